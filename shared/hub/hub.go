@@ -56,6 +56,9 @@ type Partition struct {
 // both the sequence number and the time.
 type Start = Position
 
+// MaxEventBytes is the most that the Standard tier takes in one send.
+const MaxEventBytes = 1 << 20
+
 // Errors that a caller acts on. Any other is an outage.
 var (
 	ErrNotFound = errors.New("no such hub or partition")

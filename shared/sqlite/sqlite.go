@@ -1,0 +1,162 @@
+// Package sqlite opens the database files of the embedded services.
+//
+// A file is made on first use, carries its format's version, survives a kill
+// and can be open in several processes at once. Start at [New].
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	driver "modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+)
+
+// A Format is the tables of a new file, and their version.
+type Format struct {
+	Version int
+	Schema  string
+}
+
+// A File is one database. Its methods are safe for concurrent use.
+type File struct {
+	path   string
+	format Format
+
+	mu             sync.Mutex
+	writer, reader *sql.DB
+}
+
+// New opens nothing yet.
+func New(path string, format Format) *File { return &File{path: path, format: format} }
+
+// Writer returns the one connection that may write. Its transactions take the
+// file's write lock as they begin.
+func (f *File) Writer(ctx context.Context) (*sql.DB, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err := f.open(ctx)
+	return f.writer, err
+}
+
+// Reader returns connections that cannot write, and never wait for a writer.
+func (f *File) Reader(ctx context.Context) (*sql.DB, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err := f.open(ctx)
+	return f.reader, err
+}
+
+// Update runs change in a transaction, which it commits if change succeeds.
+func (f *File) Update(ctx context.Context, change func(*sql.Tx) error) error {
+	db, err := f.Writer(ctx)
+	if err != nil {
+		return err
+	}
+	if err := transact(ctx, db, change); err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	return nil
+}
+
+// Query calls each for every row of the result.
+func (f *File) Query(ctx context.Context, each func(*sql.Rows) error, query string, args ...any) error {
+	db, err := f.Reader(ctx)
+	if err != nil {
+		return err
+	}
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := each(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Close closes the file if it was opened.
+func (f *File) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.writer == nil {
+		return nil
+	}
+	return errors.Join(f.reader.Close(), f.writer.Close())
+}
+
+func (f *File) open(ctx context.Context) error {
+	if f.writer != nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o750); err != nil {
+		return err
+	}
+	name := "file:" + (&url.URL{Path: filepath.ToSlash(f.path)}).EscapedPath() + "?_pragma=busy_timeout(30000)"
+	writer, err := sql.Open("sqlite", name+"&_txlock=immediate&_pragma=synchronous(full)")
+	if err != nil {
+		return err
+	}
+	writer.SetMaxOpenConns(1)
+	// Processes that make the same file at once get SQLITE_BUSY without a wait.
+	_, err = backoff.Retry(ctx, func() (struct{}, error) {
+		err := f.prepare(ctx, writer)
+		if failure, ok := errors.AsType[*driver.Error](err); err != nil && (!ok || failure.Code()&0xff != codes.SQLITE_BUSY) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(10*time.Millisecond)), backoff.WithMaxElapsedTime(30*time.Second))
+	if err == nil {
+		f.reader, err = sql.Open("sqlite", name+"&_pragma=query_only(true)")
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("open %s: %w", f.path, err), writer.Close())
+	}
+	f.reader.SetMaxIdleConns(8)
+	f.writer = writer
+	return nil
+}
+
+func (f *File) prepare(ctx context.Context, db *sql.DB) error {
+	var version int
+	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == f.format.Version {
+		return err
+	}
+	if version != 0 {
+		return fmt.Errorf("its format is version %d, and this build of sluice reads version %d", version, f.format.Version)
+	}
+	// Large pages halve the work of writing batches.
+	if _, err := db.ExecContext(ctx, "PRAGMA page_size = 16384; PRAGMA journal_mode = wal"); err != nil {
+		return err
+	}
+	return transact(ctx, db, func(tx *sql.Tx) error {
+		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version != 0 {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s; PRAGMA user_version = %d", f.format.Schema, f.format.Version))
+		return err
+	})
+}
+
+func transact(ctx context.Context, db *sql.DB, change func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	if err := change(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
