@@ -1,0 +1,89 @@
+// Package deadletter keeps the events and rows that a job could not use, in an
+// object store.
+//
+// A letter's name comes from its event and output, so writing it again after a
+// redelivery adds nothing. Start at [Box].
+package deadletter
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"time"
+	"unicode/utf8"
+)
+
+// FormatVersion is the version of a stored letter. See docs/formats.md.
+const FormatVersion = 1
+
+// A Stage is where an event or a row failed.
+type Stage string
+
+// The stages, in the order that an event passes them.
+const (
+	Decode Stage = "decode" // the body could not be read
+	Query  Stage = "query"  // an expression failed on the event
+	Step   Stage = "step"   // an expression failed on a row of a window, join or pattern
+	Output Stage = "output" // the output refused the row
+)
+
+// A Letter is one rejected event or row.
+type Letter struct {
+	Version int      `json:"version"`
+	ID      string   `json:"id"`
+	Stage   Stage    `json:"stage"`
+	Reason  string   `json:"reason"`
+	Outputs []string `json:"outputs"` // those that missed it
+
+	// Where it came from. A row of a stateful step has the source "merge",
+	// and no input, hub or partition.
+	Source    string    `json:"source"`
+	Input     string    `json:"input,omitempty"`
+	Hub       string    `json:"hub,omitempty"`
+	Partition string    `json:"partition,omitempty"`
+	Sequence  int64     `json:"sequence"`
+	Enqueued  time.Time `json:"enqueued"`
+	Part      int       `json:"part,omitempty"`  // which object of the body
+	Index     int       `json:"index,omitempty"` // which row of that object
+
+	*Event // nil if only the row is known
+
+	Row     json.RawMessage `json:"row,omitempty"`
+	RowTime time.Time       `json:"rowTime,omitzero"`
+}
+
+// An Event is a message as it arrived. A body that is not UTF-8 is in base64.
+type Event struct {
+	Text         *string         `json:"body,omitempty"`
+	Binary       []byte          `json:"bodyBase64,omitempty"`
+	Offset       string          `json:"offset,omitempty"`
+	PartitionKey string          `json:"partitionKey,omitempty"`
+	Properties   json.RawMessage `json:"properties,omitempty"`
+	System       json.RawMessage `json:"systemProperties,omitempty"`
+}
+
+// SetBody copies body.
+func (e *Event) SetBody(body []byte) {
+	if utf8.Valid(body) {
+		e.Text = new(string(body))
+	} else {
+		e.Binary = append([]byte(nil), body...)
+	}
+}
+
+// Body returns the exact bytes that were sent.
+func (e *Event) Body() []byte {
+	if e.Text != nil {
+		return []byte(*e.Text)
+	}
+	return e.Binary
+}
+
+// Name makes the id of a letter that has none. Ids sort by time.
+func (l *Letter) Name() string {
+	name := fmt.Sprintf("%s_%s_%d_%s", l.Enqueued.UTC().Format("20060102T150405.0000000"), url.QueryEscape(l.Source), l.Sequence, l.Stage)
+	if l.Stage == Decode {
+		return name
+	}
+	return fmt.Sprintf("%s_%s_%d_%d", name, url.QueryEscape(l.Outputs[0]), l.Part, l.Index)
+}
