@@ -1,0 +1,147 @@
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/transform"
+
+	"sluice/shared/value"
+)
+
+// A Decoder turns bodies into events. It serves one goroutine, and is worth
+// keeping: it reuses its memory and learns the order of the stream's keys.
+type Decoder struct {
+	scanner
+	options  Options
+	inflater *inflater
+	body     []byte // a padded copy, as JSON
+	rows     slab
+	events   [][]value.Value
+}
+
+// NewDecoder returns a decoder that keeps what shape asks for.
+func NewDecoder(shape *Shape, o Options) *Decoder {
+	return &Decoder{
+		scanner: scanner{shape: shape, slabs: map[*Shape]*slab{}},
+		options: o,
+		rows:    slab{width: shape.Width()},
+	}
+}
+
+var errEmpty = errors.New("the body is empty")
+
+// Decode checks a whole body, and returns the slots of each event in it. They
+// are valid until the next call. A bad body gives an error and no events.
+func (d *Decoder) Decode(body []byte) ([][]value.Value, error) {
+	if len(body) > MaxBytes {
+		return nil, fmt.Errorf("the body is over %d MB", MaxBytes>>20)
+	}
+	p := packingOf(body, d.options.Compression)
+	events, err := d.decodePacked(p, body)
+	if err != nil && (p == flatePacked || p == unpacked && !utf8.Valid(body)) {
+		// Nothing marks bare deflate, so the other reading may be the right one.
+		other := flatePacked
+		if p == flatePacked {
+			other = unpacked
+		}
+		if events, otherErr := d.decodePacked(other, body); otherErr == nil {
+			return events, nil
+		}
+	}
+	return events, err
+}
+
+func (d *Decoder) decodePacked(p packing, body []byte) (_ [][]value.Value, err error) {
+	if p != unpacked {
+		if d.inflater == nil {
+			d.inflater = new(inflater)
+		}
+		if body, err = d.inflater.inflate(p, body); err != nil {
+			return nil, err
+		}
+	}
+	if hasMark(body) {
+		if body, _, err = transform.Bytes(toUTF8(), body); err != nil {
+			return nil, err
+		}
+	}
+	if len(body) == 0 {
+		return nil, errEmpty
+	}
+	return d.decodeJSON(body)
+}
+
+func (d *Decoder) decodeJSON(text []byte) ([][]value.Value, error) {
+	if d.body = pad(append(d.body[:0], text...)); d.scanBody() {
+		return d.events, nil
+	}
+	if d.body = pad(relax(d.body[:0], text)); d.scanBody() {
+		return d.events, nil
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, errEmpty
+	}
+	return nil, faultAt(d.body[:d.end()], d.faultAt, d.fault)
+}
+
+// scanBody reads objects and arrays of objects, with or without commas between them.
+func (d *Decoder) scanBody() bool {
+	d.load(d.body)
+	d.release()
+	d.rows.slots, d.events = d.rows.slots[:0], d.events[:0]
+	b, inArray := d.text, false
+	for i := skipSpace(b, 0); ; {
+		switch c := b[i]; {
+		case c == '{' && len(d.events) == MaxItems:
+			i = d.refuse(i, "the body holds more than %d events", MaxItems)
+		case c == '{':
+			slots := d.rows.add()
+			i, d.events = d.event(i, slots), append(d.events, slots)
+		case c == '[' && !inArray:
+			i, inArray = skipSpace(b, i+1), true
+			continue
+		case c == ']' && inArray:
+			i, inArray = i+1, false
+		default:
+			i = d.notAnEvent(i)
+		}
+		if i == failed {
+			return false
+		}
+		if i = skipSpace(b, i); b[i] == ',' {
+			i = skipSpace(b, i+1)
+		}
+		if i == d.end() && !inArray {
+			return true
+		}
+	}
+}
+
+func (s *scanner) notAnEvent(i int) int {
+	if c := s.text[i]; c == '"' || c == '[' || c-'0' < 10 {
+		return s.refuse(i, "an event must be a JSON object, in braces")
+	}
+	return s.fail(i, "an object")
+}
+
+// Parse checks one JSON value of any kind, and returns it in memory of its own.
+func Parse(text []byte) (value.Value, error) {
+	s := parsers.Get().(*scanner)
+	defer parsers.Put(s)
+	s.load(pad(append(s.text[:0], text...)))
+	s.depth, s.spaced = 0, false
+	v, i := s.value(0, &s.root.start, nil)
+	if i != failed {
+		if i = skipSpace(s.text, i); i == s.end() {
+			return v.Clone(), nil
+		}
+		s.fail(i, "nothing more")
+	}
+	return value.Value{}, faultAt(text, s.faultAt, s.fault)
+}
+
+var parsers = sync.Pool{New: func() any { return &scanner{shape: new(Shape)} }}

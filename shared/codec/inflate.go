@@ -1,0 +1,86 @@
+package codec
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+)
+
+// A packing is a Compression as it is found in the bytes.
+type packing string
+
+const (
+	unpacked    packing = ""
+	gzipPacked  packing = "gzip"
+	zlibPacked  packing = "zlib"
+	flatePacked packing = "deflate"
+)
+
+// packingOf looks at the first bytes. Bare deflate has no mark, so it is
+// taken on trust.
+func packingOf(head []byte, declared Compression) packing {
+	switch {
+	case len(head) < 2:
+		return unpacked
+	case head[0] == 0x1f && head[1] == 0x8b:
+		return gzipPacked
+	case head[0] == 0x78 && (head[1] == 0x01 || head[1] == 0x5e || head[1] == 0x9c || head[1] == 0xda):
+		return zlibPacked
+	case declared == Deflate:
+		return flatePacked
+	}
+	return unpacked
+}
+
+// An inflater keeps its readers, which are costly to make, from body to body.
+type inflater struct {
+	gzip        gzip.Reader
+	zlib, flate io.ReadCloser
+	packed      bytes.Reader
+	limited     io.LimitedReader
+	out         bytes.Buffer
+}
+
+func (z *inflater) open(p packing, r io.Reader) (_ io.Reader, err error) {
+	switch {
+	case p == gzipPacked:
+		return &z.gzip, z.gzip.Reset(r)
+	case p == zlibPacked && z.zlib != nil:
+		return z.zlib, z.zlib.(zlib.Resetter).Reset(r, nil)
+	case p == zlibPacked:
+		z.zlib, err = zlib.NewReader(r)
+		return z.zlib, err
+	case z.flate != nil:
+		return z.flate, z.flate.(flate.Resetter).Reset(r, nil)
+	}
+	z.flate = flate.NewReader(r)
+	return z.flate, nil
+}
+
+// inflate returns bytes that are valid until the next call.
+func (z *inflater) inflate(p packing, body []byte) ([]byte, error) {
+	z.packed.Reset(body)
+	z.out.Reset()
+	r, err := z.open(p, &z.packed)
+	if err == nil {
+		z.limited = io.LimitedReader{R: r, N: MaxBytes + 1}
+		_, err = z.out.ReadFrom(&z.limited)
+	}
+	switch {
+	case err != nil:
+		return nil, p.damaged(err)
+	case z.out.Len() > MaxBytes:
+		return nil, fmt.Errorf("the body is over %d MB after decompression", MaxBytes>>20)
+	case z.packed.Len() > 0:
+		return nil, p.damaged(fmt.Errorf("%d bytes follow its end", z.packed.Len()))
+	}
+	return z.out.Bytes(), nil
+}
+
+func (p packing) damaged(err error) error {
+	return fmt.Errorf("the %s data is damaged or cut short: %w", p, err)
+}

@@ -1,0 +1,363 @@
+package codec
+
+import (
+	"fmt"
+	"math/bits"
+
+	"sluice/shared/value"
+)
+
+// A scanner checks JSON strictly (grammar, escapes, UTF-8) and keeps what its
+// Shape asks for. Its methods take the index at which something starts, and
+// return the index after it, or failed.
+type scanner struct {
+	text  []byte // padded
+	stops stops
+	shape *Shape
+	layouts
+
+	slabs    map[*Shape]*slab // of the expanded arrays
+	elements []*slab          // the same, to go through quickly
+	items    int              // elements expanded since release
+	depth    int
+	spaced   bool // the event has white space between tokens
+	repeated bool // the event repeats a key that is kept
+
+	faultAt int
+	fault   string
+}
+
+// A slab holds rows of slots end to end. When it grows, the rows handed out
+// before stay valid in the old array.
+type slab struct {
+	slots []value.Value
+	width int
+}
+
+// add returns a new row, all NULL.
+func (s *slab) add() []value.Value {
+	s.slots = append(s.slots, make([]value.Value, s.width)...)
+	return s.slots[len(s.slots)-s.width : len(s.slots) : len(s.slots)]
+}
+
+const failed = -1
+
+func (s *scanner) fail(i int, expected string) int {
+	s.faultAt, s.fault = i, describe(s.text[:s.end()], i, expected)
+	return failed
+}
+
+func (s *scanner) refuse(i int, format string, args ...any) int {
+	s.faultAt, s.fault = i, fmt.Sprintf(format, args...)
+	return failed
+}
+
+// load starts on a padded text.
+func (s *scanner) load(padded []byte) {
+	s.text, s.stops = padded, s.stops.mark(padded)
+	if s.root == nil || s.unlearnt > forgetAfter {
+		s.reset(s.shape)
+	}
+}
+
+func (s *scanner) end() int { return len(s.text) - padding }
+
+// release lets the slots of expanded arrays be reused.
+func (s *scanner) release() {
+	s.items = 0
+	for i := range s.elements {
+		s.elements[i].slots = s.elements[i].slots[:0]
+	}
+}
+
+// event scans the object at i into slots, which are all NULL.
+func (s *scanner) event(i int, slots []value.Value) int {
+	s.depth, s.spaced, s.repeated = 0, false, false
+	end := s.object(i, s.root, slots)
+	if end == failed {
+		return failed
+	}
+	slots[WholeSlot] = value.RawComposite(value.Record, s.text[i:end], s.spaced)
+	if s.repeated || s.shape.root.elements != nil {
+		if err := s.shape.Project(slots[WholeSlot], slots); err != nil {
+			return s.refuse(i, "%v", err)
+		}
+	}
+	return end
+}
+
+func (s *scanner) object(i int, in *layout, slots []value.Value) int {
+	if s.depth++; s.depth > value.MaxDepth {
+		return s.tooDeep(i)
+	}
+	for at := &in.start; ; {
+		b, next := s.text, at.next
+		if (word(b, i)&next.mask[0]^next.head[0])|(word(b, i+8)&next.mask[1]^next.head[1]) == 0 &&
+			(next.size <= 16 || string(b[i:i+next.size]) == next.text) {
+			i += next.size
+		} else if next, i = s.step(i, in, at); i == failed {
+			return failed
+		}
+		if at = next; at.spaced {
+			s.spaced = true
+		}
+		if at.closes {
+			s.depth--
+			return i
+		}
+
+		if b[i] == '"' {
+			if end := s.stops.next(i + 1); b[end] == '"' && at.slot == WholeSlot {
+				i = end + 1
+				continue
+			}
+		}
+		var v value.Value
+		if v, i = s.value(i, at, slots); i == failed {
+			return failed
+		}
+		if at.slot != WholeSlot {
+			s.repeated = s.repeated || !slots[at.slot].IsMissing()
+			slots[at.slot] = v
+			if f := at.field; f.elements != nil && v.Kind() != value.Array {
+				slots[f.elementsSlot] = v
+			}
+		}
+	}
+}
+
+// step reads the step at i, which is not the one that followed after last time.
+func (s *scanner) step(start int, in *layout, after *step) (*step, int) {
+	b, i, opening := s.text, start+1, after == &in.start
+	if !opening {
+		i = skipSpace(b, start)
+		if b[i] == ',' {
+			if i = skipSpace(b, i+1); b[i] != '"' {
+				return nil, s.fail(i, "a name in quotes")
+			}
+		} else if b[i] != '}' {
+			return nil, s.fail(i, "',' or '}'")
+		}
+	} else if i = skipSpace(b, i); b[i] != '"' && b[i] != '}' {
+		return nil, s.fail(i, "a name in quotes")
+	}
+
+	var key []byte
+	compact := len("}")
+	if b[i] == '"' {
+		end, _ := s.string(i)
+		if end == failed {
+			return nil, failed
+		}
+		key = b[i+1 : end-1]
+		if i = skipSpace(b, end); b[i] != ':' {
+			return nil, s.fail(i, "':'")
+		}
+		i, compact = skipSpace(b, i+1), len(key)+len(`,"":`)
+	} else if i++; opening {
+		compact = len("{}")
+	}
+
+	next := in.steps[string(b[start:i])]
+	if next == nil {
+		next = s.learn(in, b[start:i], key, i-start > compact)
+	}
+	after.next = next
+	return next, i
+}
+
+// value scans any value, which belongs to the key of at.
+func (s *scanner) value(i int, at *step, slots []value.Value) (value.Value, int) {
+	b := s.text
+	switch c := b[i]; c {
+	case '"':
+		end, hasEscapes := s.string(i)
+		if end == failed {
+			return value.Value{}, failed
+		}
+		return value.RawString(b[i+1:end-1], hasEscapes), end
+	case '{':
+		if at.record == nil {
+			at.record = s.add(at.field)
+		}
+		return s.composite(value.Record, i, s.object(i, at.record, slots))
+	case '[':
+		return s.composite(value.Array, i, s.array(i, at, slots))
+	case 'n':
+		if string(b[i:i+4]) == "null" {
+			return value.RawNull(), i + 4
+		}
+	case 't':
+		if string(b[i:i+4]) == "true" {
+			return value.Bool(true), i + 4
+		}
+	case 'f':
+		if string(b[i:i+5]) == "false" {
+			return value.Bool(false), i + 5
+		}
+	case ' ', '\t', '\r', '\n':
+		return s.value(s.space(i), at, slots)
+	default:
+		if c-'0' < 10 || c == '-' {
+			return s.number(i)
+		}
+	}
+	return value.Value{}, s.fail(i, "a value")
+}
+
+func (s *scanner) composite(kind value.Kind, start, end int) (value.Value, int) {
+	if end == failed {
+		return value.Value{}, failed
+	}
+	return value.RawComposite(kind, s.text[start:end], s.spaced), end
+}
+
+// array scans the array that belongs to the key of at, and expands it if the Shape says so.
+func (s *scanner) array(i int, at *step, slots []value.Value) int {
+	if s.depth++; s.depth > value.MaxDepth {
+		return s.tooDeep(i)
+	}
+	if at.element == nil {
+		s.prepareElements(at)
+	}
+	b, element, rows := s.text, at.element, at.rows
+	first := 0
+	if rows != nil {
+		first = len(rows.slots)
+	}
+	for i = s.space(i + 1); b[i] != ']'; {
+		if rows == nil {
+			_, i = s.value(i, element, nil)
+		} else {
+			i = s.expand(i, element, rows)
+		}
+		if i == failed {
+			return failed
+		}
+		if i = s.space(i); b[i] == ',' {
+			if i = s.space(i + 1); b[i] == ']' {
+				return s.fail(i, "a value")
+			}
+		} else if b[i] != ']' {
+			return s.fail(i, "',' or ']'")
+		}
+	}
+	if rows != nil {
+		slots[at.field.elementsSlot] = value.ArrayOf(rows.slots[first:])
+	}
+	s.depth--
+	return i + 1
+}
+
+func (s *scanner) prepareElements(at *step) {
+	if at.field == nil || at.field.elements == nil {
+		at.element = s.unreadElement()
+		return
+	}
+	shape := at.field.elements
+	at.element = newStep(&shape.root, false)
+	if s.slabs[shape] == nil {
+		s.slabs[shape] = &slab{width: shape.Width()}
+		s.elements = append(s.elements, s.slabs[shape])
+	}
+	at.rows = s.slabs[shape]
+}
+
+func (s *scanner) expand(i int, element *step, rows *slab) int {
+	if s.items++; s.items > MaxItems {
+		return s.refuse(i, "more than %d array elements to expand", MaxItems)
+	}
+	slots := rows.add()
+	v, i := s.value(i, element, slots)
+	slots[WholeSlot] = v
+	if f := element.field; f.elements != nil && v.Kind() != value.Array {
+		slots[f.elementsSlot] = v
+	}
+	return i
+}
+
+func (s *scanner) tooDeep(i int) int {
+	return s.refuse(i, "records and arrays are nested more than %d deep", value.MaxDepth)
+}
+
+func (s *scanner) string(i int) (end int, hasEscapes bool) {
+	b := s.text
+	for i = s.stops.next(i + 1); b[i] != '"'; i = s.stops.next(i) {
+		if b[i] != '\\' {
+			return s.fail(i, "the string's closing quote"), false
+		}
+		for hasEscapes = true; b[i] == '\\'; {
+			switch {
+			case b[i+1] == 'u' && isHex[b[i+2]]&isHex[b[i+3]]&isHex[b[i+4]]&isHex[b[i+5]] != 0:
+				i += 6
+			case isEscape[b[i+1]] != 0:
+				i += 2
+			default:
+				return s.refuse(i, `a backslash starts no valid escape; write \\ for one that is text`), false
+			}
+		}
+	}
+	return i + 1, hasEscapes
+}
+
+var isHex, isEscape = byteSet("0123456789abcdefABCDEF"), byteSet(`"\/bfnrt`)
+
+func byteSet(members string) (set [256]byte) {
+	for _, c := range []byte(members) {
+		set[c] = 1
+	}
+	return set
+}
+
+func (s *scanner) number(start int) (value.Value, int) {
+	b, i := s.text, start
+	if b[i] == '-' {
+		i++
+	}
+	end := skipDigits(b, i)
+	if b[i] == '0' && end > i+1 {
+		return value.Value{}, s.refuse(i, "a number starts with 0; put it in quotes if the zero matters")
+	}
+	whole := end
+	if end > i && b[end] == '.' {
+		i = end + 1
+		end = skipDigits(b, i)
+	}
+	if end > i && b[end]|0x20 == 'e' {
+		if i = end + 1; b[i] == '+' || b[i] == '-' {
+			i++
+		}
+		end = skipDigits(b, i)
+	}
+	if end == i {
+		return value.Value{}, s.fail(i, "a digit")
+	}
+	return value.RawNumber(b[start:end], end == whole), end
+}
+
+func skipDigits(b []byte, i int) int {
+	const ones = 0x0101010101010101
+	for ; ; i += 8 {
+		w := word(b, i) ^ ones*'0'
+		if others := (w + ones*(0x80-10) | w) & (ones * 0x80); others != 0 {
+			return i + bits.TrailingZeros64(others)>>3
+		}
+	}
+}
+
+// space skips white space inside an event.
+func (s *scanner) space(i int) int {
+	for isSpace(s.text[i]) {
+		i, s.spaced = i+1, true
+	}
+	return i
+}
+
+func skipSpace(b []byte, i int) int {
+	for isSpace(b[i]) {
+		i++
+	}
+	return i
+}
+
+func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t') }

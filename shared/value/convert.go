@@ -1,0 +1,126 @@
+package value
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// To converts v as CAST does, and as a function does to fit its signature.
+// NULL stays NULL, and the kind Null leaves any value as it is.
+func (v Value) To(kind Kind) (Value, error) {
+	if v.Kind() == kind {
+		return v, nil
+	}
+	return v.convert(kind)
+}
+
+func (v Value) convert(kind Kind) (Value, error) {
+	if v.IsNull() || kind == Null {
+		return v, nil
+	}
+	converted, ok := Value{}, false
+	switch from := v.Kind(); {
+	case kind == String:
+		converted, ok = TextBytes(v.AppendText(nil)), true
+	case from == String && kind == Datetime:
+		t, err := ParseTime(v.Text())
+		if err != nil {
+			return Value{}, err
+		}
+		return Instant(t), nil
+	case from == String:
+		converted, ok = parseAs(kind, strings.TrimSpace(v.Text()))
+	case from <= Float:
+		converted, ok = v.numberAs(kind)
+	}
+	if !ok {
+		return Value{}, v.notA(kind.String())
+	}
+	return converted, nil
+}
+
+func (v Value) notA(kind string) error {
+	return fmt.Errorf("cannot convert the %s %s to %s", v.Kind(), v.Brief(), kind)
+}
+
+// ToNumber converts v to a Bigint if it is written as one, or else to a Float.
+// NULL stays NULL.
+func (v Value) ToNumber() (Value, error) {
+	switch v.Kind() {
+	case Null, Bigint, Float:
+		return v, nil
+	case Bit:
+		return Int(v.Int()), nil
+	case String:
+		text := strings.TrimSpace(v.Text())
+		if !strings.ContainsAny(text, ".eE") {
+			if n, ok := parseAs(Bigint, text); ok {
+				return n, nil
+			}
+		}
+		if f, ok := parseAs(Float, text); ok {
+			return f, nil
+		}
+	}
+	return Value{}, v.notA("a number")
+}
+
+func (v Value) numberAs(kind Kind) (Value, bool) {
+	switch kind {
+	case Bit:
+		return Bool(v.Float() != 0), true
+	case Float:
+		return Double(v.Float()), true
+	case Bigint:
+		if v.Kind() == Bit {
+			return Int(v.Int()), true
+		}
+		f := v.Float()
+		return Int(int64(f)), inInt64(f) && !v.isLongInteger()
+	}
+	return Value{}, false
+}
+
+func inInt64(f float64) bool { return f >= math.MinInt64 && f < -math.MinInt64 }
+
+func parseAs(kind Kind, text string) (Value, bool) {
+	switch kind {
+	case Bigint:
+		n, err := strconv.ParseInt(text, 10, 64)
+		return Int(n), err == nil
+	case Float:
+		// Go also reads NaN, Inf, hexadecimal and underscores.
+		f, err := strconv.ParseFloat(text, 64)
+		return Double(f), err == nil && !strings.ContainsAny(text, "nNxX_")
+	case Bit:
+		if isTrue := strings.EqualFold(text, "true"); isTrue || strings.EqualFold(text, "false") {
+			return Bool(isTrue), true
+		}
+		n, ok := parseAs(Float, text)
+		return Bool(n.Float() != 0), ok
+	}
+	return Value{}, false
+}
+
+// AppendText appends v as CAST to nvarchar(max) writes it: a record or an
+// array as JSON, and NULL as nothing.
+func (v Value) AppendText(dst []byte) []byte {
+	switch v.Kind() {
+	case Null:
+		return dst
+	case String:
+		if v.tag&escaped != 0 {
+			return AppendUnescaped(dst, v.bytes())
+		}
+		return append(dst, v.bytes()...)
+	case Datetime:
+		return v.Time().AppendISO(dst)
+	case Float:
+		if f := v.Float(); !v.isLongInteger() && !math.IsInf(f, 0) {
+			return appendFloat(dst, f)
+		}
+	}
+	return v.AppendJSON(dst)
+}
