@@ -35,6 +35,9 @@ type Letter struct {
 	Reason  string   `json:"reason"`
 	Outputs []string `json:"outputs"` // those that missed it
 
+	// Generation is the deployment that rejected it; 0 if the job has no state.
+	Generation int64 `json:"generation,omitempty"`
+
 	// Where it came from. A row of a stateful step has the source "merge",
 	// and no input, hub or partition.
 	Source    string    `json:"source"`

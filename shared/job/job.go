@@ -6,6 +6,10 @@ package job
 
 import (
 	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"sluice/shared/diag"
 )
 
 // Names of the files in a job's folder.
@@ -27,6 +31,9 @@ type Job struct {
 	Query string            `yaml:"-"`
 	UDFs  map[string]string `yaml:"-"` // JavaScript source by name
 
+	source *diag.Source
+	root   *yaml.Node
+
 	Inputs        Named[Input]     `yaml:"inputs"`
 	References    Named[Reference] `yaml:"references,omitempty"`
 	Outputs       Named[Output]    `yaml:"outputs"`
@@ -42,7 +49,6 @@ type Named[T any] []Entry[T]
 // An Entry is one input, reference or output, under the name that the query uses.
 type Entry[T any] struct {
 	Name   string
-	Line   int // in job.yaml
 	Config T
 }
 

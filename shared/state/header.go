@@ -51,21 +51,19 @@ type Progress struct {
 
 // Counts are a lane's totals.
 type Counts struct {
-	Events      int64 `json:"events"`
-	Rows        int64 `json:"rows"` // of statements without state
-	DeadLetters int64 `json:"deadLetters,omitempty"`
-	Late        int64 `json:"late,omitempty"`
-	Early       int64 `json:"early,omitempty"`
-	OutOfOrder  int64 `json:"outOfOrder,omitempty"`
-	Dropped     int64 `json:"dropped,omitempty"`
-	Missing     int64 `json:"missing,omitempty"` // events in gaps of the sequence
+	Events     int64 `json:"events"`
+	Rows       int64 `json:"rows"` // of statements without state
+	Late       int64 `json:"late,omitempty"`
+	Early      int64 `json:"early,omitempty"`
+	OutOfOrder int64 `json:"outOfOrder,omitempty"`
+	Dropped    int64 `json:"dropped,omitempty"`
+	Missing    int64 `json:"missing,omitempty"` // events in gaps of the sequence
 }
 
 // Add adds other to c.
 func (c *Counts) Add(other Counts) {
 	c.Events += other.Events
 	c.Rows += other.Rows
-	c.DeadLetters += other.DeadLetters
 	c.Late += other.Late
 	c.Early += other.Early
 	c.OutOfOrder += other.OutOfOrder
@@ -125,9 +123,13 @@ type Generation struct {
 type Flow struct {
 	ID          string     `json:"id"`
 	Fingerprint string     `json:"fingerprint"`
-	From        value.Time `json:"from"`              // the cut-over: earlier rows are not its to give
-	Rebuilt     bool       `json:"rebuilt,omitempty"` // its first events come from the hub, not the trigger
+	Born        int64      `json:"born"` // its first generation
+	From        value.Time `json:"from"` // the cut-over: earlier rows are not its to give
 }
+
+// Rebuilt reports whether the flow's first events come from the hub, because
+// the trigger had passed them before it was born.
+func (f Flow) Rebuilt() bool { return f.Born > 1 }
 
 // Retired is a deployment that a later one replaced.
 type Retired struct {
