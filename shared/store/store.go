@@ -17,6 +17,9 @@ var (
 	ErrNotFound = errors.New("no such object")
 )
 
+// ErrSetup marks a fault that a person must mend, such as a missing role.
+var ErrSetup = errors.New("storage refused the request")
+
 // A Store holds named objects. A name is a path with forward slashes. The
 // methods are safe for concurrent use, also from several processes.
 type Store interface {

@@ -1,0 +1,177 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+
+	"sluice/shared/blobpath"
+	"sluice/shared/hub"
+	"sluice/shared/hub/localhub"
+	"sluice/shared/job"
+	"sluice/shared/store"
+	"sluice/shared/store/folder"
+)
+
+// Where a job's state and dead letters are kept.
+const (
+	stateConnection = "SluiceState"
+	stateContainer  = "sluice"
+)
+
+// ServicesOptions say where connections come from.
+type ServicesOptions struct {
+	// Settings returns an app setting, or "".
+	Settings func(name string) string
+	// Local picks the embedded service for every connection that is not set.
+	// Otherwise such a connection is an error.
+	Local   bool
+	DataDir string
+	// Credential signs in to connections that have no secret. If it is nil, one
+	// is made from the connection's settings when it is first needed.
+	Credential azcore.TokenCredential
+}
+
+// Services turns connection names into stores, hubs and sinks, real or
+// embedded. Its methods are safe for concurrent use.
+type Services struct {
+	options ServicesOptions
+
+	mu      sync.Mutex
+	clients map[string]any // by kind and name
+}
+
+// NewServices dials and opens nothing: each client does that on first use.
+func NewServices(o ServicesOptions) *Services {
+	if o.Settings == nil {
+		o.Settings = func(string) string { return "" }
+	}
+	return &Services{options: o, clients: map[string]any{}}
+}
+
+// Close closes every client and embedded file.
+func (s *Services) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var errs []error
+	for _, client := range s.clients {
+		if closer, ok := client.(io.Closer); ok {
+			errs = append(errs, closer.Close())
+		}
+	}
+	clear(s.clients)
+	return errors.Join(errs...)
+}
+
+// client returns the one client with this key. A client that loses the race to
+// be first has opened nothing, so it is just dropped.
+func client[T any](s *Services, key string, build func() (T, error)) (T, error) {
+	s.mu.Lock()
+	found, ok := s.clients[key]
+	s.mu.Unlock()
+	if ok {
+		return found.(T), nil
+	}
+	built, err := build()
+	if err != nil {
+		return built, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found, ok := s.clients[key]; ok {
+		return found.(T), nil
+	}
+	s.clients[key] = built
+	return built, nil
+}
+
+// addressSuffixes are the settings that say where a connection by identity leads.
+var addressSuffixes = []string{
+	"fullyQualifiedNamespace", "accountName", "blobServiceUri", "tableServiceUri", "serviceUri", "accountEndpoint", "server", "endpoint",
+}
+
+// A connection is an app setting X, or the settings X__... of an identity.
+type connection struct {
+	name     string
+	settings func(string) string
+}
+
+func (s *Services) connection(name string) connection { return connection{name, s.options.Settings} }
+
+func (c connection) secret() string { return strings.TrimSpace(c.settings(c.name)) }
+
+// part returns the first of the settings X__suffix that is set.
+func (c connection) part(suffixes ...string) string {
+	for _, suffix := range suffixes {
+		if text := strings.TrimSpace(c.settings(c.name + "__" + suffix)); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+func (c connection) isSet() bool {
+	return c.secret() != "" || c.part(addressSuffixes...) != "" || c.part("credential") != ""
+}
+
+// missing says which settings would do.
+func (c connection) missing(what string, suffixes ...string) error {
+	return fmt.Errorf("the app setting %[1]s is not set: give it %[2]s, or set %[1]s__%[3]s to use an identity",
+		c.name, what, strings.Join(suffixes, " and "+c.name+"__"))
+}
+
+// Embedded reports whether the embedded service stands in for a connection.
+func (s *Services) Embedded(connection string) bool {
+	return s.options.Local && !s.connection(connection).isSet()
+}
+
+// dataPath returns a place in the data folder. Each name stays one name.
+func (s *Services) dataPath(names ...string) string {
+	path := s.options.DataDir
+	for _, name := range names {
+		path = filepath.Join(path, blobpath.Escape(name))
+	}
+	return path
+}
+
+// StateConnection returns the connection of [Services.Store].
+func (s *Services) StateConnection() string {
+	if s.connection(stateConnection).isSet() {
+		return stateConnection
+	}
+	return job.DefaultStorageConnection
+}
+
+// Store returns the store of the jobs' state and dead letters.
+func (s *Services) Store() (store.Store, error) {
+	return s.Container(s.StateConnection(), stateContainer)
+}
+
+// Container returns a blob container, which the first write makes if it is missing.
+func (s *Services) Container(connection, container string) (store.Store, error) {
+	if s.Embedded(connection) {
+		path := s.dataPath("blob", container)
+		return client(s, path, func() (store.Store, error) { return folder.New(path), nil })
+	}
+	return s.blobContainer(s.connection(connection), container)
+}
+
+// Hub returns an input's hub, read through its consumer group. An embedded one
+// is a [*localhub.Hub].
+func (s *Services) Hub(in job.Input) (hub.Hub, error) {
+	if s.Embedded(in.Connection) {
+		// Hubs are not told apart by connection: one job may send through a
+		// setting of its own to the hub that another reads.
+		path := s.dataPath("hubs", strings.ToLower(in.Hub)+".db")
+		return client(s, path, func() (hub.Hub, error) {
+			return localhub.New(path, localhub.Options{Partitions: in.Partitions, Retention: time.Duration(in.RetentionDays) * 24 * time.Hour}), nil
+		})
+	}
+	return s.eventHub(s.connection(in.Connection), in.Hub, in.ConsumerGroup)
+}

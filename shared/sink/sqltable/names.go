@@ -1,0 +1,18 @@
+package sqltable
+
+import (
+	"regexp"
+	"strings"
+)
+
+var namePart = regexp.MustCompile(`\[((?:[^\]]|\]\])+)\]|"((?:[^"]|"")+)"|([^.]+)`)
+
+// splitName returns the parts of schema.table, each of which may be quoted.
+func splitName(name string) (parts []string) {
+	for _, match := range namePart.FindAllStringSubmatch(name, -1) {
+		parts = append(parts, strings.ReplaceAll(match[1], "]]", "]")+strings.ReplaceAll(match[2], `""`, `"`)+match[3])
+	}
+	return parts
+}
+
+func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
