@@ -29,6 +29,10 @@ func (s *Services) cosmosContainer(c connection, _ cosmos.Config) (sink.Transpor
 	return nil, c.unreachable("accountEndpoint")
 }
 
-func (s *Services) postgres(c connection) (sqltable.Database, error) { return nil, c.unreachable("server") }
+func (s *Services) postgres(c connection) (sqltable.Database, error) {
+	return nil, c.unreachable("server")
+}
 
-func (s *Services) sqlServer(c connection) (sqltable.Database, error) { return nil, c.unreachable("server") }
+func (s *Services) sqlServer(c connection) (sqltable.Database, error) {
+	return nil, c.unreachable("server")
+}

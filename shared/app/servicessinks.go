@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"sluice/shared/blobpath"
@@ -118,16 +117,16 @@ func (s *Services) blobSink(o outputSpec) (sink.Sink, error) {
 // CaptureSink returns the sink of an input's raw capture. A batch's stream is "hub/partition".
 func (s *Services) CaptureSink(in job.Input) (sink.Sink, error) {
 	c := in.Capture
-	path, err := blobpath.ParseCapture(cmp.Or(c.Path, blobpath.DefaultCapture))
+	path, err := blobpath.ParseCapture(c.Path)
 	if err != nil {
 		return nil, err
 	}
-	container, err := s.Container(cmp.Or(c.Connection, job.DefaultStorageConnection), cmp.Or(c.Container, "capture"))
+	container, err := s.Container(c.Connection, c.Container)
 	if err != nil {
 		return nil, err
 	}
 	return files.NewCapture(container, files.CaptureConfig{
-		Namespace: s.Namespace(in.Connection), Path: path, Window: cmp.Or(c.Window, 5*time.Minute), MaxBytes: cmp.Or(c.SizeMB, 16) << 20,
+		Namespace: s.Namespace(in.Connection), Path: path, Window: c.Window, MaxBytes: c.SizeMB << 20,
 	}), nil
 }
 

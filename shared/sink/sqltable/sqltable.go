@@ -29,7 +29,7 @@ type Config struct {
 	Output     string        // "job/output"
 	Table      string        // with or without its schema
 	Columns    []sink.Column // as the job declares them; a real table's own take their place
-	Postgres bool // the declared columns are PostgreSQL's
+	Postgres   bool          // the declared columns are PostgreSQL's
 	Key        []string      // a row replaces the one with the same key; empty to append
 	Accumulate []string      // these are added to the row that is replaced
 	Selected   sink.Selection
