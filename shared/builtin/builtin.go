@@ -61,7 +61,7 @@ type Function struct {
 // All returns the table, in the order of the docs.
 var All = sync.OnceValue(func() []*Function {
 	return slices.Concat(
-		stringFunctions,
+		dateFunctions, mathFunctions, stringFunctions, patternFunctions, structureFunctions, geoFunctions,
 	)
 })
 
@@ -97,26 +97,32 @@ func (f *Function) Bind(constants []value.Value) (Call, error) {
 			return nil, err
 		}
 	}
-	kinds := make([]value.Kind, len(constants))
-	for i := range kinds {
-		kinds[i] = f.Args[min(i, len(f.Args)-1)]
+	wanted := make(kinds, len(constants))
+	for i := range wanted {
+		wanted[i] = f.Args[min(i, len(f.Args)-1)]
 	}
 	takesNull := f.TakesNull
-	return func(args []value.Value) (value.Value, error) {
-		if !takesNull && slices.ContainsFunc(args, value.Value.IsNull) {
+	return func(a args) (value.Value, error) {
+		if !takesNull && slices.ContainsFunc(a, value.Value.IsNull) {
 			return value.Value{}, nil
 		}
-		for i, kind := range kinds {
+		for i, kind := range wanted {
 			var err error
 			if kind == Number {
-				args[i], err = args[i].ToNumber()
-			} else if kind != Any && kind != args[i].Kind() {
-				args[i], err = args[i].To(kind)
+				a[i], err = a[i].ToNumber()
+			} else if kind != Any && kind != a[i].Kind() {
+				a[i], err = a[i].To(kind)
 			}
 			if err != nil {
 				return value.Value{}, err
 			}
 		}
-		return call(args)
+		return call(a)
 	}, nil
 }
+
+// Shorthand for the table.
+type (
+	kinds = []value.Kind
+	args  = []value.Value
+)

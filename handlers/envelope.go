@@ -1,0 +1,186 @@
+package handlers
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/segmentio/asm/base64"
+
+	"sluice/shared/hub"
+	"sluice/shared/value"
+)
+
+// An Envelope reads the host's Event Hub requests. It serves one goroutine at
+// a time, and is worth keeping, since it reuses its memory.
+type Envelope struct {
+	batch hub.Batch
+	arena []byte // bodies and properties
+	lists [listCount]list
+}
+
+// The lists that hold one item for each event. Those from offsets on are read
+// only when asked for.
+const (
+	bodies = iota
+	sequences
+	times
+	offsets
+	opaqueOffsets
+	partitionKeys
+	properties
+	systemProperties
+	listCount
+)
+
+// listNames are the keys of Metadata, less the "Array" that ends them.
+var listNames = [listCount]string{
+	"", "SequenceNumber", "EnqueuedTimeUtc", "Offset", "OffsetString", "PartitionKey", "Properties", "SystemProperties",
+}
+
+const bindingName = "events"
+
+var errDataType = errors.New(`the events are not base64: function.json needs "dataType": "binary" and "cardinality": "many" (sluice generate writes it)`)
+
+// Decode returns the request's batch, which is valid until the next call and
+// borrows nothing from request. Without withMetadata, an event has only its
+// position and body. The batch of a manual run, from the portal or the admin
+// API, has no Partition, and positions that mean nothing.
+func (e *Envelope) Decode(request []byte, withMetadata bool) (*hub.Batch, error) {
+	e.batch = hub.Batch{Events: e.batch.Events[:0]}
+	e.arena = slices.Grow(e.arena[:0], len(request))
+	for i := range e.lists {
+		e.lists[i].reset()
+	}
+	w := walker{text: request}
+	w.object(func(key string) {
+		switch key {
+		case "Data":
+			w.object(func(key string) { e.readData(&w, key) })
+		case "Metadata":
+			w.object(func(key string) { e.readMetadata(&w, key, withMetadata) })
+		default:
+			w.skip()
+		}
+	})
+	err := w.finish()
+	if err == nil {
+		err = e.checkLengths()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not an Event Hub request from the Functions host: %w", err)
+	}
+	for i := range e.lists[bodies].items {
+		e.batch.Events = append(e.batch.Events, hub.Event{})
+		if err := e.fill(&e.batch.Events[i], i, withMetadata); err != nil {
+			return nil, err
+		}
+	}
+	return &e.batch, nil
+}
+
+func (e *Envelope) readData(w *walker, key string) {
+	if key == bindingName {
+		w.list(&e.lists[bodies])
+	} else {
+		w.skip()
+	}
+}
+
+func (e *Envelope) readMetadata(w *walker, key string, withMetadata bool) {
+	if key == "PartitionContext" || key == "TriggerPartitionContext" && e.batch.Partition == "" {
+		context := w.value()
+		e.batch.Hub = cmp.Or(context.Field("EventHubName").Text(), e.batch.Hub)
+		e.batch.Partition = cmp.Or(string(context.Field("PartitionId").AppendText(nil)), e.batch.Partition)
+		return
+	}
+	name, isList := strings.CutSuffix(key, "Array")
+	if i := slices.Index(listNames[:], name); isList && i > bodies && (i < offsets || withMetadata) {
+		w.list(&e.lists[i])
+	} else {
+		w.skip()
+	}
+}
+
+func (e *Envelope) checkLengths() error {
+	if !e.lists[bodies].found {
+		return fmt.Errorf("it has no Data.%s", bindingName)
+	}
+	// Only a manual run has neither. To take a real batch for one would lose its positions.
+	if e.batch.Partition == "" && len(e.lists[bodies].items) > 1 {
+		return errors.New("it has no Metadata.PartitionContext")
+	}
+	for i := sequences; i < listCount; i++ {
+		needed := e.lists[i].found || i < offsets && e.batch.Partition != ""
+		if got, want := len(e.lists[i].items), len(e.lists[bodies].items); needed && got != want {
+			return fmt.Errorf("Metadata.%sArray has %d items for %d events", listNames[i], got, want)
+		}
+	}
+	return nil
+}
+
+func (e *Envelope) fill(event *hub.Event, i int, withMetadata bool) (err error) {
+	if event.Body, err = e.decodeBody(e.lists[bodies].items[i]); err != nil {
+		return err
+	}
+	if sequence := e.lists[sequences].at(i); sequence.Kind() == value.Bigint {
+		event.Sequence = sequence.Int()
+	} else if e.lists[sequences].found {
+		return fmt.Errorf("the sequence number %s is not an integer", sequence.Brief())
+	}
+	if e.lists[times].found {
+		if event.Enqueued, err = value.ParseTime(e.lists[times].items[i].Text()); err != nil {
+			return fmt.Errorf("the enqueued time of event %d: %w", event.Sequence, err)
+		}
+	}
+	if !withMetadata {
+		return nil
+	}
+	offset := e.lists[opaqueOffsets].at(i)
+	if offset.IsNull() {
+		offset = e.lists[offsets].at(i)
+	}
+	event.Offset = string(offset.AppendText(nil))
+	event.PartitionKey = strings.Clone(e.lists[partitionKeys].at(i).Text())
+	event.Properties = e.appendObject(e.lists[properties].at(i), nil)
+	event.System = e.appendObject(e.lists[systemProperties].at(i), addedByHost)
+	return nil
+}
+
+func (e *Envelope) decodeBody(encoded value.Value) ([]byte, error) {
+	if encoded.Kind() != value.String {
+		return nil, errDataType
+	}
+	text := encoded.Text()
+	// The vector decoder writes a whole register past the end of the body.
+	e.arena = slices.Grow(e.arena, len(text)+32)
+	free := e.arena[len(e.arena):cap(e.arena)]
+	n, err := base64.StdEncoding.Decode(free, unsafe.Slice(unsafe.StringData(text), len(text)))
+	if err != nil {
+		return nil, errDataType
+	}
+	e.arena = e.arena[:len(e.arena)+n]
+	return free[:n:n], nil
+}
+
+// addedByHost are the system properties that are not the broker's annotations.
+var addedByHost = listNames[sequences : partitionKeys+1]
+
+// appendObject returns a record as JSON without some fields, or nil if none is left.
+func (e *Envelope) appendObject(record value.Value, without []string) []byte {
+	start, separator := len(e.arena), byte('{')
+	for name, field := range record.Fields() {
+		if !slices.Contains(without, name.Text()) {
+			e.arena = field.AppendJSON(append(name.AppendJSON(append(e.arena, separator)), ':'))
+			separator = ','
+		}
+	}
+	if len(e.arena) == start {
+		return nil
+	}
+	e.arena = append(e.arena, '}')
+	return slices.Clip(e.arena[start:])
+}

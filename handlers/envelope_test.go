@@ -1,0 +1,150 @@
+package handlers
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"sluice/shared/hub"
+	"sluice/shared/value"
+)
+
+func hostPayload(t testing.TB, name string) []byte {
+	t.Helper()
+	request, err := os.ReadFile(filepath.Join("testdata", name+".request.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return request
+}
+
+func decodeEnvelope(t *testing.T, request []byte, withMetadata bool) *hub.Batch {
+	t.Helper()
+	batch, err := new(Envelope).Decode(request, withMetadata)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return batch
+}
+
+func TestEnvelopeReadsTheHostsBatches(t *testing.T) {
+	first := hub.Event{
+		Position: hub.Position{Sequence: 41, Enqueued: value.TimeOf(time.Date(2026, 3, 1, 10, 0, 0, 120e6, time.UTC))},
+		Body:     []byte(`{"id":"dev-1","ts":"2026-03-01T12:00:00.100+02:00","temp":1.10,"count":12345678901234567890123}`),
+		Offset:   "8192", PartitionKey: "dev-1", Properties: []byte(`{"source":"gateway-a","schema":2}`),
+		System: []byte(`{"x-opt-partition-key":"dev-1","x-opt-sequence-number":41,"x-opt-offset":"8192","x-opt-enqueued-time":"2026-03-01T10:00:00.12+00:00"}`),
+	}
+	for _, name := range []string{"eventhub-binary", "eventhub-binary-retry"} {
+		batch := decodeEnvelope(t, hostPayload(t, name), true)
+		if batch.Hub != "telemetry" || batch.Partition != "2" || len(batch.Events) != 5 {
+			t.Fatalf("%s: %+v", name, batch)
+		}
+		if diff := cmp.Diff(first, batch.Events[0]); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+		if last := batch.Events[4]; string(batch.Events[3].Body) != "not json" || len(last.Body) != 0 || last.Sequence != 45 || last.Properties != nil {
+			t.Errorf("%s: %+v", name, batch.Events[3:])
+		}
+		plain := decodeEnvelope(t, hostPayload(t, name), false).Events[0]
+		if diff := cmp.Diff(hub.Event{Position: first.Position, Body: first.Body}, plain); diff != "" {
+			t.Errorf("%s without metadata:\n%s", name, diff)
+		}
+	}
+}
+
+func TestEnvelopeOfAnOlderExtension(t *testing.T) {
+	events := decodeEnvelope(t, hostPayload(t, "eventhub-binary-v5"), true).Events
+	if len(events) != 1 || events[0].Sequence != 41 || events[0].Offset != "8192" || !json.Valid(events[0].Body) {
+		t.Errorf("%+v", events)
+	}
+}
+
+// respell writes a request again with its keys sorted, after change has seen each string.
+func respell(t *testing.T, request []byte, change func(string) any) []byte {
+	var parts map[string]map[string]any
+	if err := json.Unmarshal(request, &parts); err != nil {
+		t.Fatal(err)
+	}
+	for _, part := range parts {
+		for key, v := range part {
+			if s, ok := v.(string); ok {
+				part[key] = change(s)
+			}
+		}
+	}
+	text, _ := json.Marshal(struct{ Metadata, Extra, Data any }{parts["Metadata"], []any{`\`, `"]}\"`, 1}, parts["Data"]})
+	return text
+}
+
+func TestEnvelopeTakesAnySpelling(t *testing.T) {
+	request := bytes.Replace(hostPayload(t, "eventhub-binary"), []byte("bm90IGpzb24="), []byte("+/+/"), 1)
+	want := decodeEnvelope(t, request, true)
+	escape := strings.NewReplacer(`\"`, `\u0022`, "+", `\u002B`, "/", `\/`, "Data", `\u0044ata`)
+	for name, spelt := range map[string][]byte{
+		"reordered":      respell(t, request, func(s string) any { return s }),
+		"plain arrays":   respell(t, request, func(s string) any { return json.RawMessage(s) }),
+		"indented lists": respell(t, request, func(s string) any { b, _ := json.MarshalIndent(json.RawMessage(s), "", " "); return string(b) + "\r\n" }),
+		"inner escapes":  respell(t, request, func(s string) any { return strings.ReplaceAll(s, "+/", `\u002B\/`) }),
+		"outer escapes":  []byte(escape.Replace(string(request))),
+	} {
+		if diff := cmp.Diff(want, decodeEnvelope(t, spelt, true)); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
+
+func TestEnvelopeOfAManualRun(t *testing.T) {
+	for _, events := range []string{`"[\"e30=\"]"`, `"e30="`} {
+		batch := decodeEnvelope(t, []byte(`{"Data":{"events":`+events+`},"Metadata":{"SequenceNumber":0,"PartitionContext":null}}`), true)
+		if batch.Partition != "" || len(batch.Events) != 1 || string(batch.Events[0].Body) != "{}" {
+			t.Errorf("%s: %+v", events, batch)
+		}
+	}
+}
+
+func TestEnvelopeRefusals(t *testing.T) {
+	good := string(hostPayload(t, "eventhub-binary"))
+	for request, want := range map[string]string{
+		string(hostPayload(t, "eventhub-string")):                "dataType",
+		string(hostPayload(t, "eventhub-unset")):                 "dataType",
+		string(hostPayload(t, "timer")):                          "no Data.events",
+		strings.Replace(good, "[41,42,", "[42,", 1):              "SequenceNumberArray has 4 items for 5 events",
+		strings.Replace(good, "[41,", "[4.1,", 1):                "not an integer",
+		strings.Replace(good, "EnqueuedTimeUtcArray", "Gone", 1): "EnqueuedTimeUtcArray has 0 items",
+		strings.ReplaceAll(good, "PartitionContext", "Gone"):     "no Metadata.PartitionContext",
+		good[:len(good)-20]:                                      "cut short",
+		"":                                                       "cut short",
+	} {
+		if _, err := new(Envelope).Decode([]byte(request), false); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60q: got %v, want %q", request, err, want)
+		}
+	}
+}
+
+// The walker skips without checking, so it is compared with encoding/json on what is valid.
+func FuzzEnvelope(f *testing.F) {
+	f.Add(hostPayload(f, "eventhub-binary"))
+	f.Add([]byte(`{"x":["\\\"\\","]"],"Data":{"events":["AA=="]}}`))
+	var envelope Envelope
+	f.Fuzz(func(t *testing.T, request []byte) {
+		batch, err := envelope.Decode(request, len(request)%2 == 0)
+		var parts map[string]json.RawMessage
+		var data map[string]any
+		if err != nil || json.Unmarshal(request, &parts) != nil || json.Unmarshal(parts["Data"], &data) != nil {
+			return
+		}
+		var want [][]byte
+		if list, _ := data["events"].(string); json.Unmarshal([]byte(list), &want) == nil {
+			if !slices.EqualFunc(want, batch.Events, func(body []byte, e hub.Event) bool { return bytes.Equal(body, e.Body) }) {
+				t.Fatalf("got %+v, want %q", batch.Events, want)
+			}
+		}
+	})
+}

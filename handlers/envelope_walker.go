@@ -1,0 +1,190 @@
+package handlers
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"strings"
+
+	"sluice/shared/codec"
+	"sluice/shared/value"
+)
+
+// A walker finds its way through the host's request. Most of a request is
+// metadata that no query reads, so it checks only what it is asked to read.
+type walker struct {
+	text []byte // what is left; empty after an error
+	err  error
+}
+
+func (w *walker) fail(err error) {
+	if w.text = nil; w.err == nil {
+		w.err = err
+	}
+}
+
+var errSyntax = errors.New("it is cut short, or is not JSON")
+
+func (w *walker) finish() error {
+	if w.skipSpace(); len(w.text) > 0 {
+		w.fail(errSyntax)
+	}
+	return w.err
+}
+
+func (w *walker) skipSpace() { w.text = bytes.TrimLeft(w.text, " \t\r\n") }
+
+// take skips c if it comes next.
+func (w *walker) take(c byte) bool {
+	if w.skipSpace(); len(w.text) == 0 || w.text[0] != c {
+		return false
+	}
+	w.text = w.text[1:]
+	return true
+}
+
+func (w *walker) expect(c byte) {
+	if !w.take(c) {
+		w.fail(errSyntax)
+	}
+}
+
+// object calls member for each key, which must read or skip the key's value.
+func (w *walker) object(member func(key string)) {
+	if w.expect('{'); w.take('}') {
+		return
+	}
+	for more := true; more; more = w.take(',') {
+		key := w.value().Text()
+		w.expect(':')
+		member(key)
+	}
+	w.expect('}')
+}
+
+func (w *walker) value() value.Value { return w.parse(w.skip()) }
+
+func (w *walker) parse(text []byte) value.Value {
+	v, err := codec.Parse(text)
+	if err != nil {
+		w.fail(err)
+	}
+	return v
+}
+
+// skip passes one value, and returns its text.
+func (w *walker) skip() []byte {
+	w.skipSpace()
+	text, depth := w.text, 0
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']'):
+			w.text = text[i:]
+			return text[:i]
+		case c == '"':
+			i = closingQuote(text, i)
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	w.fail(errSyntax)
+	return nil
+}
+
+// closingQuote returns the index of the quote that closes the string opened at
+// i, or len(text). The host's strings hold JSON, so they are thick with \".
+func closingQuote(text []byte, i int) int {
+	for i++; ; i++ {
+		// A quote can close the string only if no backslash comes before it, or two do.
+		for ; i+8 <= len(text) && i >= 2; i += 8 {
+			quotes := equalBytes(text[i:], '"')
+			if found := quotes &^ (equalBytes(text[i-1:], '\\') &^ equalBytes(text[i-2:], '\\')); found != 0 {
+				i += bits.TrailingZeros64(found) / 8
+				break
+			}
+		}
+		if i >= len(text) {
+			return len(text)
+		}
+		if text[i] == '"' && (i-len(bytes.TrimRight(text[:i], `\`)))%2 == 0 {
+			return i
+		}
+	}
+}
+
+// equalBytes sets the top bit of each of the first eight bytes that is c.
+func equalBytes(text []byte, c uint64) uint64 {
+	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	w := binary.LittleEndian.Uint64(text) ^ ones*c
+	return ^(w&lows + lows | w | lows)
+}
+
+// A list holds one item for each event of a batch.
+type list struct {
+	items []value.Value
+	found bool
+}
+
+func (l *list) reset() { l.items, l.found = l.items[:0], false }
+
+// at returns NULL if the request had no such list.
+func (l *list) at(i int) value.Value {
+	if i < len(l.items) {
+		return l.items[i]
+	}
+	return value.Value{}
+}
+
+// list reads an array, or a string that holds one, as the host sends it.
+// Anything else is the one item of a manual run.
+func (w *walker) list(l *list) {
+	w.skipSpace()
+	l.reset()
+	if l.found = true; w.plainList(l) {
+		return
+	}
+	l.items = l.items[:0]
+	v := w.value()
+	if text := v.Text(); strings.HasPrefix(strings.TrimSpace(text), "[") {
+		v = w.parse([]byte(text))
+	}
+	if v.Kind() != value.Array {
+		l.items = append(l.items, v)
+	}
+	for _, item := range v.Elements() {
+		l.items = append(l.items, item)
+	}
+}
+
+// plainList reads "[\"a\",\"b\"]" or "[1,2]" in place. That is the host's way
+// with bodies and positions, which need no other escapes.
+func (w *walker) plainList(l *list) bool {
+	rest, ok := bytes.CutPrefix(w.text, []byte(`"[`))
+	for ok && len(rest) > 2 {
+		var end int
+		if rest[0] == '\\' && rest[1] == '"' {
+			rest = rest[2:]
+			if end = bytes.IndexByte(rest, '\\'); end < 0 || end+1 == len(rest) || rest[end+1] != '"' {
+				return false
+			}
+			l.items, end = append(l.items, value.TextBytes(rest[:end])), end+2
+		} else {
+			for end < len(rest) && rest[end]-'0' < 10 {
+				end++
+			}
+			if end == 0 {
+				return false
+			}
+			l.items = append(l.items, value.RawNumber(rest[:end], true))
+		}
+		if after, closed := bytes.CutPrefix(rest[end:], []byte(`]"`)); closed {
+			w.text = after
+			return true
+		}
+		rest, ok = bytes.CutPrefix(rest[end:], []byte(","))
+	}
+	return false
+}

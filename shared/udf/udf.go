@@ -1,0 +1,211 @@
+// Package udf runs a job's JavaScript functions and aggregates.
+//
+// A script has the standard built-in objects and no I/O. Its clock and random
+// numbers come from the caller, and each call starts in a new runtime, so the
+// same arguments always give the same result. Start at [Compile].
+package udf
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/parser"
+
+	"sluice/shared/value"
+)
+
+// Date's local time is UTC in ASA, and goja takes its zone from nowhere but here.
+func init() { time.Local = time.UTC }
+
+// A Script is a compiled function. Goroutines can share it.
+type Script struct {
+	program *goja.Program // its value is the function
+}
+
+// Compile checks the source of the function that a job calls name.
+func Compile(name, source string) (*Script, error) {
+	// Exported jobs can hold a function with no name, which only an expression may be.
+	if unnamed := regexp.MustCompile(`^(?:\s|//.*\n|/\*(?s:.*?)\*/)*function\s*\(`).FindString(source); unnamed != "" {
+		source = unnamed[:len(unnamed)-1] + " main" + source[len(unnamed)-1:]
+	}
+	tree, err := parse(name, source)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := entryPoint(name, source, tree)
+	if err != nil {
+		return nil, err
+	}
+	if tree, err = parse(name, source+"\n;"+entry); err != nil {
+		return nil, err
+	}
+	program, err := goja.CompileAST(tree, false)
+	return &Script{program}, err
+}
+
+func parse(name, source string) (*ast.Program, error) {
+	// A comment that names a source map would have the parser read a file.
+	return goja.Parse(name, source, parser.WithDisableSourceMaps)
+}
+
+// entryPoint picks main, or else the function with the job's name for it, or
+// else the one that no other calls.
+func entryPoint(alias, source string, tree *ast.Program) (string, error) {
+	names := declaredFunctions(tree)
+	for _, wanted := range []string{"main", alias[strings.LastIndexByte(alias, '.')+1:]} {
+		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, wanted) }); i >= 0 {
+			return names[i], nil
+		}
+	}
+	if len(names) > 1 {
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return len(regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).FindAllStringIndex(source, 2)) > 1
+		})
+	}
+	if len(names) != 1 {
+		return "", errors.New("cannot tell which function to call: name it main")
+	}
+	return names[0], nil
+}
+
+func declaredFunctions(tree *ast.Program) (names []string) {
+	for _, statement := range tree.Body {
+		var bindings []*ast.Binding
+		switch s := statement.(type) {
+		case *ast.FunctionDeclaration:
+			names = append(names, s.Function.Name.Name.String())
+		case *ast.ClassDeclaration:
+			names = append(names, s.Class.Name.Name.String())
+		case *ast.VariableStatement:
+			bindings = s.List
+		case *ast.LexicalDeclaration:
+			bindings = s.List
+		}
+		for _, binding := range bindings {
+			switch binding.Initializer.(type) {
+			case *ast.FunctionLiteral, *ast.ArrowFunctionLiteral:
+				if name, ok := binding.Target.(*ast.Identifier); ok {
+					names = append(names, name.Name.String())
+				}
+			}
+		}
+	}
+	return names
+}
+
+// Env is all that a call can know beside its arguments.
+type Env struct {
+	Now  value.Time // for Date
+	Seed uint64     // for Math.random
+}
+
+// A Runner calls a script. It serves one goroutine.
+type Runner struct {
+	script   *Script
+	env      Env
+	random   rand.PCG
+	watchdog watchdog
+}
+
+// NewRunner returns a runner, which needs no closing.
+func (s *Script) NewRunner() *Runner { return &Runner{script: s} }
+
+// Call runs a scalar function. The result borrows nothing.
+func (r *Runner) Call(env Env, args []value.Value) (value.Value, error) {
+	return r.run(env, func(vm *goja.Runtime, entry goja.Value) (goja.Value, error) {
+		function, ok := goja.AssertFunction(entry)
+		if !ok {
+			return nil, errors.New("the script's entry point is not a function")
+		}
+		converted := make([]goja.Value, len(args))
+		for i, arg := range args {
+			converted[i] = toJS(vm, arg)
+		}
+		return function(goja.Undefined(), converted...)
+	})
+}
+
+// Aggregate runs an aggregate over one window: init, accumulate for each value
+// and its time, then computeResult. Each of those has its own time limit.
+func (r *Runner) Aggregate(env Env, values []value.Value, times []value.Time) (value.Value, error) {
+	return r.run(env, func(vm *goja.Runtime, constructor goja.Value) (goja.Value, error) {
+		state, err := vm.New(constructor)
+		if err != nil {
+			return nil, err
+		}
+		call := func(name string, args ...goja.Value) (goja.Value, error) {
+			method, ok := goja.AssertFunction(state.Get(name))
+			if !ok {
+				return nil, fmt.Errorf("the aggregate has no method %s", name)
+			}
+			r.watchdog.extend()
+			return method(state, args...)
+		}
+		_, err = call("init")
+		for i := 0; err == nil && i < len(values); i++ {
+			_, err = call("accumulate", toJS(vm, values[i]), toJS(vm, value.Instant(times[i])))
+		}
+		if err != nil {
+			return nil, err
+		}
+		return call("computeResult")
+	})
+}
+
+// maxCallDepth stops endless recursion long before the time limit would.
+const maxCallDepth = 2000
+
+func (r *Runner) run(env Env, call func(*goja.Runtime, goja.Value) (goja.Value, error)) (result value.Value, err error) {
+	vm := goja.New()
+	r.env = env
+	r.random.Seed(env.Seed, 0)
+	vm.SetTimeSource(func() time.Time { return r.env.Now.Std() })
+	vm.SetRandSource(func() float64 { return rand.New(&r.random).Float64() })
+	vm.SetParserOptions(parser.WithDisableSourceMaps)
+	vm.SetMaxCallStackSize(maxCallDepth)
+	r.watchdog.start(vm)
+	defer r.watchdog.stop()
+	// Reading a result or an exception can run the script's getters, and goja
+	// reports what goes wrong in them by panicking.
+	defer func() {
+		if thrown := recover(); thrown != nil {
+			cause, ok := thrown.(error)
+			if !ok {
+				cause = errors.New("the script's result cannot be read")
+			}
+			result, err = value.Value{}, explain(cause)
+		}
+	}()
+
+	returned, err := vm.RunProgram(r.script.program)
+	if err == nil {
+		returned, err = call(vm, returned)
+	}
+	if err != nil {
+		return value.Value{}, explain(err)
+	}
+	return (&exporter{}).fromJS(returned, 0)
+}
+
+// explain returns an error that holds nothing of the runtime.
+func explain(err error) (plain error) {
+	if interrupted, ok := errors.AsType[*goja.InterruptedError](err); ok {
+		return interrupted.Unwrap()
+	}
+	if _, ok := errors.AsType[*goja.StackOverflowError](err); ok {
+		return fmt.Errorf("the script's calls are nested more than %d deep", maxCallDepth)
+	}
+	defer func() {
+		if recover() != nil {
+			plain = errors.New("the script threw a value that has no text")
+		}
+	}()
+	return errors.New(err.Error())
+}

@@ -1,0 +1,77 @@
+package udf
+
+import (
+	"fmt"
+	"runtime/metrics"
+	"sync"
+	"time"
+
+	"github.com/dop251/goja"
+)
+
+// Limits on one call.
+const (
+	MaxTime   = time.Second
+	MaxMemory = 128 << 20 // by which the process's live heap may grow meanwhile
+)
+
+const checkEvery = 5 * time.Millisecond
+
+// A watchdog interrupts a call that passes a limit. It counts its own checks
+// and not the clock, so time in which the process was not run is not held
+// against the script.
+type watchdog struct {
+	mu     sync.Mutex
+	timer  *time.Timer
+	vm     *goja.Runtime // nil between calls
+	checks int
+	heap   uint64 // at the first check
+}
+
+func (w *watchdog) start(vm *goja.Runtime) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.vm, w.checks = vm, 0
+	if w.timer == nil {
+		w.timer = time.AfterFunc(checkEvery, w.check)
+	}
+}
+
+// extend gives the call its limits anew.
+func (w *watchdog) extend() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.checks = 0
+}
+
+// stop leaves the timer running, since the next call is seldom far off.
+func (w *watchdog) stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.vm = nil
+}
+
+func (w *watchdog) check() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.vm == nil {
+		w.timer = nil
+		return
+	}
+	w.timer.Reset(checkEvery)
+	heap := liveHeap()
+	switch w.checks++; {
+	case w.checks == 1:
+		w.heap = heap
+	case w.checks > int(MaxTime/checkEvery):
+		w.vm.Interrupt(fmt.Errorf("the script ran for more than %v", MaxTime))
+	case heap > w.heap+MaxMemory:
+		w.vm.Interrupt(fmt.Errorf("the script took more than %d MB", MaxMemory>>20))
+	}
+}
+
+func liveHeap() uint64 {
+	sample := [...]metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample[:])
+	return sample[0].Value.Uint64()
+}
