@@ -16,11 +16,13 @@ import (
 // keeping: it reuses its memory and learns the order of the stream's keys.
 type Decoder struct {
 	scanner
-	options  Options
-	inflater *inflater
-	body     []byte // a padded copy, as JSON
-	rows     slab
-	events   [][]value.Value
+	options   Options
+	inflater  *inflater
+	avro      *avroFile
+	converted []byte // a body of another format, as JSON
+	body      []byte // a padded copy of the JSON
+	rows      slab
+	events    [][]value.Value
 }
 
 // NewDecoder returns a decoder that keeps what shape asks for.
@@ -60,8 +62,11 @@ func (d *Decoder) decodePacked(p packing, body []byte) (_ [][]value.Value, err e
 		if d.inflater == nil {
 			d.inflater = new(inflater)
 		}
-		if body, err = d.inflater.inflate(p, body); err != nil {
+		var unread int
+		if body, unread, err = d.inflater.inflate(p, body); err != nil {
 			return nil, err
+		} else if unread > 0 {
+			return nil, p.damaged(fmt.Errorf("%d bytes follow its end", unread))
 		}
 	}
 	if hasMark(body) {
@@ -72,7 +77,39 @@ func (d *Decoder) decodePacked(p packing, body []byte) (_ [][]value.Value, err e
 	if len(body) == 0 {
 		return nil, errEmpty
 	}
+	if format, err := formatOf(body, d.options.Format); err != nil {
+		return nil, err
+	} else if format != "" && format != JSON {
+		if d.converted, err = d.appendAsJSON(d.converted[:0], format, body); err != nil {
+			return nil, err
+		}
+		body = d.converted
+	}
 	return d.decodeJSON(body)
+}
+
+func (d *Decoder) appendAsJSON(dst []byte, format Format, body []byte) ([]byte, error) {
+	switch format {
+	case PlainText:
+		return appendTextEvent(dst, body), checkUTF8(body)
+	case CSV:
+		dst, err := appendAll(dst, newCSVRecords(bytes.NewReader(body), findDialect(body, d.options.Delimiter)))
+		if err == nil && len(dst) == len("[]") {
+			// More likely than a header alone is a row without one, which must not vanish.
+			err = errors.New("the body has no rows below its header; each CSV body must start with the column names")
+		}
+		return dst, err
+	case Avro:
+		if d.avro == nil {
+			d.avro = new(avroFile)
+		}
+		if err := d.avro.open(bytes.NewReader(body)); err != nil {
+			return dst, err
+		}
+		return appendAll(dst, d.avro)
+	default:
+		return dst, errors.New("a Parquet file cannot be a message's body")
+	}
 }
 
 func (d *Decoder) decodeJSON(text []byte) ([][]value.Value, error) {

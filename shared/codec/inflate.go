@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -61,8 +62,11 @@ func (z *inflater) open(p packing, r io.Reader) (_ io.Reader, err error) {
 	return z.flate, nil
 }
 
-// inflate returns bytes that are valid until the next call.
-func (z *inflater) inflate(p packing, body []byte) ([]byte, error) {
+var errInflated = fmt.Errorf("the body is over %d MB after decompression", MaxBytes>>20)
+
+// inflate returns bytes that are valid until the next call, and how many bytes
+// of body follow the packed data.
+func (z *inflater) inflate(p packing, body []byte) (out []byte, unread int, err error) {
 	z.packed.Reset(body)
 	z.out.Reset()
 	r, err := z.open(p, &z.packed)
@@ -72,15 +76,28 @@ func (z *inflater) inflate(p packing, body []byte) ([]byte, error) {
 	}
 	switch {
 	case err != nil:
-		return nil, p.damaged(err)
+		return nil, 0, p.damaged(err)
 	case z.out.Len() > MaxBytes:
-		return nil, fmt.Errorf("the body is over %d MB after decompression", MaxBytes>>20)
-	case z.packed.Len() > 0:
-		return nil, p.damaged(fmt.Errorf("%d bytes follow its end", z.packed.Len()))
+		return nil, 0, errInflated
 	}
-	return z.out.Bytes(), nil
+	return z.out.Bytes(), z.packed.Len(), nil
 }
 
-func (p packing) damaged(err error) error {
-	return fmt.Errorf("the %s data is damaged or cut short: %w", p, err)
+// damaged does not wrap its cause, which must not pass for the end of a file.
+func (p packing) damaged(cause error) error {
+	return fmt.Errorf("the %s data is damaged or cut short: %s", p, cause.Error())
+}
+
+// An inflatedFile names the packing in its errors.
+type inflatedFile struct {
+	r       io.Reader
+	packing packing
+}
+
+func (f inflatedFile) Read(b []byte) (int, error) {
+	n, err := f.r.Read(b)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = f.packing.damaged(err)
+	}
+	return n, err
 }

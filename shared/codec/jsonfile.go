@@ -40,11 +40,8 @@ func (s *jsonSource) next(c *Chunk) error {
 // fill appends n bytes of the file, or all that is left.
 func (s *jsonSource) fill(text []byte, n int) []byte {
 	text = slices.Grow(text, n+padding)
-	for end := len(text) + n; len(text) < end && s.err == nil; {
-		n, s.err = s.file.Read(text[len(text):end])
-		text = text[:len(text)+n]
-	}
-	return text
+	n, s.err = fill(s.file, text[len(text):][:n])
+	return text[:len(text)+n]
 }
 
 // lastCut returns a place between two events near the end of text, or 0.

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -31,11 +32,29 @@ const (
 	Deflate Compression = "deflate"
 )
 
-// Options says how to read an input. The zero value reads JSON.
+// Options says how to read an input. With no Format a body is JSON, and a
+// file is JSON unless its start can only be CSV.
 type Options struct {
 	Format      Format
 	Compression Compression
 	Delimiter   rune // of CSV; found from the header if 0
+}
+
+// formatOf lets the first bytes overrule what was declared.
+func formatOf(head []byte, declared Format) (Format, error) {
+	switch magic := string(head[:min(len(head), 4)]); {
+	case magic == avroMagic:
+		return Avro, nil
+	case magic == parquetMagic && declared != CSV && declared != PlainText:
+		return Parquet, nil
+	case magic == "PK\x03\x04":
+		return "", errors.New("it is a zip archive or an Excel workbook: unpack it, or save the sheet as CSV")
+	case declared == Avro:
+		return "", errors.New("it is not an Avro container, which starts with Obj and holds its schema")
+	case declared == Parquet:
+		return "", errors.New("it is not Parquet, which starts with PAR1")
+	}
+	return declared, nil
 }
 
 // ParseFormat reads a format's name in any letter case. An empty one is JSON.

@@ -1,7 +1,7 @@
 package codec
 
 import (
-	"bufio"
+	"bytes"
 	"io"
 
 	"golang.org/x/text/transform"
@@ -38,9 +38,11 @@ func NewSplitter(file io.Reader, o Options) *Splitter { return &Splitter{file: f
 func (s *Splitter) Next(c *Chunk) (err error) {
 	c.text = c.text[:0]
 	if s.source == nil {
-		if s.source, err = openSource(s.file, s.options); err != nil {
+		source, err := openSource(s.file, s.options)
+		if err != nil {
 			return err
 		}
+		s.source = source
 	}
 	if err = s.source.next(c); err != nil {
 		c.text = c.text[:0]
@@ -55,18 +57,80 @@ func openSource(file io.Reader, o Options) (source, error) {
 		if err != nil {
 			return nil, p.damaged(err)
 		}
-		r, head = peek(inflated)
+		file = inflatedFile{inflated, p}
+		r, head = peek(file)
 	}
 	if hasMark(head) {
-		r, _ = peek(transform.NewReader(r, toUTF8()))
+		r, head = peek(transform.NewReader(r, toUTF8()))
 	}
-	return &jsonSource{file: r, line: 1}, nil
+	if len(head) == 0 {
+		return &jsonSource{file: r}, nil
+	}
+	format, err := formatOf(head, o.Format)
+	if err != nil {
+		return nil, err
+	}
+	if format == "" && looksLikeCSV(head) {
+		format = CSV
+	}
+	var records records
+	switch format {
+	case CSV:
+		records = newCSVRecords(r, findDialect(head, o.Delimiter))
+	case PlainText:
+		records = newTextRecords(r)
+	case Parquet:
+		records, err = openParquet(file, r)
+	case Avro:
+		records, err = openAvro(r, o)
+	default:
+		return &jsonSource{file: r, line: 1}, nil
+	}
+	return &recordSource{records: records}, err
 }
 
-// peek returns the first bytes of r, and a reader that still has them. An
-// error comes back from the next read.
-func peek(r io.Reader) (*bufio.Reader, []byte) {
-	buffered := bufio.NewReader(r)
-	head, _ := buffered.Peek(4)
-	return buffered, head
+// looksLikeCSV is for a file whose name does not tell, such as standard input.
+func looksLikeCSV(head []byte) bool {
+	for line := range bytes.Lines(head) {
+		if i := skipSeparators(line, 0); i < len(line) && line[i] == '{' {
+			return false
+		}
+	}
+	return !bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) && findDialect(head, 0).agreeing > 1
 }
+
+func openAvro(r io.Reader, o Options) (records, error) {
+	file := new(avroFile)
+	if err := file.open(r); err != nil || !isCapture(file.schema) {
+		return file, err
+	}
+	if o.Format == Avro { // it was said of the file; Avro bodies are known anyway
+		o.Format = JSON
+	}
+	return &captureRecords{CaptureReader{file: file}, NewDecoder(new(Shape), o)}, nil
+}
+
+// peek returns the start of r, and a reader that still has it.
+func peek(r io.Reader) (io.Reader, []byte) {
+	head := make([]byte, sampleSize)
+	n, err := fill(r, head)
+	if err != nil {
+		r = failedReader{err}
+	}
+	return io.MultiReader(bytes.NewReader(head[:n]), r), head[:n]
+}
+
+// fill is io.ReadFull with the reader's own error, which tells the end of a
+// file from the end of one that is cut short.
+func fill(r io.Reader, b []byte) (filled int, err error) {
+	for filled < len(b) && err == nil {
+		var n int
+		n, err = r.Read(b[filled:])
+		filled += n
+	}
+	return filled, err
+}
+
+type failedReader struct{ err error }
+
+func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
