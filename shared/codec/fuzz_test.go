@@ -110,3 +110,19 @@ func FuzzOtherFormats(f *testing.F) {
 		}
 	})
 }
+
+func FuzzVectorAgainstPortable(f *testing.F) {
+	var every []byte
+	for c := range 256 {
+		every = append(every, byte(c))
+	}
+	f.Add(every)
+	f.Add(every[:128])
+	f.Fuzz(func(t *testing.T, text []byte) {
+		blocks := pad(slices.Clone(text))[:(len(text)/blockSize+1)*blockSize]
+		got, want := make(stops, len(blocks)/8), make(stops, len(blocks)/8)
+		if markBlocks(got, blocks) != markBlocksPortable(want, blocks) || !bytes.Equal(got, want) {
+			t.Fatalf("got %x, want %x", got, want)
+		}
+	})
+}

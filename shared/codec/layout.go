@@ -18,7 +18,9 @@ type step struct {
 	slot       int // or WholeSlot if the value is not kept
 	closes     bool
 	spaced     bool
-	text       string
+	leaves     bool // it closes the object, or its value is to be expanded
+	unusual    bool // it leaves, is spaced, or is longer than head
+	text       []byte
 	field      *field
 	record     *layout // of the value, if it is an object
 	element    *step   // stands for the key of each element, if it is an array
@@ -104,7 +106,9 @@ func (l *layouts) learn(in *layout, text, key []byte, spaced bool) *step {
 	}
 	l.learnt++
 	s := newStep(f, spaced)
-	s.text, s.size, s.closes = string(text), len(text), key == nil
+	s.text, s.size, s.closes = slices.Clone(text), len(text), key == nil
+	s.leaves = s.closes || f != nil && f.elements != nil
+	s.unusual = s.leaves || spaced || len(text) > 16
 	var head, mask [16]byte
 	for i := range copy(head[:], text) {
 		mask[i] = 0xff
@@ -112,7 +116,7 @@ func (l *layouts) learn(in *layout, text, key []byte, spaced bool) *step {
 	for i := range s.head {
 		s.head[i], s.mask[i] = binary.LittleEndian.Uint64(head[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
 	}
-	in.steps[s.text] = s
+	in.steps[string(text)] = s
 	return s
 }
 

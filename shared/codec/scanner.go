@@ -2,7 +2,6 @@ package codec
 
 import (
 	"fmt"
-	"math/bits"
 
 	"sluice/shared/value"
 )
@@ -91,34 +90,23 @@ func (s *scanner) object(i int, in *layout, slots []value.Value) int {
 		return s.tooDeep(i)
 	}
 	for at := &in.start; ; {
-		b, next := s.text, at.next
-		if (word(b, i)&next.mask[0]^next.head[0])|(word(b, i+8)&next.mask[1]^next.head[1]) == 0 &&
-			(next.size <= 16 || string(b[i:i+next.size]) == next.text) {
-			i += next.size
-		} else if next, i = s.step(i, in, at); i == failed {
-			return failed
-		}
-		if at = next; at.spaced {
-			s.spaced = true
+		var inStep bool
+		if i, at, inStep = s.predicted(i, at, slots); !inStep {
+			if at, i = s.step(i, in, at); i == failed {
+				return failed
+			}
+			s.spaced = s.spaced || at.spaced
 		}
 		if at.closes {
 			s.depth--
 			return i
-		}
-
-		if b[i] == '"' {
-			if end := s.stops.next(i + 1); b[end] == '"' && at.slot == WholeSlot {
-				i = end + 1
-				continue
-			}
 		}
 		var v value.Value
 		if v, i = s.value(i, at, slots); i == failed {
 			return failed
 		}
 		if at.slot != WholeSlot {
-			s.repeated = s.repeated || !slots[at.slot].IsMissing()
-			slots[at.slot] = v
+			s.keep(&slots[at.slot], v)
 			if f := at.field; f.elements != nil && v.Kind() != value.Array {
 				slots[f.elementsSlot] = v
 			}
@@ -281,16 +269,16 @@ func (s *scanner) tooDeep(i int) int {
 }
 
 func (s *scanner) string(i int) (end int, hasEscapes bool) {
-	b := s.text
-	for i = s.stops.next(i + 1); b[i] != '"'; i = s.stops.next(i) {
-		if b[i] != '\\' {
+	text, stops := windowOn(s.text), windowOn(s.stops)
+	for i = stops.nextBit(i + 1); text.byte(i) != '"'; i = stops.nextBit(i) {
+		if text.byte(i) != '\\' {
 			return s.fail(i, "the string's closing quote"), false
 		}
-		for hasEscapes = true; b[i] == '\\'; {
-			switch {
-			case b[i+1] == 'u' && isHex[b[i+2]]&isHex[b[i+3]]&isHex[b[i+4]]&isHex[b[i+5]] != 0:
+		for hasEscapes = true; text.byte(i) == '\\'; {
+			switch c := text.byte(i + 1); {
+			case c == 'u' && isHex[text.byte(i+2)]&isHex[text.byte(i+3)]&isHex[text.byte(i+4)]&isHex[text.byte(i+5)] != 0:
 				i += 6
-			case isEscape[b[i+1]] != 0:
+			case isEscape[c] != 0:
 				i += 2
 			default:
 				return s.refuse(i, `a backslash starts no valid escape; write \\ for one that is text`), false
@@ -314,35 +302,25 @@ func (s *scanner) number(start int) (value.Value, int) {
 	if b[i] == '-' {
 		i++
 	}
-	end := skipDigits(b, i)
+	end := windowOn(b).skipDigits(i)
 	if b[i] == '0' && end > i+1 {
 		return value.Value{}, s.refuse(i, "a number starts with 0; put it in quotes if the zero matters")
 	}
 	whole := end
 	if end > i && b[end] == '.' {
 		i = end + 1
-		end = skipDigits(b, i)
+		end = windowOn(b).skipDigits(i)
 	}
 	if end > i && b[end]|0x20 == 'e' {
 		if i = end + 1; b[i] == '+' || b[i] == '-' {
 			i++
 		}
-		end = skipDigits(b, i)
+		end = windowOn(b).skipDigits(i)
 	}
 	if end == i {
 		return value.Value{}, s.fail(i, "a digit")
 	}
 	return value.RawNumber(b[start:end], end == whole), end
-}
-
-func skipDigits(b []byte, i int) int {
-	const ones = 0x0101010101010101
-	for ; ; i += 8 {
-		w := word(b, i) ^ ones*'0'
-		if others := (w + ones*(0x80-10) | w) & (ones * 0x80); others != 0 {
-			return i + bits.TrailingZeros64(others)>>3
-		}
-	}
 }
 
 // space skips white space inside an event.

@@ -2,9 +2,10 @@ package codec
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"unicode/utf8"
+
+	vectorutf8 "github.com/segmentio/asm/utf8"
 )
 
 // padding is the number of zero bytes that follow a text being scanned. No
@@ -25,9 +26,9 @@ const blockSize = 64
 func (s stops) mark(padded []byte) stops {
 	text := padded[:len(padded)-padding]
 	blocks := len(text)/blockSize + 1 // with at least one zero
-	size := blocks*blockSize/8 + 8    // next loads a word at any byte
+	size := blocks*blockSize/8 + 8    // nextBit loads a word at any byte
 	s = slices.Grow(s[:0], size)[:size]
-	if ascii := markBlocks(s, padded[:blocks*blockSize]); !ascii && !validUTF8(text) {
+	if ascii := markBlocks(s, padded[:blocks*blockSize]); !ascii && !vectorutf8.Valid(text) {
 		s.markInvalid(text)
 	}
 	return s
@@ -58,15 +59,3 @@ func (s stops) markInvalid(text []byte) {
 		i += size
 	}
 }
-
-// next returns the first stop at or after i.
-func (s stops) next(i int) int {
-	for {
-		if w := word(s, i>>3) >> (i & 7); w != 0 {
-			return i + bits.TrailingZeros64(w)
-		}
-		i += 56
-	}
-}
-
-func word(b []byte, i int) uint64 { return binary.LittleEndian.Uint64(b[i:]) }

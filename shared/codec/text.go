@@ -6,6 +6,7 @@ import (
 	"os"
 	"unicode/utf8"
 
+	vectorutf8 "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -41,7 +42,7 @@ func ReadText(path string) ([]byte, error) {
 }
 
 func checkUTF8(text []byte) error {
-	if validUTF8(text) && bytes.IndexByte(text, 0) < 0 {
+	if vectorutf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
 		return nil
 	}
 	return faultAt(text, bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r == 0 }), notUTF8)
