@@ -1,7 +1,7 @@
 // Package udf runs a job's JavaScript functions and aggregates.
 //
 // A script has the standard built-in objects and no I/O. Its clock and random
-// numbers come from the caller, and each call starts in a new runtime, so the
+// numbers come from the caller, and no call sees what another did, so the
 // same arguments always give the same result. Start at [Compile].
 package udf
 
@@ -27,6 +27,7 @@ func init() { time.Local = time.UTC }
 // A Script is a compiled function. Goroutines can share it.
 type Script struct {
 	program *goja.Program // its value is the function
+	strict  *goja.Program // for a frozen runtime; nil if the script cannot use one
 }
 
 // Compile checks the source of the function that a job calls name.
@@ -47,7 +48,7 @@ func Compile(name, source string) (*Script, error) {
 		return nil, err
 	}
 	program, err := goja.CompileAST(tree, false)
-	return &Script{program}, err
+	return &Script{program, compileStrict(name, source, entry)}, err
 }
 
 func parse(name, source string) (*ast.Program, error) {
@@ -112,6 +113,8 @@ type Runner struct {
 	env      Env
 	random   rand.PCG
 	watchdog watchdog
+	calls    int
+	frozen   *frozenRuntime
 }
 
 // NewRunner returns a runner, which needs no closing.
@@ -119,7 +122,7 @@ func (s *Script) NewRunner() *Runner { return &Runner{script: s} }
 
 // Call runs a scalar function. The result borrows nothing.
 func (r *Runner) Call(env Env, args []value.Value) (value.Value, error) {
-	return r.run(env, func(vm *goja.Runtime, entry goja.Value) (goja.Value, error) {
+	call := func(vm *goja.Runtime, entry goja.Value) (goja.Value, error) {
 		function, ok := goja.AssertFunction(entry)
 		if !ok {
 			return nil, errors.New("the script's entry point is not a function")
@@ -129,13 +132,31 @@ func (r *Runner) Call(env Env, args []value.Value) (value.Value, error) {
 			converted[i] = toJS(vm, arg)
 		}
 		return function(goja.Undefined(), converted...)
-	})
+	}
+	if r.calls++; r.calls == freezeAfter && r.script.strict != nil {
+		var err error
+		if r.frozen, err = r.freeze(); err != nil {
+			return value.Value{}, err
+		}
+	}
+	if r.frozen == nil {
+		return r.runAfresh(env, call)
+	}
+	result, err := r.run(r.frozen.vm, r.frozen.entryPoint, env, call)
+	if errors.Is(err, errLimit) {
+		r.frozen, r.calls = nil, 0 // it was stopped at no point of its choosing
+	} else if err != nil {
+		if result, err = r.runAfresh(env, call); err == nil {
+			r.frozen = nil // the script needs what is frozen
+		}
+	}
+	return result, err
 }
 
 // Aggregate runs an aggregate over one window: init, accumulate for each value
 // and its time, then computeResult. Each of those has its own time limit.
 func (r *Runner) Aggregate(env Env, values []value.Value, times []value.Time) (value.Value, error) {
-	return r.run(env, func(vm *goja.Runtime, constructor goja.Value) (goja.Value, error) {
+	return r.runAfresh(env, func(vm *goja.Runtime, constructor goja.Value) (goja.Value, error) {
 		state, err := vm.New(constructor)
 		if err != nil {
 			return nil, err
@@ -162,14 +183,26 @@ func (r *Runner) Aggregate(env Env, values []value.Value, times []value.Time) (v
 // maxCallDepth stops endless recursion long before the time limit would.
 const maxCallDepth = 2000
 
-func (r *Runner) run(env Env, call func(*goja.Runtime, goja.Value) (goja.Value, error)) (result value.Value, err error) {
+func (r *Runner) newRuntime() *goja.Runtime {
 	vm := goja.New()
-	r.env = env
-	r.random.Seed(env.Seed, 0)
 	vm.SetTimeSource(func() time.Time { return r.env.Now.Std() })
-	vm.SetRandSource(func() float64 { return rand.New(&r.random).Float64() })
+	vm.SetRandSource(rand.New(&r.random).Float64)
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
 	vm.SetMaxCallStackSize(maxCallDepth)
+	return vm
+}
+
+// A job is what to do with a script's entry point.
+type job func(vm *goja.Runtime, entry goja.Value) (goja.Value, error)
+
+func (r *Runner) runAfresh(env Env, call job) (value.Value, error) {
+	vm := r.newRuntime()
+	return r.run(vm, func() (goja.Value, error) { return vm.RunProgram(r.script.program) }, env, call)
+}
+
+func (r *Runner) run(vm *goja.Runtime, load func() (goja.Value, error), env Env, call job) (result value.Value, err error) {
+	r.env = env
+	r.random.Seed(env.Seed, 0)
 	r.watchdog.start(vm)
 	defer r.watchdog.stop()
 	// Reading a result or an exception can run the script's getters, and goja
@@ -184,7 +217,7 @@ func (r *Runner) run(env Env, call func(*goja.Runtime, goja.Value) (goja.Value, 
 		}
 	}()
 
-	returned, err := vm.RunProgram(r.script.program)
+	returned, err := load()
 	if err == nil {
 		returned, err = call(vm, returned)
 	}

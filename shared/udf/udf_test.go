@@ -28,13 +28,17 @@ func TestCall(t *testing.T) {
 		`function f() { return typeof require + typeof fetch }`:                `"undefinedundefined"`,
 		// No call sees what an earlier one did.
 		`var n = 0; function f() { m = (this.m || 0) + 1; Math.k = (Math.k || 0) + 1; return [++n, m, Math.k] }`: `[1,1,1]`,
+		`var seen = []; function f() { return seen.push(1) }`:                                                    `1`,
+		`function f() { m = typeof m === "undefined" ? 1 : 2; return m }`:                                        `1`,
+		`function f() { var p = Object.getPrototypeOf([].keys()); p.n = (p.n || 0) + 1; return p.n }`:            `1`,
+		`function f() { return Array.prototype.push(1) }`:                                                        `1`,
 		`String.prototype.twice = function () { return this + this }; function f(x) { return x.s.twice() }`:      `"éé"`,
 	} {
 		r := runner(t, source)
-		for range 3 {
+		for range freezeAfter + 3 {
 			got, err := r.Call(Env{Now: value.TicksPerSecond}, []value.Value{arg, value.Instant(3600 * value.TicksPerSecond)})
 			if err != nil || got.String() != want {
-				t.Errorf("%s: got %v, %v; want %s", source, got, err, want)
+				t.Fatalf("%s: got %v, %v; want %s", source, got, err, want)
 			}
 		}
 	}
@@ -76,6 +80,18 @@ func TestRandomFollowsTheSeed(t *testing.T) {
 	}
 	if got[0] != got[2] || got[0] == got[1] {
 		t.Error(got)
+	}
+}
+
+func TestABusyRunnerKeepsItsRuntime(t *testing.T) {
+	r := runner(t, `function main(s) { return s.replace(/a/g, "b") + JSON.stringify({n: Math.round(1.5)}) + new Date(0).toISOString() }`)
+	for range freezeAfter + 3 {
+		if got, err := r.Call(Env{}, []value.Value{value.Text("aa")}); got.Text() != `bb{"n":2}1970-01-01T00:00:00.000Z` {
+			t.Fatal(got, err)
+		}
+	}
+	if r.frozen == nil {
+		t.Error("the runner has no frozen runtime")
 	}
 }
 

@@ -1,6 +1,7 @@
 package udf
 
 import (
+	"errors"
 	"fmt"
 	"runtime/metrics"
 	"sync"
@@ -14,6 +15,8 @@ const (
 	MaxTime   = time.Second
 	MaxMemory = 128 << 20 // by which the process's live heap may grow meanwhile
 )
+
+var errLimit = errors.New("the script was stopped")
 
 const checkEvery = 5 * time.Millisecond
 
@@ -48,6 +51,7 @@ func (w *watchdog) extend() {
 func (w *watchdog) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.vm.ClearInterrupt() // one that came too late must not stop the next call
 	w.vm = nil
 }
 
@@ -64,9 +68,9 @@ func (w *watchdog) check() {
 	case w.checks == 1:
 		w.heap = heap
 	case w.checks > int(MaxTime/checkEvery):
-		w.vm.Interrupt(fmt.Errorf("the script ran for more than %v", MaxTime))
+		w.vm.Interrupt(fmt.Errorf("%w: it ran for more than %v", errLimit, MaxTime))
 	case heap > w.heap+MaxMemory:
-		w.vm.Interrupt(fmt.Errorf("the script took more than %d MB", MaxMemory>>20))
+		w.vm.Interrupt(fmt.Errorf("%w: it took more than %d MB", errLimit, MaxMemory>>20))
 	}
 }
 
