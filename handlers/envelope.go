@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/segmentio/asm/base64"
 
@@ -17,9 +16,10 @@ import (
 // An Envelope reads the host's Event Hub requests. It serves one goroutine at
 // a time, and is worth keeping, since it reuses its memory.
 type Envelope struct {
-	batch hub.Batch
-	arena []byte // bodies and properties
-	lists [listCount]list
+	batch  hub.Batch
+	arena  []byte // bodies and properties
+	joined []byte // base64
+	lists  [listCount]list
 }
 
 // The lists that hold one item for each event. Those from offsets on are read
@@ -51,7 +51,8 @@ var errDataType = errors.New(`the events are not base64: function.json needs "da
 // API, has no Partition, and positions that mean nothing.
 func (e *Envelope) Decode(request []byte, withMetadata bool) (*hub.Batch, error) {
 	e.batch = hub.Batch{Events: e.batch.Events[:0]}
-	e.arena = slices.Grow(e.arena[:0], len(request))
+	// The bodies fit, with room for the vector decoder to write past their end.
+	e.arena = slices.Grow(e.arena[:0], len(request)+32)
 	for i := range e.lists {
 		e.lists[i].reset()
 	}
@@ -73,8 +74,10 @@ func (e *Envelope) Decode(request []byte, withMetadata bool) (*hub.Batch, error)
 	if err != nil {
 		return nil, fmt.Errorf("not an Event Hub request from the Functions host: %w", err)
 	}
-	for i := range e.lists[bodies].items {
-		e.batch.Events = append(e.batch.Events, hub.Event{})
+	if err := e.decodeBodies(); err != nil {
+		return nil, err
+	}
+	for i := range e.batch.Events {
 		if err := e.fill(&e.batch.Events[i], i, withMetadata); err != nil {
 			return nil, err
 		}
@@ -98,10 +101,13 @@ func (e *Envelope) readMetadata(w *walker, key string, withMetadata bool) {
 		return
 	}
 	name, isList := strings.CutSuffix(key, "Array")
-	if i := slices.Index(listNames[:], name); isList && i > bodies && (i < offsets || withMetadata) {
-		w.list(&e.lists[i])
-	} else {
+	switch i := slices.Index(listNames[:], name); {
+	case !isList || i <= bodies:
 		w.skip()
+	case i < offsets || withMetadata:
+		w.list(&e.lists[i])
+	default:
+		w.skipList()
 	}
 }
 
@@ -123,9 +129,6 @@ func (e *Envelope) checkLengths() error {
 }
 
 func (e *Envelope) fill(event *hub.Event, i int, withMetadata bool) (err error) {
-	if event.Body, err = e.decodeBody(e.lists[bodies].items[i]); err != nil {
-		return err
-	}
 	if sequence := e.lists[sequences].at(i); sequence.Kind() == value.Bigint {
 		event.Sequence = sequence.Int()
 	} else if e.lists[sequences].found {
@@ -150,20 +153,32 @@ func (e *Envelope) fill(event *hub.Event, i int, withMetadata bool) (err error) 
 	return nil
 }
 
-func (e *Envelope) decodeBody(encoded value.Value) ([]byte, error) {
-	if encoded.Kind() != value.String {
-		return nil, errDataType
+// decodeBodies adds an event for each body. The vector decoder leaves the end
+// of each text to a slow loop, so small bodies are joined and decoded as one,
+// with zeros in place of their padding.
+func (e *Envelope) decodeBodies() error {
+	const joinUpTo = 16 << 10
+	items, decoded := e.lists[bodies].items, 0
+	e.joined = e.joined[:0]
+	for i, item := range items {
+		text := item.Text()
+		if item.Kind() != value.String || len(text)%4 != 0 {
+			return errDataType
+		}
+		start, size := len(e.arena), len(text)/4*3
+		e.arena, e.joined = e.arena[:start+size], append(e.joined, text...)
+		for pad := 1; pad <= 2 && size > 0 && text[len(text)-pad] == '='; pad++ {
+			e.joined[len(e.joined)-pad], size = 'A', size-1
+		}
+		e.batch.Events = append(e.batch.Events, hub.Event{Body: e.arena[start : start+size : start+size]})
+		if len(e.joined) >= joinUpTo || i == len(items)-1 {
+			if n, err := base64.StdEncoding.Decode(e.arena[decoded:cap(e.arena)], e.joined); err != nil || decoded+n != len(e.arena) {
+				return errDataType
+			}
+			e.joined, decoded = e.joined[:0], len(e.arena)
+		}
 	}
-	text := encoded.Text()
-	// The vector decoder writes a whole register past the end of the body.
-	e.arena = slices.Grow(e.arena, len(text)+32)
-	free := e.arena[len(e.arena):cap(e.arena)]
-	n, err := base64.StdEncoding.Decode(free, unsafe.Slice(unsafe.StringData(text), len(text)))
-	if err != nil {
-		return nil, errDataType
-	}
-	e.arena = e.arena[:len(e.arena)+n]
-	return free[:n:n], nil
+	return nil
 }
 
 // addedByHost are the system properties that are not the broker's annotations.

@@ -85,7 +85,6 @@ func respell(t *testing.T, request []byte, change func(string) any) []byte {
 
 func TestEnvelopeTakesAnySpelling(t *testing.T) {
 	request := bytes.Replace(hostPayload(t, "eventhub-binary"), []byte("bm90IGpzb24="), []byte("+/+/"), 1)
-	want := decodeEnvelope(t, request, true)
 	escape := strings.NewReplacer(`\"`, `\u0022`, "+", `\u002B`, "/", `\/`, "Data", `\u0044ata`)
 	for name, spelt := range map[string][]byte{
 		"reordered":      respell(t, request, func(s string) any { return s }),
@@ -94,9 +93,36 @@ func TestEnvelopeTakesAnySpelling(t *testing.T) {
 		"inner escapes":  respell(t, request, func(s string) any { return strings.ReplaceAll(s, "+/", `\u002B\/`) }),
 		"outer escapes":  []byte(escape.Replace(string(request))),
 	} {
-		if diff := cmp.Diff(want, decodeEnvelope(t, spelt, true)); diff != "" {
-			t.Errorf("%s:\n%s", name, diff)
+		for _, withMetadata := range []bool{true, false} {
+			if diff := cmp.Diff(decodeEnvelope(t, request, withMetadata), decodeEnvelope(t, spelt, withMetadata)); diff != "" {
+				t.Errorf("%s:\n%s", name, diff)
+			}
 		}
+	}
+}
+
+func TestEnvelopeOfALargeBatchAllocatesLittle(t *testing.T) {
+	var (
+		sent     [][]byte
+		numbers  []int
+		enqueued []string
+	)
+	for i := range 600 {
+		sent, numbers, enqueued = append(sent, bytes.Repeat([]byte{byte(i)}, i)), append(numbers, i), append(enqueued, "2026-03-01T10:00:00")
+	}
+	wrapped := func(v any) string { text, _ := json.Marshal(v); return string(text) }
+	request := []byte(wrapped(map[string]map[string]any{"Data": {"events": wrapped(sent)}, "Metadata": {
+		"PartitionContext": map[string]string{"PartitionId": "0"}, "SequenceNumberArray": wrapped(numbers), "EnqueuedTimeUtcArray": wrapped(enqueued),
+	}}))
+	var (
+		envelope Envelope
+		batch    *hub.Batch
+	)
+	if n := testing.AllocsPerRun(20, func() { batch, _ = envelope.Decode(request, false) }); n > 60 {
+		t.Errorf("%v allocations", n)
+	}
+	if !slices.EqualFunc(sent, batch.Events, func(body []byte, e hub.Event) bool { return bytes.Equal(body, e.Body) }) {
+		t.Error("the bodies differ")
 	}
 }
 

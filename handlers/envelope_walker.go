@@ -2,9 +2,7 @@ package handlers
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
-	"math/bits"
 	"strings"
 
 	"sluice/shared/codec"
@@ -95,31 +93,25 @@ func (w *walker) skip() []byte {
 }
 
 // closingQuote returns the index of the quote that closes the string opened at
-// i, or len(text). The host's strings hold JSON, so they are thick with \".
+// i, or one past the text.
 func closingQuote(text []byte, i int) int {
-	for i++; ; i++ {
-		// A quote can close the string only if no backslash comes before it, or two do.
-		for ; i+8 <= len(text) && i >= 2; i += 8 {
-			quotes := equalBytes(text[i:], '"')
-			if found := quotes &^ (equalBytes(text[i-1:], '\\') &^ equalBytes(text[i-2:], '\\')); found != 0 {
-				i += bits.TrailingZeros64(found) / 8
-				break
-			}
-		}
-		if i >= len(text) {
-			return len(text)
-		}
-		if text[i] == '"' && (i-len(bytes.TrimRight(text[:i], `\`)))%2 == 0 {
-			return i
+	for i++; i < len(text) && text[i] != '"'; i++ {
+		if text[i] == '\\' {
+			i++
 		}
 	}
+	return i
 }
 
-// equalBytes sets the top bit of each of the first eight bytes that is c.
-func equalBytes(text []byte, c uint64) uint64 {
-	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	w := binary.LittleEndian.Uint64(text) ^ ones*c
-	return ^(w&lows + lows | w | lows)
+// skipList passes an array in a string. Its first ] is nearly always its end,
+// and one search finds that, however many escaped quotes come before.
+func (w *walker) skipList() {
+	w.skipSpace()
+	if end := bytes.IndexByte(w.text, ']'); bytes.HasPrefix(w.text, []byte(`"[`)) && end > 0 && bytes.HasPrefix(w.text[end:], []byte(`]"`)) {
+		w.text = w.text[end+2:]
+	} else {
+		w.skip()
+	}
 }
 
 // A list holds one item for each event of a batch.
@@ -180,11 +172,13 @@ func (w *walker) plainList(l *list) bool {
 			}
 			l.items = append(l.items, value.RawNumber(rest[:end], true))
 		}
-		if after, closed := bytes.CutPrefix(rest[end:], []byte(`]"`)); closed {
-			w.text = after
-			return true
+		if end+1 >= len(rest) || rest[end] != ',' {
+			if ok = bytes.HasPrefix(rest[end:], []byte(`]"`)); ok {
+				w.text = rest[end+2:]
+			}
+			return ok
 		}
-		rest, ok = bytes.CutPrefix(rest[end:], []byte(","))
+		rest = rest[end+1:]
 	}
 	return false
 }
