@@ -42,6 +42,9 @@ func (d *Decoder) Decode(body []byte) ([][]value.Value, error) {
 	if len(body) > MaxBytes {
 		return nil, fmt.Errorf("the body is over %d MB", MaxBytes>>20)
 	}
+	if d.swollen() {
+		*d = *NewDecoder(d.shape, d.options)
+	}
 	p := packingOf(body, d.options.Compression)
 	events, err := d.decodePacked(p, body)
 	if err != nil && (p == flatePacked || p == unpacked && !utf8.Valid(body)) {
@@ -55,6 +58,12 @@ func (d *Decoder) Decode(body []byte) ([][]value.Value, error) {
 		}
 	}
 	return events, err
+}
+
+// swollen reports whether a rare body has left the decoder holding much memory.
+func (d *Decoder) swollen() bool {
+	const most = 4 << 20
+	return cap(d.body)+cap(d.converted) > most || d.items+len(d.events) > MaxItems/4 || d.inflater != nil && d.inflater.out.Cap() > most
 }
 
 func (d *Decoder) decodePacked(p packing, body []byte) (_ [][]value.Value, err error) {
@@ -122,7 +131,7 @@ func (d *Decoder) decodeJSON(text []byte) ([][]value.Value, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, errEmpty
 	}
-	return nil, faultAt(d.body[:d.end()], d.faultAt, d.fault)
+	return nil, d.fault()
 }
 
 // scanBody reads objects and arrays of objects, with or without commas between them.
@@ -178,7 +187,7 @@ func Parse(text []byte) (value.Value, error) {
 		}
 		s.fail(i, "nothing more")
 	}
-	return value.Value{}, faultAt(text, s.faultAt, s.fault)
+	return value.Value{}, s.fault()
 }
 
 var parsers = sync.Pool{New: func() any { return &scanner{shape: new(Shape)} }}

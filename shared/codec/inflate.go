@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
@@ -29,7 +30,7 @@ func packingOf(head []byte, declared Compression) packing {
 		return unpacked
 	case head[0] == 0x1f && head[1] == 0x8b:
 		return gzipPacked
-	case head[0] == 0x78 && (head[1] == 0x01 || head[1] == 0x5e || head[1] == 0x9c || head[1] == 0xda):
+	case head[0] == 0x78 && (head[1] == 0x01 || head[1] == 0x9c || head[1] == 0xda || head[1] == '^' && !utf8.Valid(head)):
 		return zlibPacked
 	case declared == Deflate:
 		return flatePacked

@@ -93,7 +93,13 @@ func (s *scanner) predicted(i int, at *step, slots []value.Value) (_ int, _ *ste
 			}
 		case byte(w)-'0' < 10:
 			end := text.skipDigits(i)
-			if c := text.byte(end); c != ',' && c != '}' || byte(w) == '0' && end > i+1 {
+			if byte(w) == '0' && end > i+1 {
+				return i, at, true
+			}
+			if text.byte(end) == '.' && at.slot == WholeSlot && text.byte(end+1)-'0' < 10 {
+				end = text.skipDigits(end + 1)
+			}
+			if c := text.byte(end); c == '.' || c|0x20 == 'e' {
 				return i, at, true
 			}
 			if at.slot != WholeSlot {

@@ -22,8 +22,9 @@ type scanner struct {
 	spaced   bool // the event has white space between tokens
 	repeated bool // the event repeats a key that is kept
 
-	faultAt int
-	fault   string
+	// The fault is put into words only when asked for, since a second try may mend it.
+	faultAt           int
+	expected, refusal string
 }
 
 // A slab holds rows of slots end to end. When it grows, the rows handed out
@@ -42,13 +43,21 @@ func (s *slab) add() []value.Value {
 const failed = -1
 
 func (s *scanner) fail(i int, expected string) int {
-	s.faultAt, s.fault = i, describe(s.text[:s.end()], i, expected)
+	s.faultAt, s.expected, s.refusal = i, expected, ""
 	return failed
 }
 
 func (s *scanner) refuse(i int, format string, args ...any) int {
-	s.faultAt, s.fault = i, fmt.Sprintf(format, args...)
+	s.faultAt, s.refusal = i, fmt.Sprintf(format, args...)
 	return failed
+}
+
+func (s *scanner) fault() *BadEvent {
+	text := s.text[:s.end()]
+	if s.refusal != "" {
+		return faultAt(text, s.faultAt, s.refusal)
+	}
+	return faultAt(text, s.faultAt, describe(text, s.faultAt, s.expected))
 }
 
 // load starts on a padded text.
