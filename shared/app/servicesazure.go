@@ -1,38 +1,198 @@
 package app
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"net/url"
+	"strings"
+	"sync"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
+	"sluice/shared/cloud"
 	"sluice/shared/hub"
+	"sluice/shared/hub/eventhubs"
 	"sluice/shared/sink"
 	"sluice/shared/sink/cosmos"
-	"sluice/shared/sink/sqltable"
+	"sluice/shared/sink/rest"
+	"sluice/shared/sink/servicebus"
+	"sluice/shared/sink/tablestorage"
 	"sluice/shared/store"
+	"sluice/shared/store/blobstore"
 )
 
-func (c connection) unreachable(suffix string) error {
-	if !c.isSet() {
-		return c.missing("a connection string", suffix)
+// Credential returns the identity of a connection, as the Functions host would choose it.
+func (s *Services) Credential(connection string) azcore.TokenCredential {
+	c := s.connection(connection)
+	return s.credential(strings.EqualFold(c.part("credential"), "managedidentity"), c.part("clientId"), c.part("tenantId"), c.part("clientSecret"))
+}
+
+func (s *Services) credential(managed bool, clientID, tenantID, secret string) azcore.TokenCredential {
+	if s.options.Credential != nil {
+		return s.options.Credential
 	}
-	return fmt.Errorf("connection %s: this build has only the embedded service", c.name)
+	credential, _ := client(s, fmt.Sprint("credential/", managed, "/", clientID, "/", tenantID), func() (lazyCredential, error) {
+		return sync.OnceValues(func() (azcore.TokenCredential, error) {
+			switch {
+			case secret != "":
+				return azidentity.NewClientSecretCredential(tenantID, clientID, secret, nil)
+			case clientID != "":
+				return azidentity.NewManagedIdentityCredential(&azidentity.ManagedIdentityCredentialOptions{ID: azidentity.ClientID(clientID)})
+			case managed:
+				return azidentity.NewManagedIdentityCredential(nil)
+			}
+			return azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{TenantID: tenantID})
+		}), nil
+	})
+	return credential
 }
 
-func (s *Services) blobContainer(c connection, _ string) (store.Store, error) {
-	return nil, c.unreachable("accountName")
+// A lazyCredential is made when its first token is asked for.
+type lazyCredential func() (azcore.TokenCredential, error)
+
+func (l lazyCredential) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	credential, err := l()
+	if err != nil {
+		return azcore.AccessToken{}, err
+	}
+	return credential.GetToken(ctx, options)
 }
 
-func (s *Services) eventHub(c connection, _, _ string) (hub.Hub, error) {
-	return nil, c.unreachable("fullyQualifiedNamespace")
+// malformed replaces a parser's error, which can quote the secret.
+func (c connection) malformed(err error, form string) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the app setting %s must be %s", c.name, form)
 }
 
-func (s *Services) cosmosContainer(c connection, _ cosmos.Config) (sink.Transport, error) {
-	return nil, c.unreachable("accountEndpoint")
+// azuriteKey is the fixed key of the storage emulator's one account. It is public.
+const azuriteKey = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
+
+// storageAccount opens one service (blob or table) of a storage account.
+func storageAccount[T any](s *Services, c connection, service string,
+	fromString func(string) (T, error), fromIdentity func(string, azcore.TokenCredential) (T, error),
+) (T, error) {
+	return client(s, service+"/"+c.name, func() (account T, err error) {
+		secret, endpoint := c.secret(), c.part(service+"ServiceUri", "serviceUri")
+		if strings.EqualFold(cloud.Fields(secret)["usedevelopmentstorage"], "true") {
+			secret = "DefaultEndpointsProtocol=http;AccountName=devstoreaccount1;AccountKey=" + azuriteKey +
+				";BlobEndpoint=http://127.0.0.1:10000/devstoreaccount1;TableEndpoint=http://127.0.0.1:10002/devstoreaccount1"
+		}
+		if name := c.part("accountName"); endpoint == "" && name != "" {
+			endpoint = "https://" + name + "." + service + ".core.windows.net"
+		}
+		switch {
+		case secret != "":
+			account, err = fromString(secret)
+			return account, c.malformed(err, "a storage account's connection string")
+		case endpoint != "":
+			return fromIdentity(endpoint, s.Credential(c.name))
+		}
+		return account, c.missing("a storage account's connection string", "accountName")
+	})
 }
 
-func (s *Services) postgres(c connection) (sqltable.Database, error) {
-	return nil, c.unreachable("server")
+func (s *Services) blobContainer(c connection, name string) (store.Store, error) {
+	account, err := storageAccount(s, c, "blob", blobstore.FromConnectionString, blobstore.FromIdentity)
+	if err != nil {
+		return nil, err
+	}
+	return account.Container(name), nil
 }
 
-func (s *Services) sqlServer(c connection) (sqltable.Database, error) {
-	return nil, c.unreachable("server")
+func (s *Services) storageTable(c connection, name string) (sink.Transport, error) {
+	account, err := storageAccount(s, c, "table", tablestorage.FromConnectionString, tablestorage.FromIdentity)
+	if err != nil {
+		return nil, err
+	}
+	return account.Table(name), nil
+}
+
+// EventHubConfig returns how to reach a real hub, for callers that need the SDK's own client.
+func (s *Services) EventHubConfig(connection, name, consumerGroup string) (eventhubs.Config, error) {
+	c := s.connection(connection)
+	config := eventhubs.Config{
+		ConnectionString: c.secret(), Namespace: c.part("fullyQualifiedNamespace"), Credential: s.Credential(connection),
+		Hub: name, ConsumerGroup: consumerGroup,
+	}
+	if config.ConnectionString == "" && config.Namespace == "" {
+		return config, c.missing("an Event Hubs connection string", "fullyQualifiedNamespace")
+	}
+	return config, nil
+}
+
+func (s *Services) eventHub(c connection, name, consumerGroup string) (hub.Hub, error) {
+	return client(s, "hub/"+c.name+"/"+name+"/"+consumerGroup, func() (hub.Hub, error) {
+		config, err := s.EventHubConfig(c.name, name, consumerGroup)
+		if err != nil {
+			return nil, err
+		}
+		made, err := eventhubs.New(config)
+		if err != nil {
+			return nil, fmt.Errorf("the app setting %s: %w", c.name, err)
+		}
+		return made, nil
+	})
+}
+
+func (s *Services) cosmosContainer(c connection, config cosmos.Config) (sink.Transport, error) {
+	account, err := client(s, "cosmos/"+c.name, func() (*cosmos.Client, error) {
+		const form = "a connection string, AccountEndpoint=https://...;AccountKey=<key>"
+		fields := cloud.Fields(c.secret())
+		endpoint := cmp.Or(fields["accountendpoint"], c.part("accountEndpoint"))
+		switch {
+		case endpoint == "" && c.secret() == "":
+			return nil, c.missing(form, "accountEndpoint")
+		case endpoint == "":
+			return nil, c.malformed(errors.ErrUnsupported, form)
+		}
+		account, err := cosmos.NewClient(endpoint, fields["accountkey"], s.Credential(c.name))
+		return account, c.malformed(err, form)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return account.Container(config)
+}
+
+func (s *Services) serviceBus(c connection, config servicebus.Config) (sink.Transport, error) {
+	const form = "a connection string, Endpoint=sb://...;SharedAccessKeyName=...;SharedAccessKey=<key>"
+	fields := cloud.Fields(c.secret())
+	key := servicebus.Key{Name: fields["sharedaccesskeyname"], Secret: fields["sharedaccesskey"]}
+	host := cmp.Or(strings.Trim(strings.TrimPrefix(fields["endpoint"], "sb://"), "/"), c.part("fullyQualifiedNamespace"))
+	if host == "" && c.secret() == "" {
+		return nil, c.missing(form, "fullyQualifiedNamespace")
+	}
+	endpoint := &url.URL{Scheme: "https", Host: host}
+	if cloud.IsLoopback(endpoint.Hostname()) {
+		endpoint.Scheme = "http"
+	}
+	var credential azcore.TokenCredential
+	if key.Secret == "" {
+		credential = s.Credential(c.name)
+	}
+	client, err := rest.New(endpoint.String(), credential, servicebus.Scope)
+	return servicebus.New(client, key, config), c.malformed(err, form)
+}
+
+// restClient calls the URL in the setting X or X__endpoint, with a token if there is a scope.
+func (s *Services) restClient(c connection, what, byDefault, scope string) (*rest.Client, error) {
+	endpoint := cmp.Or(c.secret(), c.part("endpoint"), byDefault)
+	if endpoint == "" || !c.isSet() {
+		if byDefault != "" {
+			return nil, c.missing(what, "credential")
+		}
+		return nil, c.missing(what, "endpoint")
+	}
+	var credential azcore.TokenCredential
+	if scope != "" {
+		credential = s.Credential(c.name)
+	}
+	client, err := rest.New(endpoint, credential, scope)
+	return client, c.malformed(err, what+", starting with https://")
 }

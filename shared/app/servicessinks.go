@@ -2,7 +2,6 @@ package app
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -12,9 +11,15 @@ import (
 	"sluice/shared/sink"
 	"sluice/shared/sink/cosmos"
 	"sluice/shared/sink/discard"
+	"sluice/shared/sink/eventhouse"
 	"sluice/shared/sink/files"
+	"sluice/shared/sink/hubsink"
 	"sluice/shared/sink/localtable"
+	"sluice/shared/sink/powerbi"
+	"sluice/shared/sink/servicebus"
 	"sluice/shared/sink/sqltable"
+	"sluice/shared/sink/tablestorage"
+	"sluice/shared/sink/webhook"
 )
 
 // An outputSpec is an output with what its job and query say of it.
@@ -24,10 +29,14 @@ type outputSpec struct {
 	selected sink.Selection
 }
 
+func newOutputSpec(jobName, name string, out job.Output, columns []string, star bool) outputSpec {
+	return outputSpec{out, jobName + "/" + name, sink.Selection{Names: columns, Star: star}}
+}
+
 // Sink returns the sink of one output. columns are those that the query
 // selects, and star says whether rows can have more.
 func (s *Services) Sink(jobName, name string, out job.Output, columns []string, star bool) (sink.Sink, error) {
-	made, err := s.sink(outputSpec{out, jobName + "/" + name, sink.Selection{Names: columns, Star: star}})
+	made, err := s.sink(newOutputSpec(jobName, name, out, columns, star))
 	if err != nil {
 		return nil, fmt.Errorf("output %s: %w", name, err)
 	}
@@ -49,6 +58,20 @@ func (s *Services) sink(o outputSpec) (sink.Sink, error) {
 		})
 	case job.OutputBlob:
 		return s.blobSink(o)
+	case job.OutputEventHub:
+		return s.hubSink(o)
+	case job.OutputPowerBI:
+		return s.powerBISink(o)
+	case job.OutputEventhouse:
+		return s.eventhouseSink(o)
+	case job.OutputHTTP:
+		return s.httpSink(o)
+	case job.OutputServiceBus:
+		config := servicebus.Config{Output: o.id, Entity: o.Queue + o.Topic, PartitionKey: o.PartitionKey.First(), PropertyColumns: o.PropertyColumns, Selected: o.selected}
+		return s.sender(o, servicebus.Service(config), config.Entity, func(c connection) (sink.Transport, error) { return s.serviceBus(c, config) })
+	case job.OutputTable:
+		config := tablestorage.Config{Output: o.id, Table: o.Table, PartitionKey: o.PartitionKey.First(), RowKey: o.RowKey, Selected: o.selected}
+		return s.sender(o, tablestorage.Service(config), o.Table, func(c connection) (sink.Transport, error) { return s.storageTable(c, o.Table) })
 	case job.OutputDiscard:
 		return &discard.Sink{}, nil
 	}
@@ -76,26 +99,61 @@ func (o outputSpec) sqlConfig() sqltable.Config {
 	}
 }
 
-func (s *Services) database(connection string, postgres bool) (sqltable.Database, error) {
-	return client(s, "sql/"+connection, func() (sqltable.Database, error) {
-		switch {
-		case s.Embedded(connection):
-			return sqltable.Embedded(s.dataPath("sql", connection+".db")), nil
-		case postgres:
-			return s.postgres(s.connection(connection))
-		}
-		return s.sqlServer(s.connection(connection))
-	})
+func (o outputSpec) eventhouseConfig() eventhouse.Config {
+	return eventhouse.Config{Output: o.id, Database: o.Database, Table: o.Table, Mapping: o.Mapping, Columns: o.DeclaredColumns(), Selected: o.selected}
 }
 
-// QueryRows returns the result of a query, such as SQL reference data, as JSON lines.
-func (s *Services) QueryRows(ctx context.Context, connection, query string) ([]byte, error) {
-	c := s.connection(connection)
-	db, err := s.database(connection, strings.HasPrefix(c.secret(), "postgres") || strings.Contains(c.part("server"), ".postgres."))
+// Definition returns the script that makes an output's table, and its file's
+// extension. Both are empty if the output needs none.
+func Definition(jobName, name string, out job.Output, columns []string, star bool) (extension, script string) {
+	switch o := newOutputSpec(jobName, name, out, columns, star); o.Type {
+	case job.OutputSQL, job.OutputPostgres:
+		return ".sql", sqltable.Definition(o.sqlConfig())
+	case job.OutputEventhouse:
+		return ".kql", eventhouse.Definition(o.eventhouseConfig())
+	}
+	return "", ""
+}
+
+func (s *Services) hubSink(o outputSpec) (sink.Sink, error) {
+	h, err := s.Hub(job.Input{Hub: o.Hub, Connection: o.Connection})
 	if err != nil {
 		return nil, err
 	}
-	return db.Query(ctx, query)
+	return hubsink.New(h, hubsink.Config{
+		Output: o.id, PartitionKey: o.PartitionKey.First(), PropertyColumns: o.PropertyColumns, RowsPerMessage: o.RowsPerMessage, Selected: o.selected,
+	}), nil
+}
+
+func (s *Services) powerBISink(o outputSpec) (sink.Sink, error) {
+	config := powerbi.Config{Output: o.id, Workspace: o.Workspace, Dataset: o.Dataset, Table: o.Table, Columns: o.DeclaredColumns(), Selected: o.selected}
+	return s.sender(o, powerbi.Service(config), o.Dataset+"."+o.Table, func(c connection) (sink.Transport, error) {
+		scope := powerbi.Scope
+		if c.secret() != "" {
+			scope = "" // a push URL holds its own key
+		}
+		client, err := s.restClient(c, "a dataset's push URL", powerbi.Endpoint, scope)
+		if err != nil {
+			return nil, err
+		}
+		return powerbi.New(client, config), nil
+	})
+}
+
+func (s *Services) eventhouseSink(o outputSpec) (sink.Sink, error) {
+	config := o.eventhouseConfig()
+	return s.sender(o, eventhouse.Service(config), o.Database+"."+o.Table, func(c connection) (sink.Transport, error) {
+		client, err := s.restClient(c, "the cluster's query URI", "", eventhouse.Scope)
+		return eventhouse.New(client, config), err
+	})
+}
+
+func (s *Services) httpSink(o outputSpec) (sink.Sink, error) {
+	config := webhook.Config{Output: o.id, MaxRows: o.MaxRows, MaxBytes: o.MaxKB << 10}
+	return s.sender(o, webhook.Service(config), strings.ReplaceAll(o.id, "/", "."), func(c connection) (sink.Transport, error) {
+		client, err := s.restClient(c, "the endpoint's URL", "", c.part("scope"))
+		return webhook.New(client, c.part("key"), config), err
+	})
 }
 
 func (s *Services) blobSink(o outputSpec) (sink.Sink, error) {

@@ -62,6 +62,7 @@ const MaxEventBytes = 1 << 20
 // Errors that a caller acts on. Any other is an outage.
 var (
 	ErrNotFound = errors.New("no such hub or partition")
+	ErrDenied   = errors.New("the key or identity may not use the hub")
 	ErrTooLarge = errors.New("event is larger than the hub takes")
 )
 

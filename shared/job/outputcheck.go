@@ -227,8 +227,7 @@ func (c outputCheck) powerBI() {
 
 func (c outputCheck) eventhouse() {
 	c.Table = cmp.Or(c.Table, c.name)
-	c.Mapping = cmp.Or(c.Mapping, c.Table+"_sluice")
-	for key, name := range map[string]string{"database": c.Database, "table": c.Table, "mapping": c.Mapping} {
+	for key, name := range map[string]string{"database": c.Database, "table": c.Table, "mapping": cmp.Or(c.Mapping, "generated")} {
 		c.named(key, name, `^[\pL\pN_][\pL\pN_ .-]*$`, "letters, digits, spaces, dots, hyphens and underscores")
 	}
 }

@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -65,20 +64,6 @@ func KeyText(column string, v value.Value) (string, error) {
 		return v.Text(), nil
 	}
 	return string(v.AppendText(nil)), nil
-}
-
-// AppendField adds a field to the JSON object that dst ends in, whose closing
-// brace is not written yet.
-func AppendField(dst []byte, name string, v value.Value) []byte {
-	if dst[len(dst)-1] != '{' {
-		dst = append(dst, ',')
-	}
-	return v.AppendJSON(append(value.AppendQuoted(dst, name), ':'))
-}
-
-// AppendWith appends the JSON object with one more field.
-func AppendWith(dst, object []byte, name string, v value.Value) []byte {
-	return append(AppendField(append(dst, bytes.TrimSuffix(object, []byte("}"))...), name, v), '}')
 }
 
 // A Selection is what is known of an output's columns before any row arrives.

@@ -5,7 +5,6 @@
 package cosmos
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,7 +71,7 @@ func (c *Config) encode(row *sink.Row, item *sink.Item) error {
 				continue
 			}
 			var depth int
-			if document, depth = quoteInexactIntegers(document, start); depth > maxDepth {
+			if document, depth = sink.QuoteIntegers(document, start, sink.IsInexactInteger); depth > maxDepth {
 				return fmt.Errorf("column %s nests %d deep, and the limit of Cosmos DB is %d", name, depth, maxDepth)
 			}
 		}
@@ -129,40 +128,4 @@ func (c *Config) identify(ownID, namedID value.Value, item *sink.Item) (string, 
 	}
 	item.Key = id
 	return id, nil
-}
-
-// quoteInexactIntegers makes a string of each integer from json[start] on that
-// Cosmos DB would round. It also returns how deep that part nests.
-func quoteInexactIntegers(json []byte, start int) (_ []byte, deepest int) {
-	var quoted []byte
-	copied, depth := start, 0
-	for i := start; i < len(json); i++ {
-		switch b := json[i]; {
-		case b == '"':
-			for i++; json[i] != '"'; i++ {
-				if json[i] == '\\' {
-					i++
-				}
-			}
-		case b == '{' || b == '[':
-			depth++
-			deepest = max(deepest, depth)
-		case b == '}' || b == ']':
-			depth--
-		case b == '-' || '0' <= b && b <= '9':
-			end := i
-			for end < len(json) && json[end] != ',' && json[end] != '}' && json[end] != ']' {
-				end++
-			}
-			if number := json[i:end]; len(number) > 15 && sink.IsInexactInteger(value.RawNumber(number, !bytes.ContainsAny(number, ".eE"))) {
-				quoted = append(append(append(append(quoted, json[copied:i]...), '"'), number...), '"')
-				copied = end
-			}
-			i = end - 1
-		}
-	}
-	if quoted != nil {
-		json = append(json[:start], append(quoted, json[copied:]...)...)
-	}
-	return json, deepest
 }

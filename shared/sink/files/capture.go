@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strconv"
 	"sync"
 	"time"
 
@@ -16,7 +17,6 @@ import (
 	"sluice/shared/hub"
 	"sluice/shared/sink"
 	"sluice/shared/store"
-	"sluice/shared/value"
 )
 
 var captureSchema = sync.OnceValue(func() avro.Schema {
@@ -130,21 +130,13 @@ func encodeCapture(rows []sink.Row, marker [16]byte) ([]byte, error) {
 	return file.Bytes(), err
 }
 
-// setProperties fills a map from a JSON object. What Capture's union has no
-// type for becomes text.
+// setProperties fills a map from a JSON object. Capture's union has no boolean.
 func setProperties(properties map[string]any, object []byte) {
 	clear(properties)
-	if len(object) == 0 {
-		return
-	}
-	for name, v := range value.RawComposite(value.Record, object, true).Fields() {
-		switch {
-		case v.Kind() == value.Bigint:
-			properties[name.Text()] = v.Int()
-		case v.Kind() == value.Float && !sink.IsInexactInteger(v):
-			properties[name.Text()] = v.Float()
-		case !v.IsNull():
-			properties[name.Text()] = sink.AsText(v).Text()
+	for name, property := range hub.PropertyMap(object) {
+		if b, isBool := property.(bool); isBool {
+			property = strconv.FormatBool(b)
 		}
+		properties[name] = property
 	}
 }

@@ -6,9 +6,11 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"strconv"
 	"strings"
@@ -17,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sluice/shared/blobpath"
+	"sluice/shared/codec"
 	"sluice/shared/sink"
 	"sluice/shared/store"
 )
@@ -40,15 +43,18 @@ type Config struct {
 // A format is one kind of file.
 type format struct {
 	extension string
-	// check rejects a row that the format cannot hold. It can be nil.
-	check  func(row []byte) error
-	encode func(c *Config, rows [][]byte) ([]byte, error)
-	decode func(c *Config, file []byte, yield func(row []byte) error) error
+	hasSchema bool
+	encode    func(c *Config, s *sheet) ([]byte, error)
+	decode    func(c *Config, file []byte, yield func(row []byte) error) error
 }
 
 var formats = map[string]format{
-	"json":       {".json", nil, encodeLines, decodeLines},
-	"json-array": {".json", nil, encodeArray, decodeArray},
+	"json":       {".json", false, encodeLines, decodeLines},
+	"json-array": {".json", false, encodeArray, decodeArray},
+	"csv":        {".csv", true, encodeCSV, decodeCSV},
+	"avro":       {".avro", true, encodeAvro, decodeAs(codec.Avro)},
+	"parquet":    {".parquet", true, encodeParquet, decodeAs(codec.Parquet)},
+	"delta":      {".parquet", true, encodeParquet, decodeAs(codec.Parquet)},
 }
 
 // Sink implements [sink.Sink] and [sink.Reader].
@@ -68,6 +74,9 @@ func New(container store.Store, config Config) (sink.Sink, error) {
 	}
 	if s.format.encode == nil {
 		return nil, fmt.Errorf("unknown format %q", config.Format)
+	}
+	if config.Format == "delta" {
+		return &Delta{Sink: s, log: deltaLog{container: container, folder: config.Path.Prefix()}}, nil
 	}
 	return s, nil
 }
@@ -150,19 +159,26 @@ func identity(batch *sink.Batch) string {
 }
 
 // sort checks the rows, rejects those that it must, and returns the rest by folder.
-func (s *Sink) sort(ctx context.Context, batch *sink.Batch) (map[string][][]byte, error) {
+func (s *Sink) sort(ctx context.Context, batch *sink.Batch) (map[string]*sheet, error) {
 	if err := s.admit(); err != nil {
 		return nil, err
 	}
-	folders := map[string][][]byte{}
+	folders := map[string]*sheet{}
 	var rejections []sink.Rejection
 	for i := range batch.Rows {
 		folder, data, err := s.place(&batch.Rows[i])
+		rows := folders[folder]
+		if rows == nil {
+			rows = newSheet(&s.config)
+		}
+		if err == nil && s.format.hasSchema {
+			err = rows.learn(data)
+		}
 		if err != nil {
 			rejections = append(rejections, sink.Rejection{Index: i, Reason: err.Error()})
 			continue
 		}
-		folders[folder] = append(folders[folder], data)
+		rows.rows, folders[folder] = append(rows.rows, data), rows
 	}
 	return folders, batch.Report(ctx, rejections)
 }
@@ -179,9 +195,6 @@ func (s *Sink) place(row *sink.Row) (folder string, data []byte, err error) {
 	folder, err = s.config.Path.Fill(row.Time.Std(), values...)
 	if data = row.Data; err == nil && s.declared != nil {
 		data, err = s.declared.Reshape(row)
-	}
-	if err == nil && s.format.check != nil {
-		err = s.format.check(data)
 	}
 	return folder, data, err
 }
@@ -211,4 +224,22 @@ func (s *Sink) readFile(ctx context.Context, name string, yield func(row []byte)
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
+}
+
+func decodeAs(format codec.Format) func(*Config, []byte, func([]byte) error) error {
+	return func(_ *Config, file []byte, yield func([]byte) error) error {
+		reader := codec.NewReader(bytes.NewReader(file), new(codec.Shape), codec.Options{Format: format})
+		for {
+			slots, err := reader.Next()
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			if err == nil {
+				err = yield(slots[codec.WholeSlot].AppendJSON(nil))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
 }

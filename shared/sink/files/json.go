@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-func encodeLines(_ *Config, rows [][]byte) ([]byte, error) {
-	return bytes.Join(append(slices.Clip(rows), nil), []byte("\n")), nil
+func encodeLines(_ *Config, s *sheet) ([]byte, error) {
+	return bytes.Join(append(slices.Clip(s.rows), nil), []byte("\n")), nil
 }
 
 func decodeLines(_ *Config, file []byte, yield func([]byte) error) error {
@@ -19,8 +19,8 @@ func decodeLines(_ *Config, file []byte, yield func([]byte) error) error {
 	return nil
 }
 
-func encodeArray(_ *Config, rows [][]byte) ([]byte, error) {
-	return slices.Concat([]byte("[\n"), bytes.Join(rows, []byte(",\n")), []byte("\n]\n")), nil
+func encodeArray(_ *Config, s *sheet) ([]byte, error) {
+	return slices.Concat([]byte("[\n"), bytes.Join(s.rows, []byte(",\n")), []byte("\n]\n")), nil
 }
 
 func decodeArray(_ *Config, file []byte, yield func([]byte) error) error {

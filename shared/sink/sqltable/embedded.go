@@ -82,7 +82,10 @@ func (e *embedded) describe(ctx context.Context, c *Config, more []string) (*tab
 	if err != nil {
 		return nil, err
 	}
-	columns := c.Columns
+	columns := slices.Clone(c.Columns)
+	for i := 0; c.Postgres && i < len(columns); i++ {
+		columns[i].Type = inPostgres(columns[i].Type)
+	}
 	if t.open {
 		for _, name := range stored {
 			columns = append(columns, sink.Column{Name: name})
@@ -186,7 +189,7 @@ func upsertEmbedded(ctx context.Context, tx *sql.Tx, t *table, rows []row) error
 	defer save.Close()
 	cells := t.newCellWriter()
 	for _, r := range rows {
-		key, stored := []byte(t.keyOf(r)), row{}
+		key, stored := []byte(r.key), row{}
 		var text []byte
 		switch err := find.QueryRowContext(ctx, key).Scan(&text, &stored.stamp); {
 		case err == nil:

@@ -16,3 +16,12 @@ func splitName(name string) (parts []string) {
 }
 
 func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// quoteName quotes each part of schema.table.
+func quoteName(name string, quote func(string) string) string {
+	parts := splitName(name)
+	for i := range parts {
+		parts[i] = quote(parts[i])
+	}
+	return strings.Join(parts, ".")
+}

@@ -67,7 +67,8 @@ func (t *table) places(c *Config, role string, names []string) ([]int, error) {
 type row struct {
 	index int
 	cells []sink.Cell
-	stamp string // only if the table has a key
+
+	key, stamp string // only if the table has a key
 }
 
 // newWrite converts the batch's rows, and lists the names that had no column.
@@ -85,7 +86,7 @@ func (s *Sink) newWrite(t *table, batch *sink.Batch) (w *write, unknown []string
 		cells = cells[width:]
 		err := fitter.Fit(source.Record(), r.cells)
 		if err == nil && len(t.key) > 0 {
-			r.stamp, err = source.Origin.Stamp(), t.checkKeyed(r)
+			r.key, r.stamp, err = t.keyOf(r), source.Origin.Stamp(), t.checkKeyed(r)
 		}
 		if err == nil {
 			w.rows = append(w.rows, r)
@@ -191,7 +192,7 @@ func (t *table) rounds(rows []row) ([][]row, error) {
 	var rounds [][]row
 	places, last := make(map[string]place, len(rows)), make(map[string]int, len(rows))
 	for _, r := range rows {
-		key, loose := t.keyOf(r), ""
+		key, loose := r.key, ""
 		if at, seen := places[key]; seen {
 			combined, err := t.combine(rounds[at.round][at.index], r)
 			if err != nil {
@@ -209,6 +210,10 @@ func (t *table) rounds(rows []row) ([][]row, error) {
 		}
 		places[key] = place{round, len(rounds[round])}
 		rounds[round] = append(rounds[round], r)
+	}
+	// Writers that lock keys in one order seldom deadlock.
+	for _, round := range rounds {
+		slices.SortFunc(round, func(a, b row) int { return strings.Compare(a.key, b.key) })
 	}
 	return rounds, nil
 }

@@ -78,7 +78,12 @@ func (w *write) transact(ctx context.Context) error {
 	if _, err := tx.ExecContext(ctx, texts.saveMark, w.output, w.batch.Stream, mark.Next, int64(mark.Enqueued), int64(mark.Cut)); err != nil {
 		return err
 	}
-	return tx.Commit()
+	err = tx.Commit()
+	if _, refused := errors.AsType[*sink.Refusal](w.db.classify(err)); refused && !w.careful {
+		w.careful = true
+		return errRestart
+	}
+	return err
 }
 
 // take tells which rows the mark does not cover, and returns the mark after them.
