@@ -47,7 +47,7 @@ func (c *csvRecords) next(dst []byte) ([]byte, int, error) {
 		switch used := usedWidth(cells); {
 		case used == 0 || line < c.dialect.headerLine || slices.Equal(cells[:used], c.header):
 		case checkUTF8(c.text) != nil:
-			return dst, 0, c.bad(line, notUTF8)
+			return dst, 0, c.bad(line, textFault(c.text))
 		case c.header == nil:
 			if err := c.readHeader(cells[:used]); err != nil {
 				return dst, 0, c.bad(line, err.Error())

@@ -36,7 +36,10 @@ func faultAt(text []byte, i int, cause string) *BadEvent {
 
 var newline = []byte("\n")
 
-const notUTF8 = "the text is not UTF-8; save it as UTF-8, or as UTF-16 with a byte order mark"
+const (
+	notUTF8 = "the text is not UTF-8; save it as UTF-8, or as UTF-16 with a byte order mark"
+	hasNUL  = "the text holds a NUL byte; if it is UTF-16, save it with a byte order mark"
+)
 
 // describe says what is at text[i] in place of what was expected.
 func describe(text []byte, i int, expected string) string {
@@ -46,7 +49,9 @@ func describe(text []byte, i int, expected string) string {
 	r, size := utf8.DecodeRune(text[i:])
 	found := fmt.Sprintf("%q", r)
 	switch {
-	case r == 0 || r == utf8.RuneError && size == 1:
+	case r == 0:
+		return hasNUL
+	case r == utf8.RuneError && size == 1:
 		return notUTF8
 	case r == '\n' || r == '\r':
 		found = "the end of the line"

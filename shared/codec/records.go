@@ -85,7 +85,7 @@ func (t *textRecords) next(dst []byte) ([]byte, int, error) {
 	for t.lines.Scan() {
 		t.line++
 		if text := t.lines.Bytes(); checkUTF8(text) != nil {
-			return dst, 0, &BadEvent{Line: t.line, Cause: notUTF8, Text: text}
+			return dst, 0, &BadEvent{Line: t.line, Cause: textFault(text), Text: text}
 		} else if len(bytes.TrimSpace(text)) > 0 {
 			return appendTextEvent(dst, text), t.line, nil
 		}

@@ -1,7 +1,5 @@
 package codec
 
-import "bytes"
-
 // relax appends text as strict JSON, if its only faults are those of JSON as
 // scripts write it: strings in single quotes, and a comma before a closing
 // bracket. Lines stay as they are, and so do columns, but for escaped quotes.
@@ -23,7 +21,11 @@ func relax(dst, text []byte) []byte {
 		case c == '"' || c == '\'':
 			quote, c = c, '"'
 		case c == ',' && previous != '[' && previous != '{':
-			if rest := bytes.TrimLeft(text[i+1:], " \t\r\n"); len(rest) > 0 && (rest[0] == '}' || rest[0] == ']') {
+			next := i + 1
+			for next < len(text) && isSpace(text[next]) {
+				next++
+			}
+			if next < len(text) && (text[next] == '}' || text[next] == ']') {
 				c = ' '
 			}
 		}

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"unicode/utf8"
@@ -42,8 +43,19 @@ func ReadText(path string) ([]byte, error) {
 }
 
 func checkUTF8(text []byte) error {
-	if vectorutf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
-		return nil
+	if i := bytes.IndexByte(text, 0); i >= 0 {
+		return faultAt(text, i, hasNUL)
 	}
-	return faultAt(text, bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r == 0 }), notUTF8)
+	if !vectorutf8.Valid(text) {
+		return faultAt(text, bytes.IndexRune(text, utf8.RuneError), notUTF8)
+	}
+	return nil
+}
+
+// textFault returns the cause for which checkUTF8 refuses text, or "".
+func textFault(text []byte) string {
+	if bad, ok := errors.AsType[*BadEvent](checkUTF8(text)); ok {
+		return bad.Cause
+	}
+	return ""
 }

@@ -42,7 +42,11 @@ func (v Value) convert(kind Kind) (Value, error) {
 }
 
 func (v Value) notA(kind string) error {
-	return fmt.Errorf("cannot convert the %s %s to %s", v.Kind(), v.Brief(), kind)
+	var hint string
+	if text := v.Text(); strings.Contains(text, ",") && strings.Trim(text, "0123456789,.- ") == "" {
+		hint = ": a comma could mark thousands or decimals, so REPLACE it with nothing or with a point"
+	}
+	return fmt.Errorf("cannot convert the %s %s to %s%s", v.Kind(), v.Brief(), kind, hint)
 }
 
 // ToNumber converts v to a Bigint if it is written as one, or else to a Float.
@@ -86,8 +90,15 @@ func (v Value) numberAs(kind Kind) (Value, bool) {
 func inInt64(f float64) bool { return f >= math.MinInt64 && f < -math.MinInt64 }
 
 func parseAs(kind Kind, text string) (Value, bool) {
+	if digits, ok := strings.CutPrefix(text, "\u2212"); ok { // the minus sign of typeset text
+		text = "-" + digits
+	}
 	switch kind {
 	case Bigint:
+		// pandas writes 7.0 in a column of integers that has gaps.
+		if whole, fraction, ok := strings.Cut(text, "."); ok && strings.Trim(fraction, "0") == "" {
+			text = whole
+		}
 		n, err := strconv.ParseInt(text, 10, 64)
 		return Int(n), err == nil
 	case Float:

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"encoding/binary"
 	"math"
 	"strconv"
 	"strings"
@@ -11,7 +12,7 @@ import (
 // AppendJSON appends v as JSON on one line. What came from JSON keeps its
 // spelling. A float that is not finite becomes null.
 func (v Value) AppendJSON(dst []byte) []byte {
-	if v.isRaw() {
+	if v.isRaw() && !v.IsNull() {
 		switch {
 		case v.Kind() == String:
 			return append(append(append(dst, '"'), v.bytes()...), '"')
@@ -96,6 +97,9 @@ func AppendQuoted(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	start := 0
 	for i := 0; i < len(s); i++ {
+		for i+8 < len(s) && plainASCII(s[i:]) {
+			i += 8
+		}
 		c := s[i]
 		if c-' ' < utf8.RuneSelf-' ' && c != '"' && c != '\\' {
 			continue
@@ -116,6 +120,13 @@ func AppendQuoted(dst []byte, s string) []byte {
 		}
 	}
 	return append(append(dst, s[start:]...), '"')
+}
+
+// plainASCII reports whether the first eight bytes of s need no escape and no check.
+func plainASCII(s string) bool {
+	const ones = 0x0101010101010101
+	w := binary.LittleEndian.Uint64([]byte(s[:8]))
+	return ((w^ones*'"'-ones)|(w^ones*'\\'-ones)|(w-ones*' ')|w)&(ones*0x80) == 0
 }
 
 // JSON's short escapes, and the bytes that they stand for.

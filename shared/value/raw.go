@@ -12,7 +12,7 @@ const SafeDigits = 18
 // The Raw constructors borrow JSON that the caller has checked.
 
 // RawNull returns the NULL that is not missing.
-func RawNull() Value { return ofString("null", raw) }
+func RawNull() Value { return Value{tag: raw} }
 
 // RawString returns the string whose JSON, without the quotes, is text.
 func RawString(text []byte, hasEscapes bool) Value {

@@ -116,7 +116,7 @@ func (v Value) Time() Time { return Time(v.n) }
 
 // Int returns the number of a Bigint or a Bit.
 func (v Value) Int() int64 {
-	if v.isRaw() {
+	if v.tag == tag(Bigint)|raw {
 		return parseCheckedInt(v.bytes())
 	}
 	return int64(v.n)
@@ -167,7 +167,7 @@ func (v Value) unescaped() string {
 // Clone returns a copy that borrows nothing.
 func (v Value) Clone() Value {
 	switch {
-	case v.data == nil || v.IsNull():
+	case v.data == nil:
 		return v
 	case v.isRaw() || v.Kind() == String:
 		return ofString(string([]byte(v.bytes())), v.tag)

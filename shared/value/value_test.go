@@ -68,7 +68,7 @@ func TestTo(t *testing.T) {
 		kind value.Kind
 		want string // empty for an error
 	}{
-		{`" 12 "`, value.Bigint, "12"}, {`"1.5"`, value.Bigint, ""}, {`-1.9`, value.Bigint, "-1"}, {`-9223372036854775809`, value.Bigint, ""},
+		{`" 12 "`, value.Bigint, "12"}, {`"1.5"`, value.Bigint, ""}, {`"−7.00"`, value.Bigint, "-7"}, {`-1.9`, value.Bigint, "-1"}, {`-9223372036854775809`, value.Bigint, ""},
 		{`"1e3"`, value.Float, "1000.0"}, {`"NaN"`, value.Float, ""}, {`"0x10"`, value.Float, ""}, {`"1,5"`, value.Float, ""},
 		{`"TRUE"`, value.Bit, "true"}, {`0.0`, value.Bit, "false"}, {`"yes"`, value.Bit, ""},
 		{`1.50`, value.String, `"1.5"`}, {`12345678901234567890123`, value.String, `"12345678901234567890123"`},
