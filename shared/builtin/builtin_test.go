@@ -2,6 +2,8 @@ package builtin
 
 import (
 	"math"
+	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -185,6 +187,23 @@ func TestLike(t *testing.T) {
 	} {
 		if like := Like(c.pattern, '!'); !like(c.matches) || like(c.fails) {
 			t.Errorf("%q must match %q and not %q", c.pattern, c.matches, c.fails)
+		}
+	}
+}
+
+func TestLikeAgreesWithRegexp(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	join := func(parts ...string) (s string) {
+		for range random.IntN(6) {
+			s += parts[random.IntN(len(parts))]
+		}
+		return s
+	}
+	for range 5000 {
+		pattern, s := join("a", "é", "%", "%", "_", "[^é]", "[a-b]"), join("a", "b", "é")
+		want := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(pattern) + "$").MatchString(s)
+		if Like(pattern, 0)(s) != want {
+			t.Fatalf("%q LIKE %q must be %v", s, pattern, want)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,11 +17,11 @@ var patternFunctions = []*Function{
 		Name: "PATINDEX", Group: Strings, Params: "pattern, text", Args: kinds{value.String, value.String}, Result: value.Bigint,
 		Doc: "Gives the position at which a LIKE pattern such as '%ab_%' matches, or 0.",
 		prepare: func(args) (Call, error) {
-			compiled := Cached(compilePatindex)
+			compiled := Cached(func(pattern string) likePattern { return compileLike(pattern, 0) })
 			return func(a args) (value.Value, error) {
 				s := a[1].Text()
-				if match := compiled(a[0].Text()).FindStringIndex(s); match != nil {
-					return positionOf(s, match[0]), nil
+				if offset := compiled(a[0].Text()).match(s); offset >= 0 {
+					return positionOf(s, offset), nil
 				}
 				return value.Int(0), nil
 			}, nil
@@ -59,14 +58,6 @@ func Cached[T any](compile func(string) T) func(string) T {
 		known.Store(source, compiled)
 		return compiled
 	}
-}
-
-func compilePatindex(pattern string) *regexp.Regexp {
-	start := "^"
-	if strings.HasPrefix(pattern, "%") {
-		start = ""
-	}
-	return regexp.MustCompile(start + likeExpression(strings.TrimLeft(pattern, "%"), 0) + "$")
 }
 
 // regexTimeout stops a pattern that backtracks without end.

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -50,12 +51,13 @@ func timeError(s, why string) error {
 // parseISO reads the usual form, 2006-01-02T15:04:05, with any fraction and
 // with Z, ±07:00 or no zone.
 func parseISO(s string) (Time, bool) {
-	if len(s) < 19 || s[4] != '-' || s[7] != '-' || s[10] != 'T' && s[10] != ' ' || s[13] != ':' || s[16] != ':' {
+	if len(s) < 19 || s[10] != 'T' && s[10] != ' ' {
 		return 0, false
 	}
-	century, year, month, day := twoDigits(s[0], s[1]), twoDigits(s[2], s[3]), twoDigits(s[5], s[6]), twoDigits(s[8], s[9])
-	hour, minute, second := twoDigits(s[11], s[12]), twoDigits(s[14], s[15]), twoDigits(s[17], s[18])
-	if century > 99 || year > 99 || month-1 > 11 || hour > 23 || minute > 59 || second > 59 {
+	year, month, day, isDate := threeNumbers(s[2:10], '-')
+	hour, minute, second, isClock := threeNumbers(s[11:19], ':')
+	century := twoDigits(s[0], s[1])
+	if !isDate || !isClock || century > 99 || month-1 > 11 || hour > 23 || minute > 59 || second > 59 {
 		return 0, false
 	}
 	if year += century * 100; day-1 > 27 && (day == 0 || int(day) > DaysIn(int(year), time.Month(month))) {
@@ -86,6 +88,14 @@ func parseISO(s string) (Time, bool) {
 }
 
 var fractionTicks = [...]Time{1e6, 1e5, 1e4, 1e3, 100, 10, 1}
+
+// threeNumbers reads eight bytes such as 15:04:05 at once.
+func threeNumbers(s string, separator uint64) (a, b, c uint32, ok bool) {
+	const zeros, slack, highs = 0x3030003030003030, 0x76767f76767f7676, 0x8080808080808080
+	digits := binary.LittleEndian.Uint64([]byte(s)) ^ (zeros | separator<<16 | separator<<40)
+	pairs := digits*10 + digits>>8
+	return uint32(uint8(pairs)), uint32(uint8(pairs >> 24)), uint32(uint8(pairs >> 48)), (digits+slack|digits)&highs == 0
+}
 
 // twoDigits returns more than 99 unless both are digits.
 func twoDigits(a, b byte) uint32 {
