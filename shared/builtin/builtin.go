@@ -61,6 +61,7 @@ type Function struct {
 // All returns the table, in the order of the docs.
 var All = sync.OnceValue(func() []*Function {
 	return slices.Concat(
+		aggregateFunctions, analyticFunctions, specialFunctions,
 		dateFunctions, mathFunctions, stringFunctions, patternFunctions, structureFunctions, geoFunctions,
 	)
 })

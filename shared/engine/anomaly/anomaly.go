@@ -1,0 +1,83 @@
+// Package anomaly scores a value against the values before it.
+//
+// Microsoft publishes the outline of its two detectors and not their details, so
+// these follow the outline and give other scores. docs/anomalies.md has the
+// method and its measured rates. Start at [History].
+package anomaly
+
+import (
+	"math"
+	"slices"
+)
+
+// A History is the recent values of one series, in order of size.
+type History struct{ sorted []float64 }
+
+// Add puts a value in the history.
+func (h *History) Add(x float64) {
+	i, _ := slices.BinarySearch(h.sorted, x)
+	h.sorted = slices.Insert(h.sorted, i, x)
+}
+
+// Remove takes out a value that was added.
+func (h *History) Remove(x float64) {
+	if i, found := slices.BinarySearch(h.sorted, x); found {
+		h.sorted = slices.Delete(h.sorted, i, i+1)
+	}
+}
+
+// learning is how many values a history needs before anything is unusual.
+const learning = 10
+
+// Ready reports whether a history that can hold size values has enough to judge by.
+func (h *History) Ready(size int) bool { return len(h.sorted) >= max(min(size, learning), 2) }
+
+// bandwidth follows Silverman's rule, on the quartiles so that earlier spikes do
+// not hide the next one.
+func (h *History) bandwidth() float64 {
+	n := len(h.sorted)
+	deviation := (h.sorted[n-1-n/4]/2 - h.sorted[n/4]/2) * (2 / 1.349)
+	if deviation == 0 { // mostly one value
+		for _, x := range h.sorted {
+			deviation += math.Abs(x/2-h.sorted[n/2]/2) / float64(n)
+		}
+	}
+	return max(min(1.06*deviation*math.Pow(float64(n), -0.2), math.MaxFloat64/8), math.SmallestNonzeroFloat64)
+}
+
+// Tails returns the chance of a value as high as x, and of one as low, under a
+// Gaussian kernel density estimate of the history.
+func (h *History) Tails(x float64) (high, low float64) {
+	const reach = 6 // bandwidths, past which a kernel is all on one side
+	width := h.bandwidth()
+	from, _ := slices.BinarySearch(h.sorted, x-reach*width)
+	near := h.sorted[from:]
+	for len(near) > 0 && near[0] <= x+reach*width {
+		high += math.Erfc((x-near[0])/width/math.Sqrt2) / 2
+		near = near[1:]
+	}
+	high = (high + float64(len(near))) / float64(len(h.sorted))
+	return high, 1 - high
+}
+
+// Evidence is the logarithm of two power martingales, which bet that values rank
+// high in their history, and that they rank low. Neither falls below its start.
+type Evidence struct{ Up, Down float64 }
+
+// Weigh bets on x, and returns the greater martingale. A rank is bounded, so one
+// wild value cannot win alone.
+func (e *Evidence) Weigh(h *History, x float64) float64 {
+	const power = 0.3
+	below, _ := slices.BinarySearch(h.sorted, x)
+	notAbove, _ := slices.BinarySearch(h.sorted, math.Nextafter(x, math.Inf(1)))
+	rank := float64(below+notAbove+1) / float64(2*(len(h.sorted)+1))
+	e.Up = max(0, e.Up+math.Log(power)+(power-1)*math.Log(1-rank))
+	e.Down = max(0, e.Down+math.Log(power)+(power-1)*math.Log(rank))
+	return math.Exp(min(max(e.Up, e.Down), 700))
+}
+
+// Threshold returns the martingale above which a change is reported. A steady
+// series passes it in about 100-confidence percent of stretches of size values.
+func Threshold(confidence float64, size int) float64 {
+	return float64(max(size, 100)) / (1 - confidence/100)
+}

@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"bytes"
+
+	"sluice/shared/engine/aggregate"
+	"sluice/shared/engine/internal/wire"
+	"sluice/shared/plan"
+	"sluice/shared/value"
+)
+
+// A grouper evaluates the keys and the aggregates' arguments of a row.
+type grouper struct {
+	keys, args *exprs
+	pool       *aggregate.Pool
+}
+
+func (m *machine) grouper(g *plan.Group) *grouper {
+	var args []*plan.Expr
+	for _, a := range g.Aggregates {
+		args = append(args, a.Args...)
+	}
+	return &grouper{keys: m.exprs(g.Keys), args: m.exprs(args), pool: aggregate.NewPool(g.Aggregates, m.userAggregate)}
+}
+
+func (g *grouper) evaluate() (keys, args []value.Value, err error) {
+	if keys, err = g.keys.get(); err != nil {
+		return nil, nil, err
+	}
+	if args, err = g.args.get(); err != nil {
+		return nil, nil, err
+	}
+	if call, err := g.pool.Prepare(args); err != nil {
+		return nil, nil, failure(call.Pos, err)
+	}
+	return keys, args, nil
+}
+
+// appendPart appends one group's share of a pane: the unit of cuts and snapshots.
+func (g *grouper) appendPart(dst []byte, end value.Time, spelling []byte, cell aggregate.Cell) []byte {
+	return g.pool.Encode(wire.AppendBytes(wire.AppendInt(dst, end), spelling), cell)
+}
+
+// A window is an operator that takes rows into groups.
+type window interface {
+	operator
+	add(keys, args []value.Value) error
+}
+
+// A groupOutput is what the windows of one GROUP BY share.
+type groupOutput struct {
+	*grouper
+	merge      *Merge
+	node       *plan.Node
+	group      *plan.Group
+	keyColumns layout
+	next       push
+
+	key, spelling []byte // of the group in hand
+}
+
+func (m *Merge) addGroup(n *plan.Node, g *plan.Group, next push) {
+	out := &groupOutput{grouper: m.grouper(g), merge: m, node: n, group: g, keyColumns: m.layout(g.KeyColumns), next: next}
+	var windows []window
+	for _, w := range g.Windows {
+		if w.Kind == plan.Session {
+			windows = append(windows, newSessions(out, w))
+		} else {
+			windows = append(windows, newPanes(out, w))
+		}
+	}
+	if i := m.portAt(n.Inputs[0]); i >= 0 && m.ports[i].partial != nil {
+		m.receivers[i] = partialReceiver{windows[0].(*panes)}
+	} else {
+		m.connect(n.Inputs[0], func() error {
+			keys, args, err := out.evaluate()
+			for i := 0; i < len(windows) && err == nil; i++ {
+				err = windows[i].add(keys, args)
+			}
+			return err
+		}, m.own)
+	}
+	for _, w := range windows {
+		m.operators = append(m.operators, w)
+	}
+}
+
+// setKey makes some values the group in hand.
+func (o *groupOutput) setKey(values []value.Value) {
+	o.key, o.spelling = o.key[:0], o.spelling[:0]
+	for _, v := range values {
+		o.key, o.spelling = v.AppendKey(o.key), v.Encode(o.spelling)
+	}
+}
+
+// readKey makes the spelling that appendPart wrote the group in hand.
+func (o *groupOutput) readKey(r *wire.Reader) {
+	o.key, o.spelling = o.key[:0], append(o.spelling[:0], r.Bytes()...)
+	for values := (wire.Reader{Rest: o.spelling}); values.More(); {
+		o.key = values.Value().AppendKey(o.key)
+	}
+}
+
+// cell returns the cell of the group in hand. Of two spellings of its key, such
+// as 1 and 1.0, the same one is kept whichever came first.
+func (o *groupOutput) cell(groups *keyTable) aggregate.Cell {
+	e, isNew := groups.add(o.key)
+	if isNew {
+		e.cell = o.pool.New()
+	}
+	if isNew || bytes.Compare(o.spelling, groups.note(e)) < 0 {
+		groups.setNote(e, o.spelling)
+	}
+	return e.cell
+}
+
+// emit pushes the row of one group.
+func (o *groupOutput) emit(w *plan.Window, spelling []byte, cell aggregate.Cell) {
+	m, keys := o.merge, wire.Reader{Rest: spelling}
+	for _, register := range o.keyColumns {
+		*register = keys.Value()
+	}
+	if o.group.WindowID != nil {
+		*m.register(o.group.WindowID) = w.ID
+	}
+	for i, a := range o.group.Aggregates {
+		var err error
+		if *m.register(a.Column), err = o.pool.Result(cell, i); err != nil {
+			m.setAside(o.group.KeyColumns, failure(a.Pos, err))
+			return
+		}
+	}
+	m.emit(o.node, o.next)
+}
+
+// emitAll pushes every group in the order of the keys, and empties the table.
+func (o *groupOutput) emitAll(w *plan.Window, groups *keyTable) {
+	groups.sort()
+	for i := range groups.entries {
+		e := &groups.entries[i]
+		o.emit(w, groups.note(e), e.cell)
+		o.pool.Free(e.cell)
+	}
+	groups.reset()
+}
