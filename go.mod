@@ -25,6 +25,7 @@ require (
 	github.com/peterstace/simplefeatures v0.50.0
 	github.com/segmentio/asm v1.2.1
 	github.com/spf13/cobra v1.10.2
+	github.com/sqlc-dev/teesql v1.2.0
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.50.0
