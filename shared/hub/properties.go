@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"strings"
 
 	"sluice/shared/value"
@@ -13,7 +14,7 @@ func PropertyMap(object []byte) map[string]any {
 		return nil
 	}
 	properties := map[string]any{}
-	for key, v := range value.RawComposite(value.Record, object, true).Fields() {
+	for key, v := range value.RawComposite(value.Record, bytes.TrimSpace(object), true).Fields() {
 		switch name := key.Text(); {
 		case v.IsNull():
 		case v.Kind() == value.String:

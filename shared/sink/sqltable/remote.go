@@ -68,9 +68,10 @@ func (t *table) payload(columns []int, rows []row) string {
 
 // assignments returns the SET list that does in SQL what [table.combine] does
 // in Go, to the stored row t. names and sources end in the origin's column.
-func (t *table) assignments(columns []int, names, sources []string, binaryCollation string) string {
-	newer := fmt.Sprintf("t.%[1]s IS NULL OR LEFT(t.%[1]s, %[3]d) <> LEFT(%[2]s, %[3]d) OR t.%[1]s COLLATE %[4]s <= %[2]s",
-		originColumn, sources[len(columns)], sink.StampSource, binaryCollation)
+func (t *table) assignments(columns []int, names, sources []string, bytesType string) string {
+	// Stamps are compared as bytes, since some collations sort "aa" after "f".
+	newer := fmt.Sprintf("t.%[1]s IS NULL OR LEFT(t.%[1]s, %[3]d) <> LEFT(%[2]s, %[3]d) OR CAST(t.%[1]s AS %[4]s) <= CAST(%[2]s AS %[4]s)",
+		originColumn, sources[len(columns)], sink.StampSource, bytesType)
 	var list []string
 	for i, name := range names {
 		switch {

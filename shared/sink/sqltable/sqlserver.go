@@ -150,7 +150,7 @@ func (sqlServer) put(ctx context.Context, tx *sql.Tx, t *table, columns []int, r
 		// SERIALIZABLE locks the absent keys too. It ends with this statement's scope.
 		text = fmt.Sprintf("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; MERGE INTO %s AS t USING (SELECT * FROM %s) AS s ON %s "+
 			"WHEN MATCHED THEN UPDATE SET %s WHEN NOT MATCHED THEN INSERT %s VALUES (%s);",
-			t.quoted, from, strings.Join(match, " AND "), t.assignments(columns, names, sources, "Latin1_General_BIN2"), into, values)
+			t.quoted, from, strings.Join(match, " AND "), t.assignments(columns, names, sources, "varbinary(128)"), into, values)
 	}
 	_, err := tx.ExecContext(ctx, text, t.payload(columns, rows))
 	return err
