@@ -23,6 +23,9 @@ import (
 	"sluice/shared/value"
 )
 
+// Levels lists the compatibility levels.
+var Levels = []string{"1.0", "1.1", "1.2"}
+
 // Options is what the compiler knows of the job around a query.
 type Options struct {
 	Compatibility string            // 1.0, 1.1 or 1.2, which is the default
@@ -55,6 +58,7 @@ type Program struct {
 	References []*Reference
 	Statements []*Statement
 	Warnings   diag.List
+	Steps      []string // the names that WITH gives
 
 	options Options
 	scripts map[string]*udf.Script
@@ -108,7 +112,7 @@ type Statement struct {
 // Compile parses, plans and compiles a query. It reports all the mistakes at
 // once, as a diag.List.
 func Compile(file, query string, o Options) (*Program, error) {
-	if o.Compatibility = cmp.Or(o.Compatibility, "1.2"); !slices.Contains([]string{"1.0", "1.1", "1.2"}, o.Compatibility) {
+	if o.Compatibility = cmp.Or(o.Compatibility, "1.2"); !slices.Contains(Levels, o.Compatibility) {
 		return nil, fmt.Errorf("unknown compatibility level %q: use 1.0, 1.1 or 1.2", o.Compatibility)
 	}
 	script, mistakes := syntax.Parse(&diag.Source{Name: file, Text: query})
@@ -118,6 +122,9 @@ func Compile(file, query string, o Options) (*Program, error) {
 	})
 	mistakes = append(mistakes, more...)
 	p := &Program{Warnings: planned.Warnings, options: o, scripts: map[string]*udf.Script{}}
+	for _, step := range script.Steps {
+		p.Steps = append(p.Steps, step.Name.Name)
+	}
 	for _, name := range slices.Sorted(maps.Keys(o.UDFs)) {
 		var err error
 		if p.scripts[name], err = udf.Compile(name, o.UDFs[name]); err != nil {

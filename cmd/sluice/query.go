@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice/shared/codec"
+	"sluice/shared/engine"
+	"sluice/shared/filerun"
+	"sluice/shared/job"
+)
+
+type queryFlags struct {
+	filerun.Config
+	inputs, references, udfs       []string
+	out, onLate, format, delimiter string
+	strict                         bool
+}
+
+func queryCommand(env *env) *cobra.Command {
+	var f queryFlags
+	cmd := &cobra.Command{
+		Use:   "query FILE --input ALIAS=PATH ...",
+		Short: "Run a query over files, to their end",
+		Long: `Run a query over files, to their end, and write its rows as JSON lines.
+
+A PATH is a file, a folder, a pattern, or - for standard input. Event times are
+taken as they are, in any order. If a flag of the time policy is given, each
+event's EventEnqueuedUtcTime is its arrival time.`,
+		Example: `  sluice query totals.asaql --input calls=calls.json
+  sluice query alerts.asaql --input readings='2026/**/*.avro' --reference limits=limits.csv --out rows`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			changed := cmd.Flags().Changed
+			f.File, f.Options.Time.Enabled = args[0], changed("late-arrival") || changed("out-of-order") || changed("on-late")
+			if err := f.load(env); err != nil {
+				return err
+			}
+			return f.run(cmd.Context(), env)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.inputs, "input", nil, "the events of a stream, as `ALIAS=PATH`")
+	flags.StringArrayVar(&f.references, "reference", nil, "reference data, as `ALIAS=PATH`")
+	flags.StringArrayVar(&f.udfs, "udf", nil, "a JavaScript function, as `NAME=PATH`; those in udf/ beside the query are found")
+	flags.StringVar(&f.out, "out", "", "write `DIR`/<output>.json for every output, and not to standard output")
+	flags.StringVar(&f.format, "format", "", "the inputs' `format`, if their names do not tell: json, csv, avro, parquet or text")
+	flags.StringVar(&f.delimiter, "delimiter", "", "the `character` between CSV fields, if the header does not tell")
+	flags.StringVar(&f.Options.Compatibility, "compatibility", "1.2", "the compatibility `level`: 1.0, 1.1 or 1.2")
+	flags.DurationVar(&f.Options.Time.LateArrival, "late-arrival", 5*time.Second, "time policy: how late an event may arrive; -1s for no limit")
+	flags.DurationVar(&f.Options.Time.OutOfOrder, "out-of-order", 0, "time policy: how far out of order an event may be")
+	flags.StringVar(&f.onLate, "on-late", "adjust", "time policy: `adjust|drop` an event past either limit")
+	flags.BoolVar(&f.Options.CountRows, "explain", false, "show the plan, with the rows in and out of each step")
+	flags.BoolVar(&f.strict, "strict", false, "exit with 1 if any event is set aside")
+	return cmd
+}
+
+func (f *queryFlags) load(env *env) error {
+	switch f.Options.Time.Drop = strings.EqualFold(f.onLate, "drop"); {
+	case !f.Options.Time.Drop && !strings.EqualFold(f.onLate, "adjust"):
+		return usageError("--on-late is adjust or drop")
+	case f.Options.Time.OutOfOrder < 0:
+		return usageError("--out-of-order cannot be negative")
+	case !slices.Contains(engine.Levels, f.Options.Compatibility):
+		return usageError("--compatibility is 1.0, 1.1 or 1.2")
+	}
+	options, err := f.codecOptions()
+	if err != nil {
+		return usageError(err.Error())
+	}
+	if f.Inputs, err = namedFiles(env, "--input", f.inputs, options); err != nil {
+		return err
+	}
+	if f.References, err = namedFiles(env, "--reference", f.references, codec.Options{Delimiter: options.Delimiter}); err != nil {
+		return err
+	}
+	query, err := codec.ReadText(f.File)
+	if err != nil {
+		return err
+	}
+	f.Query = string(query)
+	if f.Options.UDFs, err = job.LoadUDFs(filepath.Dir(f.File)); err != nil {
+		return err
+	}
+	return eachPair("--udf", f.udfs, func(name, path string) error {
+		source, err := codec.ReadText(path)
+		maps.DeleteFunc(f.Options.UDFs, func(found, _ string) bool { return strings.EqualFold(found, name) })
+		f.Options.UDFs[name] = string(source)
+		return err
+	})
+}
+
+func (f *queryFlags) codecOptions() (o codec.Options, err error) {
+	switch delimiter := []rune(strings.NewReplacer(`\t`, "\t", "tab", "\t").Replace(f.delimiter)); {
+	case len(delimiter) > 1:
+		return o, errors.New("--delimiter is one character")
+	case len(delimiter) == 1:
+		o.Delimiter = delimiter[0]
+	}
+	if f.format != "" {
+		o.Format, err = codec.ParseFormat(f.format)
+	}
+	return o, err
+}
+
+func eachPair(flag string, pairs []string, visit func(name, path string) error) error {
+	for _, pair := range pairs {
+		name, path, _ := strings.Cut(pair, "=")
+		if name == "" || path == "" {
+			return usageError(fmt.Sprintf("%s needs NAME=PATH, and has %q", flag, pair))
+		}
+		if err := visit(name, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// namedFiles lets an alias be given more than once.
+func namedFiles(env *env, flag string, pairs []string, o codec.Options) (map[string][]filerun.File, error) {
+	all, spellings := map[string][]filerun.File{}, map[string]string{}
+	return all, eachPair(flag, pairs, func(name, path string) (err error) {
+		files := []filerun.File{filerun.Stream("standard input", env.stdin)}
+		if path != "-" {
+			files, err = filerun.Files(path)
+		}
+		for i := range files {
+			own := &files[i].Options
+			own.Format, own.Delimiter = cmp.Or(o.Format, own.Format), cmp.Or(o.Delimiter, own.Delimiter)
+		}
+		name = cmp.Or(spellings[strings.ToLower(name)], name)
+		spellings[strings.ToLower(name)], all[name] = name, append(all[name], files...)
+		return err
+	})
+}
+
+func (f *queryFlags) run(ctx context.Context, env *env) error {
+	query, err := filerun.Prepare(f.Config)
+	if err != nil {
+		return err
+	}
+	var report *filerun.Report
+	if f.out != "" {
+		report, err = query.RunToFolder(ctx, f.out)
+	} else {
+		report, err = query.Run(ctx, func(_ int, lines []byte) error {
+			_, err := env.stdout.Write(lines)
+			return err
+		})
+	}
+	if err == nil && f.Options.CountRows {
+		err = report.Explain(env.stderr)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(env.stderr, report.Problems())
+	if f.out != "" || len(report.Outputs) > 1 {
+		for _, output := range report.Outputs {
+			fmt.Fprintf(env.stderr, "%s: %s\n", output.Name, filerun.Count(output.Rows, "row"))
+		}
+	}
+	if f.strict && report.SetAside.Count > 0 {
+		return errors.New("--strict allows no event to be set aside")
+	}
+	return nil
+}
