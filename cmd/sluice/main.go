@@ -14,7 +14,9 @@ import (
 )
 
 // commands lists every command, in the order of the help text.
-var commands = []func(*env) *cobra.Command{}
+var commands = []func(*env) *cobra.Command{
+	queryCommand,
+}
 
 // env is what all commands share: the streams and the global flags.
 type env struct {

@@ -88,9 +88,12 @@ func (f *queryFlags) load(env *env) error {
 		return err
 	}
 	f.Query = string(query)
-	if f.Options.UDFs, err = job.LoadUDFs(filepath.Dir(f.File)); err != nil {
+	beside, err := job.ReadUDFs(filepath.Join(filepath.Dir(f.File), "udf"))
+	if err != nil {
 		return err
 	}
+	f.Options.UDFs = map[string]string{}
+	maps.Copy(f.Options.UDFs, beside)
 	return eachPair("--udf", f.udfs, func(name, path string) error {
 		source, err := codec.ReadText(path)
 		maps.DeleteFunc(f.Options.UDFs, func(found, _ string) bool { return strings.EqualFold(found, name) })

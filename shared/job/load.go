@@ -68,7 +68,7 @@ func Load(dir string) (*Job, error) {
 		return nil, err
 	}
 	job.Query = string(query)
-	job.UDFs, err = readUDFs(filepath.Join(dir, "udf"))
+	job.UDFs, err = ReadUDFs(filepath.Join(dir, "udf"))
 	return job, err
 }
 
@@ -90,7 +90,8 @@ func Parse(name, dir, config string) (*Job, error) {
 	return job, nil
 }
 
-func readUDFs(dir string) (map[string]string, error) {
+// ReadUDFs returns the source of each function in a folder, by name.
+func ReadUDFs(dir string) (map[string]string, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
