@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"sluice/shared/blobpath"
 	"sluice/shared/codec"
 	"sluice/shared/diag"
 	"sluice/shared/value"
@@ -21,8 +22,8 @@ const (
 	StatusFunction = "status"
 )
 
-// CapturePath is Event Hubs Capture's own pattern.
-const CapturePath = "{Namespace}/{EventHub}/{PartitionId}/{Year}/{Month}/{Day}/{Hour}/{Minute}/{Second}"
+// DefaultPartitions is how many partitions a new hub has.
+const DefaultPartitions = 4
 
 const maxLateArrival = 1_814_399 * time.Second // as in ASA
 
@@ -31,7 +32,6 @@ var (
 	notInFunctionName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 	hubName           = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,254}[A-Za-z0-9])?$`)
 	settingName       = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
-	captureToken      = regexp.MustCompile(`\{\w+\}`)
 )
 
 type reporter = func(key, format string, args ...any)
@@ -44,7 +44,7 @@ func (j *Job) complete(mistakes *diag.List) {
 		}
 	}
 	report := under()
-	reserved := []string{TickFunction, IngestFunction, StatusFunction, "host", "admin", "api"}
+	reserved := []string{TickFunction, IngestFunction, StatusFunction, FunctionsDir, "host", "admin", "api", "sluice"}
 	if !functionName.MatchString(j.Name) || slices.Contains(reserved, strings.ToLower(j.Name)) {
 		report("", "a job cannot be called %q: its folder's name is a letter, then letters, digits, _ or -, and none of %s", j.Name, strings.Join(reserved, ", "))
 	}
@@ -125,7 +125,7 @@ func (j *Job) completeInput(i int, report reporter) {
 	if utf8.RuneCountInString(in.Delimiter) > 1 {
 		report("delimiter", `a delimiter is one character; write a tab as "\t"`)
 	}
-	if in.Partitions = cmp.Or(in.Partitions, 4); in.Partitions < 1 || in.Partitions > 32 {
+	if in.Partitions = cmp.Or(in.Partitions, DefaultPartitions); in.Partitions < 1 || in.Partitions > 32 {
 		report("partitions", "a hub has 1 to 32 partitions")
 	}
 	if in.RetentionDays = cmp.Or(in.RetentionDays, 1); in.RetentionDays < 1 || in.RetentionDays > 90 {
@@ -147,16 +147,14 @@ func checkConnection(connection string, report reporter) {
 func (c *Capture) complete(report reporter) {
 	c.Connection = cmp.Or(c.Connection, DefaultStorageConnection)
 	checkConnection(c.Connection, report)
-	c.Container, c.Path = cmp.Or(c.Container, "capture"), cmp.Or(c.Path, CapturePath)
-	for _, token := range captureToken.FindAllString(CapturePath, -1) {
-		if !strings.Contains(c.Path, token) {
-			report("path", "a capture path needs %s", token)
-		}
+	c.Container, c.Path = cmp.Or(c.Container, "capture"), cmp.Or(c.Path, blobpath.DefaultCapture)
+	if _, err := blobpath.ParseCapture(c.Path); err != nil {
+		report("path", "%v", err)
 	}
 	if c.Window = cmp.Or(c.Window, 5*time.Minute); c.Window < time.Minute || c.Window > 15*time.Minute {
 		report("window", "a capture window is 1m to 15m")
 	}
-	if c.SizeMB = cmp.Or(c.SizeMB, 32); c.SizeMB < 10 || c.SizeMB > 500 {
+	if c.SizeMB = cmp.Or(c.SizeMB, 16); c.SizeMB < 10 || c.SizeMB > 500 {
 		report("sizeMB", "a capture file closes at 10 to 500 MB")
 	}
 }
@@ -172,7 +170,7 @@ func (r *Reference) complete(report reporter) {
 		}
 	case r.Path != "" && r.File == "" && r.Query == "":
 		r.Connection = cmp.Or(r.Connection, DefaultStorageConnection)
-		r.DateFormat, r.TimeFormat = cmp.Or(r.DateFormat, "yyyy/MM/dd"), cmp.Or(r.TimeFormat, "HH")
+		r.DateFormat, r.TimeFormat = cmp.Or(r.DateFormat, blobpath.DefaultDate), cmp.Or(r.TimeFormat, blobpath.DefaultTime)
 		if r.Container == "" {
 			report("container", "a reference blob needs a container")
 		}

@@ -62,6 +62,7 @@ type Input struct {
 	Compression   string   `yaml:"compression,omitempty"` // none, gzip or deflate
 	Partitions    int      `yaml:"partitions,omitempty"`  // used only to create the hub
 	RetentionDays int      `yaml:"retentionDays,omitempty"`
+	IoTHub        bool     `yaml:"iotHub,omitempty"` // the hub is an IoT Hub's built-in endpoint
 	Capture       *Capture `yaml:"capture,omitempty"`
 }
 

@@ -31,7 +31,7 @@ func LoadAll(dir string) ([]*Job, error) {
 	var errs []error
 	for _, entry := range entries {
 		folder := filepath.Join(root, entry.Name())
-		if !exists(filepath.Join(folder, ConfigFile)) && !exists(filepath.Join(folder, QueryFile)) {
+		if !isJob(folder) {
 			continue // a function that is not a job
 		}
 		if job, err := Load(folder); err != nil {
@@ -43,9 +43,11 @@ func LoadAll(dir string) ([]*Job, error) {
 	return jobs, errors.Join(append(errs, checkTogether(jobs))...)
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+func isJob(dir string) bool {
+	return slices.ContainsFunc([]string{ConfigFile, QueryFile}, func(file string) bool {
+		_, err := os.Stat(filepath.Join(dir, file))
+		return err == nil
+	})
 }
 
 // Load reads the job in a folder, which gives it its name. It reports every
@@ -150,3 +152,6 @@ func (in Input) Retention() time.Duration { return time.Duration(in.RetentionDay
 // RebuildGroup is the second consumer group, through which the hub is read
 // again. The trigger's own admits no other reader.
 func (in Input) RebuildGroup() string { return strings.TrimPrefix(in.ConsumerGroup, "$") + "-rebuild" }
+
+// Exists reports whether the job's folder still holds a job.
+func (j *Job) Exists() bool { return isJob(j.Dir) }

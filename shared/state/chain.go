@@ -20,11 +20,9 @@ import (
 )
 
 const (
-	// BlockSize is how many entries share a guard and are deleted together.
-	BlockSize = 32
-
-	maxWalk    = 8 // further behind than this, a listing is cheaper than gets
-	cacheBytes = 1 << 20
+	maxWalk      = 8 // further behind than this, a listing is cheaper than gets
+	cacheBytes   = 1 << 20
+	cacheEntries = 64
 )
 
 var (
@@ -54,7 +52,8 @@ type Chain struct {
 	trimmed int64    // entries below it are known to be gone
 }
 
-// NewChain touches nothing. Every user of a chain gives the same block size.
+// NewChain touches nothing. A block of entries shares a guard and is deleted
+// together; every user of a chain gives the same block size.
 func NewChain(s store.Store, prefix string, blockSize int) *Chain {
 	return &Chain{store: s, prefix: prefix + "/", blockSize: int64(blockSize)}
 }
@@ -254,7 +253,7 @@ func (c *Chain) advance(entry *Entry) {
 	c.recent = append(c.recent, entry)
 	size := 0
 	for i := len(c.recent) - 1; i >= 0; i-- {
-		if size += c.recent[i].Size; size > cacheBytes || len(c.recent)-i > 2*BlockSize {
+		if size += c.recent[i].Size; size > cacheBytes || len(c.recent)-i > cacheEntries {
 			// A copy, so that the old array lets go of what was dropped.
 			c.recent = append([]*Entry(nil), c.recent[i+1:]...)
 			return
