@@ -1,0 +1,119 @@
+// Package handlers is the HTTP edge of the custom handler: the host's wire
+// format in, a call into the app, a reply out. Start at [New].
+package handlers
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"sluice/shared/app"
+	"sluice/shared/job"
+)
+
+const (
+	// deadline comes before host.json's functionTimeout, which would kill the
+	// process and every invocation in it.
+	deadline = 4 * time.Minute
+	// maxRequest is far above any batch that fits an instance.
+	maxRequest = 1 << 30
+)
+
+type handlers struct {
+	app *app.App
+}
+
+// New returns the routes that the Functions host calls.
+func New(a *app.App) *http.ServeMux {
+	h := handlers{a}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, struct{}{}) })
+	mux.HandleFunc("POST /{function}", h.events)
+	mux.HandleFunc("POST /"+job.TickFunction, h.tick)
+	mux.HandleFunc("GET /api/"+job.StatusFunction, h.status)
+	mux.HandleFunc("POST /api/"+job.IngestFunction, h.ingest)
+	mux.HandleFunc("POST /api/"+job.IngestFunction+"/{path...}", h.ingest)
+	return mux
+}
+
+// A buffer is the memory of one invocation.
+type buffer struct {
+	request  bytes.Buffer
+	envelope Envelope
+}
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+func (h handlers) events(w http.ResponseWriter, r *http.Request) {
+	began := time.Now()
+	f, err := h.app.Function(r.PathValue("function"))
+	if err != nil {
+		h.fail(w, r, http.StatusNotFound, err)
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), deadline)
+	defer cancel()
+	partition, events, err := deliver(ctx, f, w, r)
+	if err != nil {
+		h.fail(w, r, http.StatusInternalServerError, err)
+		return
+	}
+	f.Pace(ctx, partition, events, began)
+	succeed(w)
+}
+
+func deliver(ctx context.Context, f app.Function, w http.ResponseWriter, r *http.Request) (partition string, events int, err error) {
+	b, _ := buffers.Get().(*buffer)
+	defer buffers.Put(b)
+	b.request.Reset()
+	b.request.Grow(int(min(max(r.ContentLength, 0), 64<<20)) + bytes.MinRead)
+	if _, err := b.request.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequest)); err != nil {
+		return "", 0, fmt.Errorf("read the request: %w", err)
+	}
+	batch, err := b.envelope.Decode(b.request.Bytes(), f.NeedsMetadata())
+	if err != nil {
+		return "", 0, err
+	}
+	return batch.Partition, len(batch.Events), f.Deliver(ctx, batch)
+}
+
+func (h handlers) tick(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), deadline)
+	defer cancel()
+	if err := h.app.Tick(ctx); err != nil {
+		h.fail(w, r, http.StatusInternalServerError, err)
+		return
+	}
+	succeed(w)
+}
+
+func (h handlers) status(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
+	defer cancel()
+	status, code := h.app.Status(ctx), http.StatusOK
+	if !status.Healthy {
+		code = http.StatusServiceUnavailable
+	}
+	reply(w, code, status)
+}
+
+// succeed answers as the host wants: an empty reply would never end the invocation.
+func succeed(w http.ResponseWriter) { reply(w, http.StatusOK, struct{}{}) }
+
+// fail logs too, since the host drops the body of a failure.
+func (h handlers) fail(w http.ResponseWriter, r *http.Request, code int, err error) {
+	if r.Context().Err() == nil {
+		h.app.Log.Error("invocation failed", "function", r.URL.Path[1:], "error", err)
+	}
+	reply(w, code, map[string]string{"error": err.Error()})
+}
+
+func reply(w http.ResponseWriter, code int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) //nolint:errchkjson // the caller has gone, and will ask again
+}

@@ -1,0 +1,197 @@
+package handlers_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"sluice/handlers"
+	"sluice/shared/app"
+	"sluice/shared/app/apptest"
+	"sluice/shared/codec"
+	"sluice/shared/deadletter"
+	"sluice/shared/generate"
+	"sluice/shared/host"
+	"sluice/shared/hub"
+	"sluice/shared/sender"
+	"sluice/shared/value"
+)
+
+var enqueued = value.TimeOf(time.Date(2026, 3, 1, 10, 0, 1, 0, time.UTC))
+
+// invoke posts a batch as the host does, and returns the status.
+func invoke(r *apptest.Rig, job string, first int, bodies ...string) int {
+	batch := &hub.Batch{Hub: "h", Partition: "1"}
+	for i, body := range bodies {
+		at := hub.Position{Sequence: int64(first + i), Enqueued: enqueued.Add(time.Duration(first+i) * time.Millisecond)}
+		batch.Events = append(batch.Events, hub.Event{Position: at, Body: []byte(body), Offset: fmt.Sprint(at.Sequence * 100)})
+	}
+	return r.Do(http.MethodPost, "/"+job, host.AppendEventRequest(nil, generate.Trigger(r.Named(job).Job, 0), batch, 0)).Code
+}
+
+func customer(id int, age string) string {
+	return fmt.Sprintf("{\n  \"Id\": \"c%d\",\n  \"YearsOld\": %s,\n  \"Orders\": [{\"OrderId\": \"a\"}, {\"OrderId\": \"b\"}]\n}", id, age)
+}
+
+func gzipped(text string) string {
+	packed, _ := sender.Compress([]byte(text), codec.Gzip)
+	return string(packed)
+}
+
+func TestARedeliveredBatchLandsOnce(t *testing.T) {
+	r := apptest.Shipped(t)
+	var customers []string
+	for i := range 50 {
+		customers = append(customers, customer(i, "30"))
+	}
+	for _, part := range [][2]int{{0, 50}, {0, 50}, {0, 20}, {20, 50}} {
+		if code := invoke(r, "orders", part[0], customers[part[0]:part[1]]...); code != http.StatusOK {
+			t.Fatalf("events %v: status %d", part, code)
+		}
+		if rows := r.Rows("orders", "EventHubs-DB"); len(rows) != 100 {
+			t.Fatalf("after events %v there are %d rows", part, len(rows))
+		}
+	}
+}
+
+func TestEachBadEventIsOneDeadLetter(t *testing.T) {
+	r := apptest.Shipped(t)
+	tweet := gzipped(`{"id":1741000000000000001,"lang":"en","user":{"id":9007199254740993}}`)
+	bad := []string{"hello world 1", tweet[:len(tweet)-9], "", gzipped(`{"id":2}`)}
+	tooOld := `{"Id":"x","YearsOld":99999999999,"Orders":[{"OrderId":"a"}]}`
+	for range 2 {
+		if a, b := invoke(r, "tweets", 0, append(bad[:4:4], tweet)...), invoke(r, "orders", 0, tooOld, customer(1, "30")); a != 200 || b != 200 {
+			t.Fatalf("status %d and %d", a, b)
+		}
+	}
+	letters := r.Letters("tweets")
+	if len(letters) != len(bad) {
+		t.Fatalf("%d dead letters, want %d", len(letters), len(bad))
+	}
+	for i, l := range letters {
+		if string(l.Body()) != bad[i] || l.Sequence != int64(i) || l.Partition != "1" || l.Reason == "" {
+			t.Errorf("letter %d is %+v", i, l)
+		}
+	}
+	if rows := r.Rows("tweets", "cosmosdb-output"); len(rows) != 1 || !strings.Contains(rows[0], "'id':'1741000000000000001'") || !strings.Contains(rows[0], "9007199254740993") {
+		t.Errorf("the tweets are %v", rows)
+	}
+	letters = r.Letters("orders")
+	if len(letters) != 1 || letters[0].Stage != deadletter.Output || !strings.Contains(letters[0].Reason, "YearsOld") || len(r.Rows("orders", "EventHubs-DB")) != 2 {
+		t.Errorf("the orders' letters are %+v", letters)
+	}
+}
+
+func TestTickClosesAQuietWindowAndItsCapture(t *testing.T) {
+	r := apptest.Shipped(t)
+	invoke(r, "calls", 0, "{'CallId':1, 'DurationInSeconds':5}", `{"CallId":2,"Agent":"a","DurationInSeconds":5}`, `{"CallId":3,"Agent":"a","DurationInSeconds":8}`)
+	invoke(r, "tweets", 0, "hello")
+	r.WantRows("calls", "totals")
+	r.Fire()
+	r.WantRows("calls", "totals",
+		"{'Agent':'a','Count':2,'AvgDuration':6.5,'WindowEnd':'2026-03-01T10:00:30.0000000Z'}",
+		"{'Agent':null,'Count':1,'AvgDuration':5.0,'WindowEnd':'2026-03-01T10:00:30.0000000Z'}")
+	container, err := r.Services.Container("AzureWebJobsStorage", "capture")
+	r.Must(err)
+	if files, err := container.List(t.Context(), ""); err != nil || len(files) != 1 || !strings.HasSuffix(files[0], "/tweets/1/2026/03/01/10/00/00.avro") {
+		t.Errorf("the capture files are %v, %v", files, err)
+	}
+}
+
+func TestTheHostsPayloads(t *testing.T) {
+	read := func(name string) []byte {
+		data, err := os.ReadFile("testdata/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return data
+	}
+	r := apptest.New(t, map[string]string{
+		"j/query.asaql": "SELECT id, temp INTO o FROM i", "j/job.yaml": "inputs: {i: {hub: telemetry}}\noutputs: {o: {type: sql, table: t}}",
+	})
+	for _, name := range []string{"eventhub-binary-v5", "eventhub-binary", "eventhub-binary-retry"} {
+		reply := r.Do(http.MethodPost, "/j", read(name+".request.json"))
+		if reply.Code != http.StatusOK || reply.Header().Get("Content-Type") != "application/json" || !bytes.HasPrefix(reply.Body.Bytes(), []byte("{")) {
+			t.Errorf("%s: %d %s", name, reply.Code, reply.Body)
+		}
+	}
+	if rows, letters := r.Rows("j", "o"), r.Letters("j"); len(rows) != 4 || len(letters) != 2 {
+		t.Errorf("rows %v and %d letters", rows, len(letters))
+	}
+	for _, name := range []string{"eventhub-string", "eventhub-unset"} {
+		if reply := r.Do(http.MethodPost, "/j", read(name+".request.json")); reply.Code != 500 || !strings.Contains(reply.Body.String(), "binary") {
+			t.Errorf("%s: %d %s", name, reply.Code, reply.Body)
+		}
+	}
+	if reply := r.Do(http.MethodPost, "/tick", read("timer.request.json")); reply.Code != http.StatusOK {
+		t.Errorf("tick: %d %s", reply.Code, reply.Body)
+	}
+}
+
+func TestTheSendAPI(t *testing.T) {
+	r := apptest.Shipped(t)
+	const batch = "application/vnd.microsoft.servicebus.json"
+	for _, c := range []struct {
+		path, contentType, body string
+		want                    int
+	}{
+		{"/calls/messages?timeout=60&api-version=2014-01", "application/atom+xml;type=entry;charset=utf-8", "{'CallId':1}", 201},
+		{"/api/ingest?hub=calls", "text/plain", `{"CallId":2}`, 201},
+		{"/api/ingest/calls", "", `{"CallId":3}`, 201},
+		{"/api/ingest/calls/partitions/3/messages", batch, `[{"Body":"{\"CallId\":4}"},{"Body":"{\"CallId\":5}","BrokerProperties":{"PartitionKey":"k"}}]`, 201},
+		{"/calls/messages", batch, `[{"Body":"{\"CallId\":6}"},{"Text":"x"}]`, 400},
+		{"/api/ingest", "", "{}", 400},
+		{"/nowhere/messages", "", "{}", 404},
+		{"/calls/partitions/4/messages", "", "{}", 404},
+		{"/calls/messages", "", strings.Repeat(" ", 1<<20+1), 413},
+	} {
+		if reply := r.Do(http.MethodPost, c.path, []byte(c.body), "Content-Type", c.contentType); reply.Code != c.want {
+			t.Errorf("%s: %d %s, want %d", c.path, reply.Code, reply.Body, c.want)
+		}
+	}
+	r.Deliver()
+	if rows := r.Rows("calls", "live"); len(rows) != 5 {
+		t.Errorf("got %v", rows)
+	}
+}
+
+func TestStatusAnswers503ForAStalledTrigger(t *testing.T) {
+	r := apptest.Shipped(t)
+	r.Send("calls", "{}", "{}")
+	r.Skip(20 * time.Hour)
+	var status app.Status
+	reply := r.Do(http.MethodGet, "/api/status", nil)
+	r.Must(json.Unmarshal(reply.Body.Bytes(), &status))
+	calls := status.Jobs[0]
+	if problems := strings.Join(calls.Problems, "\n"); reply.Code != 503 || calls.Partitions[0].Lag != 2 ||
+		!strings.Contains(problems, "calls/0: the trigger has stalled") || !strings.Contains(problems, "the hub keeps events for 24h") {
+		t.Errorf("%d %s", reply.Code, reply.Body)
+	}
+	r.Deliver()
+	if reply := r.Do(http.MethodGet, "/api/status", nil); reply.Code != http.StatusOK {
+		t.Errorf("%d %s", reply.Code, reply.Body)
+	}
+}
+
+func TestAnotherSiteIsRefused(t *testing.T) {
+	handler := handlers.OnlyThisMachine(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	for _, c := range []struct {
+		host, origin string
+		want         int
+	}{
+		{"localhost:7071", "", 200}, {"127.0.0.1:7071", "http://127.0.0.1:7071", 200},
+		{"example.com:7071", "", 403}, {"localhost:7071", "http://example.com", 403}, {"localhost:7071", "null", 403},
+	} {
+		request, reply := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+c.host+"/", nil), httptest.NewRecorder()
+		request.Header.Set("Origin", c.origin)
+		if handler.ServeHTTP(reply, request); reply.Code != c.want {
+			t.Errorf("%+v: %d", c, reply.Code)
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package handlers
+
+import (
+	"cmp"
+	"encoding/json"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+
+	"sluice/shared/app"
+	"sluice/shared/hub"
+)
+
+const (
+	maxSend   = 1 << 20 // of Event Hubs' Standard tier
+	batchType = "application/vnd.microsoft.servicebus.json"
+)
+
+// AddSendAPI serves the Event Hubs REST send API at its own paths, for the
+// embedded hub.
+func AddSendAPI(mux *http.ServeMux, a *app.App) {
+	mux.HandleFunc("POST /{hub}/{path...}", func(w http.ResponseWriter, r *http.Request) {
+		handlers{a}.send(w, r, r.PathValue("hub"), r.PathValue("path"))
+	})
+}
+
+// ingest is that API under /api/ingest. The hub may also be given as ?hub=, or
+// left out if the app has only one.
+func (h handlers) ingest(w http.ResponseWriter, r *http.Request) {
+	name, path, _ := strings.Cut(r.PathValue("path"), "/")
+	if name == "" {
+		name = r.URL.Query().Get("hub")
+	}
+	if names := h.app.HubNames(); name == "" && len(names) == 1 {
+		name = names[0]
+	} else if name == "" {
+		refuse(w, http.StatusBadRequest, fmt.Errorf("post to /api/ingest/HUB, where HUB is one of: %s", strings.Join(names, ", ")))
+		return
+	}
+	if path == "" {
+		path = "messages"
+	}
+	h.send(w, r, name, path)
+}
+
+func (h handlers) send(w http.ResponseWriter, r *http.Request, name, path string) {
+	var partition string
+	switch parts := strings.Split(strings.TrimSuffix(path, "/"), "/"); {
+	case len(parts) == 1 && parts[0] == "messages":
+	case len(parts) == 3 && parts[0] == "partitions" && parts[2] == "messages":
+		partition = parts[1]
+	default:
+		refuse(w, http.StatusNotFound, errors.New("post to HUB/messages or HUB/partitions/ID/messages"))
+		return
+	}
+	target, _, err := h.app.Hub(name)
+	if err != nil {
+		h.refuseSend(w, name, err)
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxSend))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		h.refuseSend(w, name, fmt.Errorf("%w: the limit is %d bytes", hub.ErrTooLarge, maxSend))
+		return
+	}
+	var runs []run
+	if err == nil {
+		runs, err = parseSend(r.Header, body)
+	}
+	if err != nil {
+		refuse(w, http.StatusBadRequest, err)
+		return
+	}
+	for _, run := range runs {
+		route := hub.Route{Partition: partition}
+		if partition == "" {
+			route.Key = run.key
+		}
+		if err := target.Send(r.Context(), route, run.messages); err != nil {
+			h.refuseSend(w, name, err)
+			return
+		}
+	}
+	w.WriteHeader(http.StatusCreated)
+}
+
+// A run is the messages of one request that have one partition key.
+type run struct {
+	key      string
+	messages []hub.Message
+}
+
+type brokerProperties struct {
+	PartitionKey string
+}
+
+func parseSend(header http.Header, body []byte) ([]run, error) {
+	var broker brokerProperties
+	if text := header.Get("BrokerProperties"); text != "" && json.Unmarshal([]byte(text), &broker) != nil {
+		return nil, errors.New(`the BrokerProperties header is a JSON object such as {"PartitionKey":"k"}`)
+	}
+	if mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type")); mediaType != batchType {
+		return []run{{broker.PartitionKey, []hub.Message{{Body: body}}}}, nil
+	}
+
+	var batch []struct {
+		Body             json.RawMessage
+		UserProperties   json.RawMessage
+		BrokerProperties brokerProperties
+	}
+	if err := json.Unmarshal(body, &batch); err != nil || len(batch) == 0 {
+		return nil, errors.New(`a batch is a JSON array of objects, each with a string "Body"`)
+	}
+	var runs []run
+	byKey := map[string]int{}
+	for i, item := range batch {
+		var text *string
+		if json.Unmarshal(item.Body, &text) != nil || text == nil {
+			return nil, fmt.Errorf(`element %d of the batch needs a string "Body"`, i)
+		}
+		message := hub.Message{Body: []byte(*text)}
+		if len(item.UserProperties) > 0 && item.UserProperties[0] == '{' {
+			message.Properties = item.UserProperties
+		}
+		key := cmp.Or(item.BrokerProperties.PartitionKey, broker.PartitionKey)
+		if _, seen := byKey[key]; !seen {
+			byKey[key], runs = len(runs), append(runs, run{key: key})
+		}
+		runs[byKey[key]].messages = append(runs[byKey[key]].messages, message)
+	}
+	return runs, nil
+}
+
+func (h handlers) refuseSend(w http.ResponseWriter, name string, err error) {
+	switch {
+	case errors.Is(err, app.ErrUnknown), errors.Is(err, hub.ErrNotFound):
+		refuse(w, http.StatusNotFound, err)
+	case errors.Is(err, hub.ErrTooLarge):
+		refuse(w, http.StatusRequestEntityTooLarge, err)
+	default:
+		h.app.Log.Error("could not send", "hub", name, "error", err)
+		refuse(w, http.StatusServiceUnavailable, errors.New("the hub did not take the events; send them again"))
+	}
+}
+
+// refuse answers as Event Hubs does.
+func refuse(w http.ResponseWriter, code int, err error) {
+	w.Header().Set("Content-Type", "application/xml; charset=utf-8")
+	w.WriteHeader(code)
+	_ = xml.NewEncoder(w).Encode(struct { // the caller has gone if it fails
+		XMLName struct{} `xml:"Error"`
+		Code    int
+		Detail  string
+	}{Code: code, Detail: err.Error()})
+}

@@ -1,0 +1,200 @@
+// Package app turns jobs and settings into running pipelines.
+//
+// It is the only package that imports the adapters, and it knows nothing of
+// flags or HTTP. Start at [Open].
+package app
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"sluice/shared/diag"
+	"sluice/shared/pipeline"
+)
+
+// Options say which app to run, and where.
+type Options struct {
+	Dir string
+	ServicesOptions
+
+	// Guest is for tools that look at a running app, and must not replace it.
+	Guest bool
+	// Instance names this process among those that can run at once. By default
+	// it is random.
+	Instance string
+	Log      *slog.Logger
+	Now      func() time.Time
+}
+
+// An App is the jobs of one folder. It is safe for concurrent use.
+type App struct {
+	Options
+	Services *Services
+
+	mu      sync.RWMutex
+	jobs    []*Job
+	retired []*Job // replaced by a reload, and perhaps still in a batch
+}
+
+// Open compiles the jobs and connects to nothing yet.
+func Open(o Options) (*App, error) {
+	compiled, err := Load(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	o.Instance, o.Log = cmp.Or(o.Instance, rand.Text()), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	a := &App{Options: o, Services: NewServices(o.ServicesOptions)}
+	var errs []error
+	for _, c := range compiled {
+		j, err := a.newJob(c)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("job %s: %w", c.Name, err))
+			continue
+		}
+		a.jobs = append(a.jobs, j)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
+	return a, nil
+}
+
+// Jobs returns the jobs that are running, in the order of their names.
+func (a *App) Jobs() []*Job {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return a.jobs
+}
+
+// Job returns the job with that name.
+func (a *App) Job(name string) (*Job, error) {
+	var names []string
+	for _, j := range a.Jobs() {
+		if strings.EqualFold(j.Name, name) {
+			return j, nil
+		}
+		names = append(names, j.Name)
+	}
+	return nil, unknown("job", name, names)
+}
+
+// ErrUnknown marks a name that the app does not have.
+var ErrUnknown = errors.New("there is no")
+
+func unknown(kind, name string, known []string) error {
+	if nearest := diag.Nearest(name, known); nearest != "" {
+		return fmt.Errorf("%w %s %q; did you mean %s?", ErrUnknown, kind, name, nearest)
+	}
+	return fmt.Errorf("%w %s %q; there are: %s", ErrUnknown, kind, name, strings.Join(known, ", "))
+}
+
+// Tick does what is due in every job.
+func (a *App) Tick(ctx context.Context) error {
+	// By the clock, since each tick may be a new instance's first.
+	watch := !a.Local && a.Now().Minute()%5 == 0
+	return a.eachJob(func(j *Job) error {
+		err := j.Pipeline.Tick(ctx)
+		if watch {
+			err = errors.Join(err, j.Pipeline.Watch(ctx))
+		}
+		return err
+	})
+}
+
+// A Status is the state of every job.
+type Status struct {
+	Healthy bool               `json:"healthy"`
+	Jobs    []*pipeline.Status `json:"jobs"`
+}
+
+// Status reads the store and the hubs. A job that cannot be read is unhealthy.
+func (a *App) Status(ctx context.Context) *Status {
+	var mu sync.Mutex
+	all := &Status{Healthy: true, Jobs: []*pipeline.Status{}}
+	_ = a.eachJob(func(j *Job) error {
+		status, err := j.Pipeline.Status(ctx)
+		if err != nil {
+			status = &pipeline.Status{Job: j.Name, Deployment: j.Pipeline.Deployment, Problems: []string{err.Error()}}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		all.Jobs, all.Healthy = append(all.Jobs, status), all.Healthy && status.Healthy
+		return nil
+	})
+	slices.SortFunc(all.Jobs, func(a, b *pipeline.Status) int { return strings.Compare(a.Job, b.Job) })
+	return all
+}
+
+// eachJob runs all jobs at once, so that one that waits holds up no other.
+func (a *App) eachJob(do func(*Job) error) error {
+	jobs := a.Jobs()
+	errs := make([]error, len(jobs))
+	var group sync.WaitGroup
+	for i, j := range jobs {
+		group.Go(func() {
+			if err := do(j); err != nil {
+				errs[i] = fmt.Errorf("job %s: %w", j.Name, err)
+			}
+		})
+	}
+	group.Wait()
+	return errors.Join(errs...)
+}
+
+// Reload takes up the jobs whose files have changed. A job with a mistake goes
+// on as it was, and the mistake is returned.
+func (a *App) Reload() error {
+	compiled, err := Load(a.Dir)
+	errs := []error{err}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	running := map[string]*Job{}
+	for _, j := range a.jobs {
+		if j.Exists() {
+			running[j.Name] = j
+		}
+	}
+	for _, c := range compiled {
+		j, err := a.newJob(c)
+		switch old := running[c.Name]; {
+		case err != nil:
+			errs = append(errs, fmt.Errorf("job %s: %w", c.Name, err))
+		case old != nil && old.identity == j.identity:
+			errs = append(errs, j.close())
+		default:
+			running[c.Name] = j
+			a.Log.Info("reloaded", "job", c.Name)
+		}
+	}
+	for _, j := range a.jobs {
+		if running[j.Name] != j {
+			j.stop()
+			a.retired = append(a.retired, j)
+		}
+	}
+	a.jobs = slices.SortedFunc(maps.Values(running), func(a, b *Job) int { return strings.Compare(a.Name, b.Name) })
+	return errors.Join(errs...)
+}
+
+// Close lets go of every connection. Nothing depends on it being called.
+func (a *App) Close() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var errs []error
+	for _, j := range slices.Concat(a.jobs, a.retired) {
+		errs = append(errs, j.close())
+	}
+	return errors.Join(append(errs, a.Services.Close())...)
+}

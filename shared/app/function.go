@@ -1,0 +1,103 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/shared/engine"
+	"sluice/shared/host"
+	"sluice/shared/hub"
+	"sluice/shared/job"
+)
+
+// A Function is one input of one job, as its trigger calls it.
+type Function struct {
+	Name  string
+	Job   *Job
+	input int // in the program
+}
+
+// Function returns the Event Hub function with that name.
+func (a *App) Function(name string) (Function, error) {
+	var names []string
+	for _, j := range a.Jobs() {
+		for i, in := range j.Inputs {
+			if names = append(names, j.Function(i)); strings.EqualFold(j.Function(i), name) {
+				input := slices.IndexFunc(j.Program.Inputs, func(read *engine.Input) bool { return strings.EqualFold(read.Name, in.Name) })
+				return Function{j.Function(i), j, input}, nil
+			}
+		}
+	}
+	return Function{}, unknown("function", name, names)
+}
+
+// Input returns the settings of the function's input.
+func (f Function) Input() job.Input { return f.Job.Input(f.input).Config }
+
+// NeedsMetadata reports whether a batch needs more than bodies and positions.
+func (f Function) NeedsMetadata() bool {
+	return f.Job.Program.Inputs[f.input].ReadsMetadata || f.Input().Capture != nil
+}
+
+// Deliver returns nil once the batch is durable.
+func (f Function) Deliver(ctx context.Context, batch *hub.Batch) error {
+	if batch.Partition == "" {
+		return errors.New("the request names no partition, as a manual run does; send test events to the hub, or to /api/ingest")
+	}
+	if err := f.Job.Pipeline.Process(ctx, f.input, batch); err != nil {
+		return fmt.Errorf("partition %s: %w", batch.Partition, err)
+	}
+	f.Job.settleSoon()
+	return nil
+}
+
+// Paced reports whether the reply to a batch is held, given the pause before it.
+func Paced(pace, pause time.Duration, events int) bool {
+	return events < host.MaxBatch && pause < pace/2
+}
+
+// Pace holds the reply to a small batch that came right after the last, so
+// that the next is larger and the store is called less.
+func (f Function) Pace(ctx context.Context, partition string, events int, began time.Time) {
+	j := f.Job
+	if j.Pace == 0 || j.app.Services.Embedded(f.Input().Connection) {
+		return
+	}
+	key := f.Name + "/" + partition
+	j.mu.Lock()
+	last := j.replied[key]
+	j.mu.Unlock()
+	if Paced(j.Pace, began.Sub(last), events) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(j.Pace - time.Since(began)):
+		}
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.replied[key] = time.Now()
+}
+
+// settleSoon has the pipeline finish what a batch put off, in case none follows.
+// If the process ends first, the next tick delivers the rows.
+func (j *Job) settleSoon() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.settling != nil || j.stopped {
+		return
+	}
+	j.settling = time.AfterFunc(j.Pipeline.Tuning.Linger, func() {
+		j.mu.Lock()
+		j.settling = nil
+		j.mu.Unlock()
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		if err := j.Pipeline.Settle(ctx); err != nil {
+			j.Pipeline.Log.Warn("results are delayed", "error", err)
+		}
+	})
+}

@@ -1,0 +1,50 @@
+package app
+
+import (
+	"path/filepath"
+	"slices"
+
+	"sluice/shared/generate"
+	"sluice/shared/job"
+	"sluice/shared/sink/sqltable"
+)
+
+// Generated returns every file that follows from the jobs.
+func Generated(jobs []*Compiled) (generate.Files, error) {
+	files, err := generate.FunctionFiles(Jobs(jobs))
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range jobs {
+		for _, s := range c.Program.Statements {
+			out := c.Output(s)
+			if ending, text := Definition(c.Name, out.Name, out.Config, s.Columns, s.Star); ending != "" {
+				path := filepath.Join(job.FunctionsDir, c.Name, "tables"+ending)
+				if files[path] != nil {
+					files[path] = append(files[path], '\n')
+				}
+				files[path] = append(files[path], text...)
+			}
+		}
+	}
+	return files, files.AddJSON(generate.ParametersFile, generate.NewParameters(generate.NeedsOf(Jobs(jobs)).Values()))
+}
+
+// Preparation returns the statements that ready a SQL connection's database for user.
+func Preparation(jobs []*Compiled, connection, user string) []string {
+	var statements []string
+	for _, c := range jobs {
+		for _, s := range c.Program.Statements {
+			out := c.Output(s)
+			if kind := out.Config.Type; out.Config.Connection != connection || kind != job.OutputSQL && kind != job.OutputPostgres {
+				continue
+			}
+			for _, statement := range sqltable.Preparation(newOutputSpec(c.Name, out.Name, out.Config, s.Columns, s.Star).sqlConfig(), user) {
+				if !slices.Contains(statements, statement) {
+					statements = append(statements, statement)
+				}
+			}
+		}
+	}
+	return statements
+}

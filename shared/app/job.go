@@ -1,0 +1,128 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"sluice/shared/deadletter"
+	"sluice/shared/job"
+	"sluice/shared/pipeline"
+	"sluice/shared/sink"
+)
+
+// A Job is a compiled job with its pipeline.
+type Job struct {
+	*Compiled
+	Pipeline *pipeline.Pipeline
+
+	app      *App
+	identity string // of all its files
+	sinks    []sink.Sink
+
+	mu       sync.Mutex
+	replied  map[string]time.Time // by function and partition
+	settling *time.Timer          // nil unless one is waiting
+	stopped  bool
+}
+
+func (a *App) newJob(c *Compiled) (*Job, error) {
+	j := &Job{Compiled: c, app: a, replied: map[string]time.Time{}}
+	config := pipeline.Config{
+		Name: c.Name, Deployment: c.Deployment(), Program: c.Program, Policy: EngineOptions(c.Job).Time,
+		Start: c.Start.Time(), StartNow: c.Start == job.StartNow,
+		Instance: a.Instance, Guest: a.Guest, Tuning: pipeline.Deployed, Now: a.Now, Log: a.Log.With("job", c.Name),
+	}
+	if a.Local && a.Services.Embedded(c.Inputs[0].Config.Connection) {
+		config.Tuning = pipeline.Local
+	}
+	if err := j.connect(&config); err != nil {
+		return nil, errors.Join(err, j.close())
+	}
+	j.Pipeline = pipeline.New(config)
+	return j, nil
+}
+
+// connect gives config its services.
+func (j *Job) connect(config *pipeline.Config) (err error) {
+	services := j.app.Services
+	if config.Store, err = services.Store(); err != nil {
+		return err
+	}
+	references, files, err := j.references(config)
+	if err != nil {
+		return err
+	}
+	config.References, j.identity = references, digest([]any{j.Job, j.Query, j.UDFs, files})
+
+	for i := range j.Program.Inputs {
+		entry := j.Input(i)
+		in, again := entry.Config, entry.Config
+		again.ConsumerGroup = in.RebuildGroup()
+		input := pipeline.Input{
+			Name: entry.Name, HubName: in.Hub, Format: in.Codec(), Partitions: in.Partitions, Retention: in.Retention(),
+			Reset: fmt.Sprintf("az storage blob delete-batch --auth-mode login --account-name <the app's storage account> "+
+				"--source azure-webjobs-eventhub --pattern '*/%s/%s/checkpoint/*'", in.Hub, strings.ToLower(in.ConsumerGroup)),
+		}
+		if input.Hub, err = services.Hub(again); err != nil {
+			return fmt.Errorf("input %s: %w", entry.Name, err)
+		}
+		if in.Capture != nil {
+			if input.Capture, err = services.CaptureSink(in); err != nil {
+				return fmt.Errorf("capture of input %s: %w", entry.Name, err)
+			}
+			j.sinks = append(j.sinks, input.Capture)
+		}
+		config.Inputs = append(config.Inputs, input)
+	}
+	for _, statement := range j.Program.Statements {
+		entry := j.Output(statement)
+		s, err := services.Sink(j.Name, entry.Name, entry.Config, statement.Columns, statement.Star)
+		if err != nil {
+			return fmt.Errorf("output %s: %w", entry.Name, err)
+		}
+		j.sinks = append(j.sinks, s)
+		config.Outputs = append(config.Outputs, pipeline.Output{
+			Name: entry.Name, Type: entry.Config.Type, Sink: s, Stop: entry.Config.OnError == job.OnErrorStop, Fingerprint: j.Fingerprint(statement),
+		})
+	}
+	return nil
+}
+
+// Letters returns the job's dead letters.
+func (j *Job) Letters() deadletter.Box { return pipeline.Letters(j.Pipeline.Store, j.Name) }
+
+// Rows yields what an embedded output holds.
+func (j *Job) Rows(ctx context.Context, output string, yield func(row []byte) error) error {
+	for _, out := range j.Pipeline.Outputs {
+		if !strings.EqualFold(out.Name, output) {
+			continue
+		}
+		reader, ok := out.Sink.(sink.Reader)
+		if !ok {
+			return fmt.Errorf("output %s is not an embedded one that keeps its rows; read it with the service's own tools", out.Name)
+		}
+		return reader.Read(ctx, yield)
+	}
+	return unknown("output", output, j.Outputs.Names())
+}
+
+func (j *Job) stop() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.stopped = true; j.settling != nil {
+		j.settling.Stop()
+	}
+}
+
+func (j *Job) close() error {
+	j.stop()
+	var errs []error
+	for _, s := range j.sinks {
+		errs = append(errs, s.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,74 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
+	"sluice/shared/codec"
+	"sluice/shared/value"
+)
+
+// SettingsFile holds an app's settings on a laptop, as `func start` reads them.
+const SettingsFile = "local.settings.json"
+
+// LocalSettings returns a lookup of the environment, and then of the settings
+// file in dir if there is one.
+func LocalSettings(dir string) (func(name string) string, error) {
+	saved, err := SavedSettings(dir)
+	return func(name string) string {
+		for key, setting := range saved {
+			if strings.EqualFold(key, name) { // as the host matches them
+				return cmp.Or(os.Getenv(name), setting)
+			}
+		}
+		return os.Getenv(name)
+	}, err
+}
+
+// SavedSettings returns the values in the settings file in dir, if there is one.
+func SavedSettings(dir string) (map[string]string, error) {
+	path := filepath.Join(dir, SettingsFile)
+	text, err := codec.ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	documents, err := codec.NewDecoder(new(codec.Shape), codec.Options{}).Decode(text)
+	if bad, ok := errors.AsType[*codec.BadEvent](err); ok {
+		// Its cause can quote the file, which holds secrets.
+		return nil, fmt.Errorf("%s:%d:%d: this is not JSON", path, bad.Line, bad.Column)
+	} else if err != nil || len(documents) != 1 {
+		return nil, fmt.Errorf("%s: expected one JSON object", path)
+	}
+	file := documents[0][codec.WholeSlot].Clone()
+	if encrypted, _ := value.Equal(file.Field("IsEncrypted"), value.Bool(true)); encrypted {
+		return nil, fmt.Errorf("%s is encrypted; run 'func settings decrypt'", path)
+	}
+	saved := map[string]string{}
+	for name, setting := range file.Field("Values").Fields() {
+		if !setting.IsNull() {
+			saved[strings.TrimSpace(name.Text())] = string(setting.AppendText(nil))
+		}
+	}
+	return saved, nil
+}
+
+// QueryAsUser runs SQL on a real connection, as whoever is signed in to the az CLI.
+func QueryAsUser(ctx context.Context, settings map[string]string, connection, sql string) error {
+	credential, err := azidentity.NewAzureCLICredential(nil)
+	if err != nil {
+		return err
+	}
+	services := NewServices(ServicesOptions{Settings: func(name string) string { return settings[name] }, Credential: credential})
+	_, err = services.QueryRows(ctx, connection, sql)
+	return errors.Join(err, services.Close())
+}

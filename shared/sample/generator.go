@@ -1,0 +1,107 @@
+// Package sample makes events that look like a job's own sample.
+//
+// It knows no job: what to vary, it learns from the sample. Start at [NewGenerator].
+package sample
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"sluice/shared/codec"
+	"sluice/shared/value"
+)
+
+// Path returns the sample of a job's input, sample/<input>.<format>, or "".
+func Path(jobDir, input string) string {
+	entries, _ := os.ReadDir(filepath.Join(jobDir, "sample")) // a job need not have one
+	for _, entry := range entries {
+		if strings.EqualFold(strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name())), input) {
+			return filepath.Join(jobDir, "sample", entry.Name())
+		}
+	}
+	return ""
+}
+
+// A Generator copies events of a sample at random. Their top-level times become
+// now, their GUIDs are new, and a field that counts up in the sample goes on counting.
+type Generator struct {
+	events   []value.Value
+	counters map[string]int64
+	random   *rand.Rand
+}
+
+// NewGenerator reads a sample.
+func NewGenerator(path string, seed uint64) (*Generator, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	g := &Generator{counters: map[string]int64{}, random: rand.New(rand.NewPCG(seed, 0))} //nolint:gosec // test data
+	for reader := codec.NewReader(bytes.NewReader(data), new(codec.Shape), codec.OptionsFor(path)); ; {
+		slots, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		g.events = append(g.events, slots[codec.WholeSlot].Clone())
+	}
+	if len(g.events) == 0 {
+		return nil, fmt.Errorf("%s holds no event", path)
+	}
+	for name := range g.events[0].Fields() {
+		if last, ok := g.countsUp(name.Text()); ok {
+			g.counters[name.Text()] = last
+		}
+	}
+	return g, nil
+}
+
+func (g *Generator) countsUp(name string) (last int64, ok bool) {
+	for i, event := range g.events {
+		field := event.Field(name)
+		if field.Kind() != value.Bigint || i > 0 && field.Int() <= last {
+			return 0, false
+		}
+		last = field.Int()
+	}
+	return last, len(g.events) > 2
+}
+
+// Next returns one event as JSON.
+func (g *Generator) Next(now time.Time) []byte {
+	var pairs []value.Value
+	// The same id can stand again as text, at any depth.
+	var renames []string
+	for name, field := range g.events[g.random.IntN(len(g.events))].Fields() {
+		if count, counts := g.counters[name.Text()]; counts {
+			if old := field.Int(); old > 1<<53 {
+				renames = append(renames, strconv.FormatInt(old, 10), strconv.FormatInt(count+1, 10))
+			}
+			g.counters[name.Text()], field = count+1, value.Int(count+1)
+		} else if field.Kind() == value.String {
+			if _, err := value.ParseTime(field.Text()); err == nil {
+				field = value.Instant(value.TimeOf(now))
+			}
+		}
+		pairs = append(pairs, name, field)
+	}
+	event := string(value.RecordOf(pairs).AppendJSON(nil))
+	for _, old := range guid.FindAllString(event, -1) {
+		renames = append(renames, old, uuid.NewString())
+	}
+	return []byte(strings.NewReplacer(renames...).Replace(event))
+}
+
+var guid = regexp.MustCompile(`[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)

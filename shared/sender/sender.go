@@ -1,0 +1,99 @@
+// Package sender puts events from files into a hub. Start at [Sender].
+package sender
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+
+	"sluice/shared/codec"
+	"sluice/shared/hub"
+)
+
+const batchBytes = 512 << 10
+
+// A Sender sends bodies to one hub, many to a request.
+type Sender struct {
+	Hub         hub.Hub
+	Route       hub.Route
+	Properties  []byte // a JSON object, or nil
+	Compression codec.Compression
+
+	// Sent counts the events that the hub has taken.
+	Sent int
+
+	waiting []hub.Message
+	size    int
+}
+
+// Add copies one event's body, and sends it with the next full request.
+func (s *Sender) Add(ctx context.Context, body []byte) error {
+	body, err := Compress(body, s.Compression)
+	if err != nil {
+		return err
+	}
+	if len(body) > hub.MaxEventBytes {
+		return errors.Join(s.Flush(ctx), fmt.Errorf("event %d has %d bytes: %w", s.Sent+1, len(body), hub.ErrTooLarge))
+	}
+	s.waiting, s.size = append(s.waiting, hub.Message{Body: body, Properties: s.Properties}), s.size+len(body)+len(s.Properties)+1
+	if s.size >= batchBytes {
+		return s.Flush(ctx)
+	}
+	return nil
+}
+
+// Flush sends what is waiting.
+func (s *Sender) Flush(ctx context.Context) error {
+	if len(s.waiting) == 0 {
+		return nil
+	}
+	if err := s.Hub.Send(ctx, s.Route, s.waiting); err != nil {
+		return fmt.Errorf("after %d events: %w", s.Sent, err)
+	}
+	s.Sent, s.waiting, s.size = s.Sent+len(s.waiting), s.waiting[:0], 0
+	return nil
+}
+
+// AddFile adds each event of a file as JSON. Text that is no event goes as it
+// is, so that it ends in the job's dead letters, and bad is told of it.
+func (s *Sender) AddFile(ctx context.Context, file io.Reader, format codec.Options, bad func(*codec.BadEvent)) error {
+	var body []byte
+	for reader := codec.NewReader(file, new(codec.Shape), format); ; {
+		slots, err := reader.Next()
+		if event, isBad := errors.AsType[*codec.BadEvent](err); isBad {
+			bad(event)
+			body = append(body[:0], bytes.TrimRight(event.Text, "\r\n")...)
+		} else if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		} else {
+			body = slots[codec.WholeSlot].AppendJSON(body[:0])
+		}
+		if err := s.Add(ctx, body); err != nil {
+			return err
+		}
+	}
+}
+
+// Compress returns a copy of body, packed as an input expects it.
+func Compress(body []byte, compression codec.Compression) ([]byte, error) {
+	var packed bytes.Buffer
+	var w io.WriteCloser
+	switch compression {
+	case codec.Gzip:
+		w, _ = gzip.NewWriterLevel(&packed, gzip.StatelessCompression) // fails only on a wrong level
+	case codec.Deflate:
+		w = zlib.NewWriter(&packed)
+	default:
+		return bytes.Clone(body), nil
+	}
+	_, err := w.Write(body)
+	err = errors.Join(err, w.Close())
+	return packed.Bytes(), err
+}
