@@ -15,7 +15,19 @@ import (
 
 // commands lists every command, in the order of the help text.
 var commands = []func(*env) *cobra.Command{
+	demoCommand,
+	devCommand,
 	queryCommand,
+	checkCommand,
+	generateCommand,
+	sendCommand,
+	rowsCommand,
+	deadLettersCommand,
+	statusCommand,
+	estimateCommand,
+	packageCommand,
+	deployCommand,
+	serveCommand,
 }
 
 // env is what all commands share: the streams and the global flags.
@@ -35,7 +47,11 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, &env{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, os.Args[1:]))
+	args := os.Args[1:]
+	if len(args) == 0 && os.Getenv(portSetting) != "" {
+		args = []string{"serve"} // the Functions host started us
+	}
+	os.Exit(run(ctx, &env{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, args))
 }
 
 // run returns the exit code: 0 done, 1 the work failed, 2 a wrong command line.

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice/shared/app"
+	"sluice/shared/deadletter"
+	"sluice/shared/table"
+)
+
+func deadLettersCommand(env *env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "deadletters",
+		Short:   "Show the events that a job rejected, or run them again",
+		Example: "  sluice deadletters list orders",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return usageError("deadletters needs list or replay") },
+	}
+	cmd.AddCommand(listLettersCommand(env), replayLettersCommand(env))
+	return cmd
+}
+
+func listLettersCommand(env *env) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "list JOB",
+		Short:   "Show each rejected event with its position and the reason",
+		Example: "  sluice deadletters list orders --json",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return env.withJob(args[0], func(j *app.Job) error {
+				lines := json.NewEncoder(env.stdout)
+				lines.SetEscapeHTML(false)
+				return j.Letters().Each(cmd.Context(), func(l *deadletter.Letter) error {
+					if asJSON {
+						return lines.Encode(l)
+					}
+					content := []byte(l.Row)
+					if l.Event != nil {
+						content = l.Body()
+					}
+					_, err := fmt.Fprintf(env.stdout, "%s\n  %s #%d at %s, missed by %s\n  %s\n  %s\n", l.ID, l.Source, l.Sequence,
+						l.Enqueued.Format(time.RFC3339), strings.Join(l.Outputs, ", "), table.Cell(l.Reason, 400), table.Cell(string(content), 200))
+					return err
+				})
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print each letter whole, as one line of JSON")
+	return cmd
+}
+
+func replayLettersCommand(env *env) *cobra.Command {
+	return &cobra.Command{
+		Use:     "replay JOB [ID...]",
+		Short:   "Run dead letters again, into the outputs that missed them",
+		Example: "  sluice deadletters replay orders",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return env.withJob(args[0], func(j *app.Job) error {
+				result, err := j.Pipeline.Replay(cmd.Context(), args[1:])
+				for _, kept := range result.Kept {
+					fmt.Fprintf(env.stderr, "kept %s: %s\n", kept.ID, table.Cell(kept.Reason, 400))
+				}
+				if err != nil {
+					return err
+				}
+				left, err := j.Letters().IDs(cmd.Context())
+				fmt.Fprintf(env.stderr, "replayed %d; %d dead letters remain\n", result.Replayed, len(left))
+				return err
+			})
+		},
+	}
+}

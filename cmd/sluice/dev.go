@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"sluice/handlers"
+	"sluice/shared/app"
+)
+
+const devPort = 7071
+
+func devCommand(env *env) *cobra.Command {
+	var port uint16
+	cmd := &cobra.Command{
+		Use:     "dev",
+		Short:   "Run the app on embedded services, and reload a job when its files change",
+		Example: "  sluice dev\n  curl -d \"{'CallId':1, 'DurationInSeconds':5}\" localhost:7071/calls/messages",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := env.localOptions()
+			if err != nil {
+				return err
+			}
+			return develop(cmd.Context(), env, options, port, nil)
+		},
+	}
+	cmd.Flags().Uint16Var(&port, "port", devPort, "the port, on loopback")
+	return cmd
+}
+
+// develop runs an app until ctx ends, with feed beside it if there is one.
+func develop(ctx context.Context, env *env, options app.Options, port uint16, feed func(context.Context, *app.App, http.Handler) error) error {
+	release, err := options.Own()
+	if err != nil {
+		return err
+	}
+	defer release() //nolint:errcheck // the lock ends with the process anyway
+	listener, err := handlers.Listen(ctx, strconv.Itoa(int(port)))
+	if err != nil {
+		return fmt.Errorf("%w; give another with --port", err)
+	}
+	defer listener.Close()
+
+	return open(options, func(a *app.App) error {
+		mux := handlers.New(a)
+		handlers.AddSendAPI(mux, a)
+		fmt.Fprintf(env.stderr, "Sluice is running at http://%s\n", listener.Addr())
+		for _, j := range a.Jobs() {
+			for _, in := range j.Inputs {
+				fmt.Fprintf(env.stderr, "  %s: POST http://%s/%s/messages\n", j.Name, listener.Addr(), in.Config.Hub)
+			}
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return handlers.Serve(ctx, listener, handlers.OnlyThisMachine(mux)) })
+		group.Go(func() error {
+			return a.Develop(ctx, mux, func(mistakes error) {
+				if mistakes != nil {
+					fmt.Fprintf(env.stderr, "%v\nA job with a mistake goes on as it was.\n", mistakes)
+				}
+			})
+		})
+		if feed != nil {
+			group.Go(func() error { return feed(ctx, a, mux) })
+		}
+		return group.Wait()
+	})
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"sluice/shared/app"
+	"sluice/shared/codec"
+	"sluice/shared/estimate"
+)
+
+func estimateCommand(env *env) *cobra.Command {
+	var rate rateFlag
+	var pricesPath string
+	var printPrices bool
+	cmd := &cobra.Command{
+		Use:     "estimate [JOB...] --rate N",
+		Short:   "Give the monthly bill on each plan, beside Stream Analytics'",
+		Example: "  sluice estimate calls --rate 10\n  sluice estimate --rate 1/min\n  sluice estimate --print-prices > prices.yaml",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if printPrices {
+				_, err := env.stdout.Write(estimate.DefaultPrices)
+				return err
+			}
+			prices, jobs, usage, err := env.measure(cmd.Context(), pricesPath, float64(rate), args)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(env.stdout, "Dollars a month at %g events a second on each input, by the prices of %s.\n", float64(rate), prices.Date)
+			fmt.Fprintln(env.stdout, "The hubs and the outputs are left out: they cost the same either way.")
+			w := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
+			show := func(title string, usage []estimate.Usage) {
+				flex, basic, asa := prices.Bills(usage)
+				fmt.Fprintf(w, "\n%s\tcompute\tstorage\talerts\ttotal\tof ASA\n", title)
+				for _, b := range []estimate.Bill{flex, basic, asa} {
+					fmt.Fprintf(w, "  %s\t%.2f\t%.2f\t%.2f\t$%.2f\t%.0f%%\n", b.Plan, b.Compute, b.Storage, b.Alerts, b.Total(), 100*b.Total()/asa.Total())
+				}
+			}
+			for i, u := range usage {
+				show(jobs[i], usage[i:i+1])
+				fmt.Fprintf(w, "  a second: %.3f batches, %.2f store writes, %.2f reads, %.2f ms of CPU\n",
+					u.Batches, u.Trigger.Writes+u.Tick.Writes, u.Trigger.Reads+u.Tick.Reads, u.CPU*1e3)
+			}
+			if len(usage) > 1 {
+				show("all in one app", usage)
+			}
+			return w.Flush()
+		},
+	}
+	cmd.Flags().Var(&rate, "rate", "events a second on each input, or N/min, N/hour")
+	cmd.Flags().StringVar(&pricesPath, "prices", "", "a `file` of your own prices")
+	cmd.Flags().BoolVar(&printPrices, "print-prices", false, "print the price table, to copy and edit")
+	cmd.MarkFlagsOneRequired("rate", "print-prices")
+	return cmd
+}
+
+// measure runs the named jobs, or all, on their samples. It touches no real service.
+func (e *env) measure(ctx context.Context, pricesPath string, rate float64, names []string) (prices *estimate.Prices, jobs []string, usage []estimate.Usage, err error) {
+	table := estimate.DefaultPrices
+	if pricesPath != "" {
+		if table, err = codec.ReadText(pricesPath); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	if prices, err = estimate.ParsePrices(table); err != nil {
+		return nil, nil, nil, err
+	}
+	options := app.Options{Dir: e.appDir, ServicesOptions: app.ServicesOptions{Local: true, DataDir: e.dataDir}}
+	err = open(options, func(a *app.App) error {
+		if jobs = slices.Clone(names); len(jobs) == 0 {
+			for _, j := range a.Jobs() {
+				jobs = append(jobs, j.Name)
+			}
+		}
+		for _, name := range jobs {
+			j, err := a.Job(name)
+			if err != nil {
+				return err
+			}
+			u, err := estimate.Measure(ctx, j, rate)
+			if err != nil {
+				return err
+			}
+			usage = append(usage, u)
+		}
+		return nil
+	})
+	return prices, jobs, usage, err
+}
+
+// A rateFlag is events a second.
+type rateFlag float64
+
+func (r *rateFlag) String() string { return strconv.FormatFloat(float64(*r), 'g', -1, 64) }
+func (*rateFlag) Type() string     { return "N" }
+
+func (r *rateFlag) Set(text string) error {
+	number, unit, _ := strings.Cut(text, "/")
+	seconds := map[string]float64{"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hour": 3600}[unit]
+	n, err := strconv.ParseFloat(number, 64)
+	if n /= seconds; err != nil || !(n >= 1.0/86400 && n <= 100_000) {
+		return usageError("a rate is such as 10, 1/min or 5/hour, and at most 100,000 a second")
+	}
+	*r = rateFlag(n)
+	return nil
+}

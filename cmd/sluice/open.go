@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+
+	"sluice/shared/app"
+)
+
+// localOptions are those of a command on a laptop: the settings come from the
+// environment and local.settings.json, and what they leave out is embedded.
+func (e *env) localOptions() (app.Options, error) {
+	settings, err := app.LocalSettings(e.appDir)
+	return app.Options{
+		Dir: e.appDir, Log: textLog(e.stderr),
+		ServicesOptions: app.ServicesOptions{Settings: settings, Local: true, DataDir: e.dataDir},
+	}, err
+}
+
+// withApp opens the app for a command that works beside the running one.
+func (e *env) withApp(do func(a *app.App) error) error {
+	options, err := e.localOptions()
+	if err != nil {
+		return err
+	}
+	// On a laptop the files are the deployment.
+	services := app.NewServices(options.ServicesOptions)
+	options.Guest = !services.Embedded(services.StateConnection())
+	return open(options, do)
+}
+
+// withJob is withApp for one job.
+func (e *env) withJob(name string, do func(j *app.Job) error) error {
+	return e.withApp(func(a *app.App) error {
+		j, err := a.Job(name)
+		if err != nil {
+			return err
+		}
+		return do(j)
+	})
+}
+
+func open(options app.Options, do func(a *app.App) error) error {
+	a, err := app.Open(options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(a), a.Close())
+}
+
+func textLog(w io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(w, nil)) }

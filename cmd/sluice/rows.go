@@ -1,0 +1,29 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"sluice/shared/app"
+)
+
+func rowsCommand(env *env) *cobra.Command {
+	return &cobra.Command{
+		Use:     "rows JOB OUTPUT",
+		Short:   "Print what an embedded output holds, as JSON lines",
+		Example: "  sluice rows calls totals",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return env.withJob(args[0], func(j *app.Job) error {
+				out := bufio.NewWriter(env.stdout)
+				err := j.Rows(cmd.Context(), args[1], func(row []byte) error {
+					_, err := out.Write(row)
+					return errors.Join(err, out.WriteByte('\n'))
+				})
+				return errors.Join(err, out.Flush())
+			})
+		},
+	}
+}

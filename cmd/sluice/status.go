@@ -1,0 +1,74 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice/shared/app"
+	"sluice/shared/pipeline"
+)
+
+func statusCommand(env *env) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show each job's lag, watermark and counts, and what it is waiting for",
+		Example: "  sluice status --json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return env.withApp(func(a *app.App) error {
+				status := a.Status(cmd.Context())
+				var errs []error
+				if asJSON {
+					errs = append(errs, json.NewEncoder(env.stdout).Encode(status))
+				} else {
+					for _, j := range status.Jobs {
+						errs = append(errs, printStatus(env.stdout, j))
+					}
+				}
+				if !status.Healthy {
+					errs = append(errs, errors.New("a job is unhealthy"))
+				}
+				return errors.Join(errs...)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print what the status function answers")
+	return cmd
+}
+
+func printStatus(out io.Writer, s *pipeline.Status) error {
+	health := "healthy"
+	if !s.Healthy {
+		health = "UNHEALTHY"
+	}
+	fmt.Fprintf(out, "%s: %s, %d dead letters\n", s.Job, health, s.DeadLetters)
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "  partition\tlag\twatermark\tlast batch\tevents\tlate\tearly\tout of order\tdropped")
+	for _, p := range s.Partitions {
+		c := p.Counts
+		fmt.Fprintf(w, "  %s/%s\t%d\t%s\t%s\t%d\t%d\t%d\t%d\t%d\n",
+			p.Hub, p.Partition, p.Lag, timeOrDash(p.Watermark), timeOrDash(p.LastBatch), c.Events, c.Late, c.Early, c.OutOfOrder, c.Dropped)
+	}
+	err := w.Flush()
+	for _, problem := range s.Problems {
+		fmt.Fprintln(out, "  problem:", problem)
+	}
+	for _, waiting := range s.Waiting {
+		fmt.Fprintln(out, "  note:", waiting)
+	}
+	return err
+}
+
+func timeOrDash(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.Format(time.RFC3339)
+}

@@ -1,0 +1,227 @@
+package bicep
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"sluice/shared/app"
+	"sluice/shared/app/apptest"
+	"sluice/shared/generate"
+	"sluice/shared/job"
+)
+
+// everything is a job with each kind of connection.
+const everything = `
+inputs:
+  i: {hub: in, partitions: 8, retentionDays: 3}
+references:
+  r: {connection: Lake, container: lookup, path: r.json}
+outputs:
+  a: {type: blob, connection: Lake, container: files}
+  b: {type: eventhub, connection: Other, hub: out}
+  c: {type: servicebus, queue: q}
+  d: {type: table, table: Rows, partitionKey: k, rowKey: k}
+  e: {type: postgres, table: t}
+  f: {type: eventhouse, database: db, table: t}
+  g: {type: cosmos, container: c, partitionKey: [k, id]}
+`
+
+var roleNames = map[string]string{
+	"a638d3c7-ab3a-418d-83e6-5f17a39d4fde": "hub receiver", "2b629674-e913-4c01-ae53-ef4638d8f975": "hub sender",
+	"b7e6dc6d-f1e8-4753-8033-0f276bb0955b": "blob owner", "ba92f5b4-2d11-453d-a403-e96b0029c9fe": "blob contributor",
+	"2a2b9908-6ea1-4ae2-8e65-a410df84e7d1": "blob reader", "0a9a7e1f-b9d0-4cc4-a60d-0319b160aaa3": "table contributor",
+	"69a216fc-b8fb-44d8-bc22-1f3c2cd27a39": "bus sender", "3913510d-42f4-4e42-8a64-420c390055eb": "metrics publisher",
+	"00000000-0000-0000-0000-000000000002": "cosmos contributor",
+}
+
+// A group is what a deployment would make.
+type group []resource
+
+func provision(t *testing.T, jobs []*job.Job, environment string) group {
+	t.Helper()
+	compiled := os.Getenv("SLUICE_TEST_TEMPLATE")
+	if compiled == "" {
+		t.Skip("set SLUICE_TEST_TEMPLATE to the file that 'bicep build main.bicep' writes")
+	}
+	values := generate.NeedsOf(jobs).Values()
+	values["administrator"] = object{"name": "admins", "id": "id", "type": "Group"}
+	derived, _ := json.Marshal(generate.NewParameters(values))
+	text, err := os.ReadFile(compiled)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var template, chosen, given object
+	for data, into := range map[string]*object{string(text): &template, environment: &chosen, string(derived): &given} {
+		if err := json.Unmarshal([]byte(data), into); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var made []resource
+	deploy(template, as[object](merge([]any{chosen["parameters"], given["parameters"]})), "main", &made)
+	return made
+}
+
+func (g group) of(kind string) group {
+	return slices.DeleteFunc(slices.Clone(g), func(r resource) bool { return !strings.HasSuffix(r.kind, kind) })
+}
+
+func (g group) named(t *testing.T, kind, name string) object {
+	t.Helper()
+	for _, r := range g.of(kind) {
+		if r.name == name || name == "" {
+			return as[object](r.body["properties"])
+		}
+	}
+	t.Errorf("there is no %s %s", kind, name)
+	return object{}
+}
+
+func (g group) settings(t *testing.T) map[string]string {
+	t.Helper()
+	settings := map[string]string{}
+	for _, setting := range as[[]any](member(g.named(t, "Web/sites", "")["siteConfig"], "appSettings")) {
+		settings[as[string](member(setting, "name"))] = fmt.Sprint(member(setting, "value"))
+	}
+	return settings
+}
+
+var madeName = regexp.MustCompile(`sluice[0-9a-f]{13}`)
+
+// roles lists each role with the last two parts of its scope.
+func (g group) roles() []string {
+	var roles []string
+	for _, r := range append(g.of("/roleAssignments"), g.of("/sqlRoleAssignments")...) {
+		properties := as[object](r.body["properties"])
+		scope := r.scope + as[string](properties["scope"])
+		scope = path.Base(path.Dir(scope)) + "/" + madeName.ReplaceAllString(path.Base(scope), "*")
+		roles = append(roles, roleNames[path.Base(as[string](properties["roleDefinitionId"]))]+" on "+scope)
+	}
+	slices.Sort(roles)
+	return roles
+}
+
+func shipped(t *testing.T) []*job.Job {
+	t.Helper()
+	jobs, err := job.LoadAll("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return jobs
+}
+
+func TestEachTriggerHasItsHubGroupSettingsAndRoles(t *testing.T) {
+	for _, file := range []string{"dev.parameters.json", "prod.parameters.json"} {
+		environment, _ := os.ReadFile(file)
+		g := provision(t, shipped(t), string(environment))
+		settings := g.settings(t)
+		want := []string{"blob owner on storageAccounts/*", "cosmos contributor on colls/tweets", "metrics publisher on components/*"}
+		for _, f := range generate.Functions(shipped(t))[3:] {
+			trigger := f.Trigger()
+			namespace, _, _ := strings.Cut(settings[trigger.Connection+"__fullyQualifiedNamespace"], ".")
+			for _, consumers := range []string{trigger.ConsumerGroup, trigger.ConsumerGroup + "-rebuild"} {
+				g.named(t, "/consumergroups", namespace+"/"+trigger.EventHubName+"/"+consumers)
+			}
+			if settings[trigger.Connection+"__credential"] != "managedidentity" || settings[trigger.Connection+"__clientId"] == "" {
+				t.Errorf("%s does not sign in with the identity: %v", f.Name, settings)
+			}
+			want = append(want, "hub receiver on eventhubs/"+trigger.EventHubName, "hub sender on eventhubs/"+trigger.EventHubName)
+		}
+		slices.Sort(want)
+		if difference := cmp.Diff(want, g.roles()); difference != "" {
+			t.Errorf("%s: roles (-want +got):\n%s", file, difference)
+		}
+		if key := member(g.named(t, "/sqlDatabases/containers", "")["resource"], "partitionKey"); fmt.Sprint(member(key, "paths")) != "[/lang]" {
+			t.Errorf("the partition key is %v", key)
+		}
+		if len(g.of("ServiceBus/namespaces"))+len(g.of("flexibleServers"))+len(g.of("workflows")) > 0 {
+			t.Error("it makes what no job uses")
+		}
+		if flex := settings["FUNCTIONS_WORKER_RUNTIME"] == ""; flex != (file == "dev.parameters.json") {
+			t.Errorf("%s: the settings are %v", file, settings)
+		}
+		if secret := regexp.MustCompile(`(?i)key=|password=|listKeys`).FindString(fmt.Sprint(settings)); secret != "" {
+			t.Errorf("a setting holds %s", secret)
+		}
+
+		// The handler finds every connection in these settings. Opening it dials nothing.
+		a, err := app.Open(app.Options{Dir: "../..", ServicesOptions: app.ServicesOptions{Settings: func(name string) string { return settings[name] }}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = a.Close()
+	}
+}
+
+func everyKind(t *testing.T) []*job.Job {
+	t.Helper()
+	dir := t.TempDir()
+	apptest.WriteFiles(t, dir, map[string]string{"functions/j/job.yaml": everything, "functions/j/query.asaql": ""})
+	jobs, err := job.LoadAll(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return jobs
+}
+
+func parameters(values object) string {
+	data, _ := json.Marshal(generate.NewParameters(values))
+	return string(data)
+}
+
+func TestEveryKindOfOutputAndOption(t *testing.T) {
+	g := provision(t, everyKind(t), parameters(object{
+		"existing":      object{"Eventhouse": "/subscriptions/s/resourceGroups/r/providers/Microsoft.Kusto/clusters/k"},
+		"eventHubs":     object{"pairedLocation": "elsewhere", "capture": object{"in": object{"intervalInSeconds": 60}}},
+		"cosmos":        object{"timeToLive": object{"c": 86400}},
+		"subnetId":      "subnet",
+		"helloWorldHub": "in",
+	}))
+	want := []string{
+		"blob contributor on containers/capture", "blob contributor on containers/files", "blob owner on storageAccounts/*", "blob reader on containers/lookup",
+		"bus sender on queues/q", "cosmos contributor on colls/c", "hub receiver on eventhubs/in", "hub sender on eventhubs/in", "hub sender on eventhubs/out",
+		"metrics publisher on components/*", "table contributor on tables/Rows",
+	}
+	if difference := cmp.Diff(want, g.roles()); difference != "" {
+		t.Errorf("roles (-want +got):\n%s", difference)
+	}
+	hub, container := g.named(t, "/eventhubs", ""), g.named(t, "/sqlDatabases/containers", "")["resource"]
+	if hub["partitionCount"] != 8.0 || hub["messageRetentionInDays"] != 3.0 || member(hub["captureDescription"], "intervalInSeconds") != 60.0 {
+		t.Errorf("the hub is %v", hub)
+	}
+	if member(container, "defaultTtl") != 86400.0 || member(member(container, "partitionKey"), "kind") != "MultiHash" {
+		t.Errorf("the container is %v", container)
+	}
+	if g.named(t, "/principalAssignments", "")["role"] != "Ingestor" || g.named(t, "Web/sites", "")["virtualNetworkSubnetId"] != "subnet" ||
+		len(g.of("/disasterRecoveryConfigs")) != 2 || len(g.of("workflows")) != 1 || g.settings(t)["Postgres__user"] == "" {
+		t.Errorf("an option is missing from %v", g)
+	}
+}
+
+func TestExistingResourcesAreLeftAlone(t *testing.T) {
+	existing := object{"Sql": "/subscriptions/s/resourceGroups/r/providers/Microsoft.Sql/servers/srv/databases/db"}
+	for _, name := range []string{"EventHub", "Cosmos", "AzureWebJobsStorage", "identity", "plan", "insights"} {
+		existing[name] = "/subscriptions/s/resourceGroups/r/providers/p/t/my" + strings.ToLower(name)
+	}
+	g := provision(t, shipped(t), parameters(object{"existing": existing, "alerts": false}))
+	if len(g) != 1 || g[0].kind != "Microsoft.Web/sites" {
+		t.Errorf("it makes %v", g)
+	}
+	settings := g.settings(t)
+	maps.DeleteFunc(settings, func(name, _ string) bool { return regexp.MustCompile(`__c|^APP|^GO`).MatchString(name) })
+	want := map[string]string{
+		"AzureWebJobsStorage__accountName": "myazurewebjobsstorage", "Cosmos__accountEndpoint": "https://mycosmos.documents.azure.com:443/",
+		"EventHub__fullyQualifiedNamespace": "myeventhub.servicebus.windows.net", "Sql__server": "srv.database.windows.net", "Sql__database": "db",
+	}
+	if difference := cmp.Diff(want, settings); difference != "" {
+		t.Errorf("settings (-want +got):\n%s", difference)
+	}
+}

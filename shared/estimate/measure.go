@@ -1,0 +1,170 @@
+package estimate
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"time"
+
+	"sluice/shared/app"
+	"sluice/shared/codec"
+	"sluice/shared/host"
+	"sluice/shared/hub"
+	"sluice/shared/pipeline"
+	"sluice/shared/sample"
+	"sluice/shared/sender"
+	"sluice/shared/value"
+)
+
+const (
+	tickEvery = 30 * time.Second
+	// turnaround is how long the host takes from a reply to the next batch.
+	turnaround = 50 * time.Millisecond
+	// A run is as long as this many events take, within bounds.
+	eventsToRun = 300_000
+)
+
+// Usage is what one job uses in a second.
+type Usage struct {
+	Functions, Partitions  int
+	Events, Bytes, Batches float64
+	CPU, Held              float64 // seconds of computing, and of holding replies
+	Trigger, Tick          Calls
+}
+
+// Calls are calls to the store, by their price.
+type Calls struct{ Writes, Reads float64 }
+
+// A partition gets events at even intervals.
+type partition struct {
+	input, number int
+	generator     *sample.Generator
+	interval      time.Duration
+	next          time.Time // of its next event
+	replied       time.Time
+	last          hub.Position
+}
+
+// Measure runs a job on a model clock, with rate events a second on each input.
+// Its store is in memory and its sinks take no time.
+func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
+	began := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+	m := &model{job: j, now: began, store: &meteredStore{Store: app.MemoryStore()}}
+	for input := range j.Program.Inputs {
+		entry := j.Input(input)
+		path := sample.Path(j.Dir, entry.Name)
+		if path == "" {
+			return Usage{}, fmt.Errorf("job %s has no events to measure with; put some in sample/%s.json", j.Name, entry.Name)
+		}
+		generator, err := sample.NewGenerator(path, 1)
+		if err != nil {
+			return Usage{}, err
+		}
+		for number := range entry.Config.Partitions {
+			m.partitions = append(m.partitions, &partition{
+				input: input, number: number, generator: generator, last: hub.Position{Sequence: -1},
+				interval: time.Duration(float64(entry.Config.Partitions) / rate * float64(time.Second)),
+				next:     began.Add(time.Duration((float64(number) + 0.3) / rate * float64(time.Second))),
+			})
+		}
+	}
+	span := time.Duration(min(max(eventsToRun/rate, 60), 6*3600)) * time.Second
+	if err := m.run(ctx, began.Add(span)); err != nil {
+		return Usage{}, err
+	}
+	u := m.usage
+	u.Functions, u.Partitions = len(j.Inputs), len(m.partitions)
+	for _, total := range []*float64{&u.Events, &u.Bytes, &u.Batches, &u.CPU, &u.Held, &u.Trigger.Writes, &u.Trigger.Reads, &u.Tick.Writes, &u.Tick.Reads} {
+		*total /= span.Seconds()
+	}
+	return u, nil
+}
+
+type model struct {
+	job        *app.Job
+	now        time.Time
+	store      *meteredStore
+	partitions []*partition
+	usage      Usage
+}
+
+// instance is the job's pipeline on the model's services.
+func (m *model) instance(name string) *pipeline.Pipeline {
+	config := m.job.Pipeline.Config
+	config.Store, config.Instance, config.Tuning = m.store, name, pipeline.Deployed
+	config.Now, config.Log = func() time.Time { return m.now }, slog.New(slog.DiscardHandler)
+	config.Start, config.StartNow, config.Guest, config.Tuning.Workers = value.MinTime, false, false, 1
+	config.Inputs, config.Outputs = slices.Clone(config.Inputs), slices.Clone(config.Outputs)
+	for i := range config.Inputs {
+		in := &config.Inputs[i]
+		in.Hub, in.Format.Format = modelHub{model: m, input: i}, codec.JSON
+		if in.Capture != nil {
+			in.Capture = idleSink{in.Capture}
+		}
+	}
+	for i := range config.Outputs {
+		config.Outputs[i].Sink = idleSink{config.Outputs[i].Sink}
+	}
+	return pipeline.New(config)
+}
+
+// run plays the host: the trigger and the tick, each on an instance of its own.
+func (m *model) run(ctx context.Context, end time.Time) error {
+	trigger, timer := m.instance("trigger"), m.instance("tick")
+	tick, settle := m.now.Add(tickEvery), end
+	for {
+		p := slices.MinFunc(m.partitions, func(a, b *partition) int { return a.due().Compare(b.due()) })
+		m.now = slices.MinFunc([]time.Time{p.due(), tick, settle}, time.Time.Compare)
+		var err error
+		switch m.store.calls = &m.usage.Trigger; {
+		case !m.now.Before(end):
+			return nil
+		case m.now.Equal(tick):
+			m.store.calls, tick = &m.usage.Tick, tick.Add(tickEvery)
+			err = timer.Tick(ctx)
+		case m.now.Equal(settle):
+			settle, err = end, trigger.Settle(ctx)
+		default:
+			if err = m.deliver(ctx, trigger, p); settle.Equal(end) {
+				settle = m.now.Add(pipeline.Deployed.Linger)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("job %s: %w", m.job.Name, err)
+		}
+	}
+}
+
+func (p *partition) due() time.Time {
+	if ready := p.replied.Add(turnaround); ready.After(p.next) {
+		return ready
+	}
+	return p.next
+}
+
+func (m *model) deliver(ctx context.Context, to *pipeline.Pipeline, p *partition) error {
+	batch := &hub.Batch{Partition: strconv.Itoa(p.number)}
+	for ; !p.next.After(m.now) && len(batch.Events) < host.MaxBatch; p.next = p.next.Add(p.interval) {
+		body := p.generator.Next(p.next)
+		m.usage.Bytes += float64(len(body))
+		body, err := sender.Compress(body, m.job.Input(p.input).Config.Codec().Compression)
+		if err != nil {
+			return err
+		}
+		p.last = hub.Position{Sequence: p.last.Sequence + 1, Enqueued: value.TimeOf(p.next)}
+		batch.Events = append(batch.Events, hub.Event{Position: p.last, Body: body})
+	}
+	m.usage.Batches++
+	m.usage.Events += float64(len(batch.Events))
+	paced := app.Paced(m.job.Pace, m.now.Sub(p.replied), len(batch.Events))
+	if p.replied = m.now; paced {
+		p.replied = m.now.Add(m.job.Pace)
+		m.usage.Held += m.job.Pace.Seconds()
+	}
+	began := time.Now()
+	err := to.Process(ctx, p.input, batch)
+	m.usage.CPU += time.Since(began).Seconds()
+	return err
+}
