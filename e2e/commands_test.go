@@ -1,0 +1,52 @@
+package e2e
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"sluice/shared/app/apptest"
+)
+
+func TestTheDemoRunsFromAnyFolder(t *testing.T) {
+	out := newShell(t).run("demo", "--once")
+	for _, want := range []string{`EventHubs-DB \(sql\): 100 rows`, `40 rows, by lang`, `(?m)^en +16$`, `live \(\w+\): 30 rows`, `(?m)^NULL +1 +5\.0 `, `[1-9] Avro files`} {
+		if !regexp.MustCompile(want).MatchString(out) {
+			t.Errorf("the output lacks %s:\n%s", want, out)
+		}
+	}
+}
+
+func TestExitCodesAndMessages(t *testing.T) {
+	s := newShell(t)
+	apptest.WriteFiles(t, s.dir, map[string]string{
+		"good/functions/j/job.yaml":    "inputs: {i: {hub: h}}\noutputs: {o: {type: sql, table: t}}",
+		"good/functions/j/query.asaql": "SELECT v INTO o FROM i",
+		"bad/functions/j/job.yaml":     "inputs: {i: {hub: h}}\noutputs: {o: {type: sql, table: t}}",
+		"bad/functions/j/query.asaql":  "SELECT v,\n  UPER(v) INTO o FROM i",
+		"bad/functions/k/job.yaml":     "inputs:\n  i:\n    hubb: h",
+		"lone.asaql":                   "SELECT udf.f(s.v) AS v FROM s JOIN r ON s.k = r.k",
+	})
+	s.env = []string{"FUNCTIONS_CUSTOMHANDLER_PORT=" + freePort(t)}
+	for _, c := range []struct {
+		args string
+		code int
+		want string
+	}{
+		{"check --app good", 0, ""},
+		{"check --app bad", 1, filepath.FromSlash("j/query.asaql") + ":2:3: unknown function UPER"},
+		{"check --app bad", 1, filepath.FromSlash("k/job.yaml") + ":3:5: unknown key hubb"},
+		{"check lone.asaql", 0, "udf.f"},
+		{"check --app good --against good", 0, "j/o has no state"},
+		{"check", 1, "there is no folder functions"},
+		{"rows --app good j", 2, "--help"},
+		{"rows --app good j oo", 1, `no output "oo"`},
+		{"nonsense", 2, "unknown command"},
+		{"serve --app good", 1, "AzureWebJobsStorage"}, // nothing deployed falls back to a disk
+	} {
+		if stdout, stderr, code := s.try(strings.Fields(c.args)...); code != c.code || !strings.Contains(stdout+stderr, c.want) {
+			t.Errorf("sluice %s: exit %d, want %d and %q\n%s%s", c.args, code, c.code, c.want, stdout, stderr)
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	mathrand "math/rand/v2"
+	"net/http/httputil"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"sluice/shared/app"
+	"sluice/shared/app/apptest"
+	"sluice/shared/generate"
+	"sluice/shared/host"
+	"sluice/shared/hub"
+)
+
+var kills = flag.Int("kills", 8, "how many processes each kill test kills")
+
+// A load is a job with two direct outputs and a windowed one, and a sender.
+type load struct {
+	*shell
+	job  string
+	app  *app.App
+	hub  hub.Hub
+	stop func()
+}
+
+func startLoad(t *testing.T) *load {
+	t.Helper()
+	// The name is new each time, since a real store outlives the test.
+	l := &load{shell: newShell(t), job: "j" + strings.ToLower(rand.Text()[:8])}
+	apptest.WriteFiles(t, filepath.Join(l.dir, "functions", l.job), map[string]string{
+		"job.yaml": "inputs: {i: {hub: h}}\noutputs:\n  each: {type: sql, table: a}\n  totals: {type: sql, table: b}\n  docs: {type: cosmos, container: c, partitionKey: k}",
+		"query.asaql": `SELECT id INTO each FROM i
+			SELECT k, COUNT(*) AS n, SUM(id) AS s, System.Timestamp() AS t INTO totals FROM i GROUP BY k, TumblingWindow(second, 1)
+			SELECT k, id AS n INTO docs FROM i WHERE id % 10 = 0`,
+	})
+	var err error
+	l.app, err = app.Open(app.Options{Dir: l.dir, ServicesOptions: app.ServicesOptions{
+		Settings: func(string) string { return "" }, Local: true, DataDir: filepath.Join(l.dir, ".sluice"),
+	}})
+	if err == nil {
+		t.Cleanup(func() { _ = l.app.Close() })
+		l.hub, _, err = l.app.Hub("h")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	l.stop = background(t, func(ctx context.Context) {
+		for id := 0; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+			messages := make([]hub.Message, 5)
+			for i := range messages {
+				id++
+				messages[i].Body = fmt.Appendf(nil, `{"id":%d,"k":"k%d"}`, id, id%7)
+			}
+			if err := l.hub.Send(context.WithoutCancel(ctx), hub.Route{}, messages); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	return l
+}
+
+func background(t *testing.T, work func(ctx context.Context)) (stop func()) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	var group sync.WaitGroup
+	group.Go(func() { work(ctx) })
+	stop = func() {
+		cancel()
+		group.Wait()
+	}
+	t.Cleanup(stop)
+	return stop
+}
+
+// verify stops the sender, and waits until the outputs hold what the hub's events add up to.
+func (l *load) verify() {
+	l.stop()
+	type total struct{ n, s int }
+	totals, want := map[string]total{}, map[string]map[string]int{"each": {}, "totals": {}, "docs": {}}
+	partitions, _ := l.hub.Partitions(l.t.Context())
+	for _, partition := range partitions {
+		for start := (hub.Start{}); ; {
+			events, err := l.hub.Read(l.t.Context(), partition, start, 1000)
+			if err != nil {
+				l.t.Fatal(err)
+			}
+			if len(events) == 0 {
+				break
+			}
+			for _, e := range events {
+				var event struct {
+					ID int
+					K  string
+				}
+				_ = json.Unmarshal(e.Body, &event)
+				key := event.K + " " + e.Enqueued.Std().Add(time.Second-1).Truncate(time.Second).Format(time.RFC3339)
+				totals[key] = total{totals[key].n + 1, totals[key].s + event.ID}
+				want["each"][fmt.Sprint(event.ID)]++
+				if event.ID%10 == 0 {
+					want["docs"][fmt.Sprint(event.ID)]++
+				}
+				start.Sequence = e.Sequence + 1
+			}
+		}
+	}
+	for key, total := range totals {
+		want["totals"][fmt.Sprint(key, total.n, total.s)]++
+	}
+	l.eventually(func() error {
+		return errors.Join(l.compare("each", want), l.compare("totals", want), l.compare("docs", want))
+	})
+	l.t.Logf("%d kills: %d events and %d totals, each once", *kills, len(want["each"]), len(totals))
+}
+
+func (l *load) compare(output string, want map[string]map[string]int) error {
+	got := map[string]int{}
+	for line := range strings.Lines(l.run("rows", l.job, output)) {
+		var row struct {
+			ID   json.RawMessage
+			K    string
+			N, S int
+			T    time.Time
+		}
+		if err := json.Unmarshal([]byte(line), &row); err != nil {
+			return err
+		}
+		got[map[string]string{
+			"each": string(row.ID), "docs": fmt.Sprint(row.N), "totals": fmt.Sprint(row.K+" "+row.T.Format(time.RFC3339), row.N, row.S),
+		}[output]]++
+	}
+	if difference := cmp.Diff(want[output], got); difference != "" {
+		return fmt.Errorf("%s (-want +got):\n%.2000s", output, difference)
+	}
+	return nil
+}
+
+func pause(r *mathrand.Rand) { time.Sleep(time.Duration(r.IntN(700)) * time.Millisecond) }
+
+func TestDevSurvivesKills(t *testing.T) {
+	t.Parallel()
+	l, r, port := startLoad(t), mathrand.New(mathrand.NewPCG(1, 0)), freePort(t)
+	for range *kills {
+		kill := l.start(port, "dev", "--port", port)
+		pause(r)
+		kill()
+	}
+	l.start(port, "dev", "--port", port)
+	if _, stderr, code := l.try("dev", "--port", freePort(t)); code != 1 || !strings.Contains(stderr, "is using this data folder") {
+		t.Errorf("a second dev: exit %d, %s", code, stderr)
+	}
+	l.verify()
+}
+
+// One process delivers the embedded hub itself. This test plays a second host,
+// which posts the same events to either, so every partition has two owners.
+func TestTwoHandlersOnOneBlobStoreSurviveKills(t *testing.T) {
+	storage := os.Getenv("SLUICE_TEST_BLOB")
+	if storage == "" {
+		t.Skip("set SLUICE_TEST_BLOB to the connection string of an Azurite")
+	}
+	t.Parallel()
+	l, r := startLoad(t), mathrand.New(mathrand.NewPCG(2, 0))
+	l.env = []string{"AzureWebJobsStorage=" + storage}
+	ports := []string{freePort(t), freePort(t)}
+	kill := []func(){l.start(ports[0], "serve", "--local"), l.start(ports[1], "serve", "--local")}
+
+	listeners, err := l.app.Listeners()
+	if err != nil {
+		t.Fatal(err)
+	}
+	listeners[0].Bindings[0].ConsumerGroup = "second"
+	listeners[0].Retry.MinimumInterval, listeners[0].Retry.MaximumInterval = "00:00:00.05", "00:00:00.2"
+	second := &host.Host{Listeners: listeners, Log: l.app.Log, Handler: &httputil.ReverseProxy{
+		Rewrite:  func(r *httputil.ProxyRequest) { r.Out.URL.Host = "127.0.0.1:" + ports[mathrand.IntN(2)] },
+		ErrorLog: log.New(io.Discard, "", 0),
+	}}
+	background(t, func(ctx context.Context) { _ = second.Run(ctx) })
+	background(t, func(ctx context.Context) { second.RunTimer(ctx, generate.Tick, 500*time.Millisecond) })
+	for range *kills {
+		pause(r)
+		victim := r.IntN(2)
+		kill[victim]()
+		kill[victim] = l.start(ports[victim], "serve", "--local")
+	}
+	l.verify()
+}

@@ -1,0 +1,115 @@
+package simulate
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+var (
+	schedules = flag.Int("schedules", 300, "how many schedules to run")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first schedule")
+)
+
+func TestSchedules(t *testing.T) {
+	for i := range uint64(*schedules) {
+		seed := *firstSeed + i
+		if err := runSchedule(t.Context(), seed); err != nil {
+			t.Fatalf("seed %d fails; run it again with -seed %d -schedules 1\n%v", seed, seed, err)
+		}
+	}
+}
+
+func runSchedule(ctx context.Context, seed uint64) error {
+	r := rand.New(rand.NewPCG(seed, 0))
+	p, err := newPlan(r)
+	if err != nil {
+		return err
+	}
+	partitions := pick(r, 1, 2, 2, 3, 4)
+	if r.IntN(100) == 0 {
+		partitions = 32
+	}
+	w := newWorld(ctx, r, p, partitions)
+	// Small enough that a short schedule trims, snapshots, splits and backs up.
+	w.tuning.BlockSize, w.tuning.SnapshotMin = pick(r, 1, 2, 4), pick(r, 1, 3, 10)
+	w.tuning.PieceBytes, w.tuning.BacklogMax = pick(r, 200, 1<<20), pick[int64](r, 2000, 1<<20)
+	w.faultRate = pick(r, 0, 0.002, 0.01, 0.03)
+	faultless := w.faultRate == 0
+	if faultless {
+		w.tuning.Claim = 1000 * time.Hour // no request outlasts its claim
+	}
+
+	steps := 100 + r.IntN(200)
+	// A rebuild cannot read what a recreated hub has lost, so a schedule has one or the other.
+	upheaval, at, again := pick(r, "", "redeploy", "rollback", "recreate", "add"), r.IntN(steps), r.IntN(steps)
+	behind := r.IntN(3 * partitions) // this partition's trigger is down for most of the schedule
+	for step := range steps {
+		if step == steps*3/4 {
+			behind = -1
+		}
+		switch {
+		case step == at && (upheaval == "redeploy" || upheaval == "rollback"):
+			w.version = 1
+			w.newInstance()
+		case step == again && step > at && upheaval == "rollback":
+			w.version = 0
+		case (step == at || step == again) && upheaval == "recreate" && !faultless:
+			w.recreate(w.versions[0].Inputs[0].Name)
+		case step == at && upheaval == "add":
+			// Its first events must not be stamped before it existed.
+			w.hubs["a"].partitions = append(w.hubs["a"].partitions, new(partition))
+			w.now = w.now.Add(time.Minute)
+		}
+		w.act(behind)
+	}
+	if faultless {
+		for _, in := range w.instances {
+			in.run(-1)
+		}
+		w.now = w.now.Add(2 * w.tuning.Claim)
+	}
+	w.finish()
+	if err := w.verify(faultless); err != nil {
+		return fmt.Errorf("upheaval %q: %w", upheaval, err)
+	}
+	return replayLetters(w)
+}
+
+// replayLetters mends the outputs, and has several instances replay the rows
+// that they refused, at once and under faults.
+func replayLetters(w *world) error {
+	for _, s := range w.services {
+		s.mended = true
+	}
+	replay := func(in *instance) {
+		in.start(func() error {
+			_, err := in.pipeline.Replay(w.ctx, nil)
+			return err
+		}, nil)
+	}
+	w.faultRate, w.instances, w.tuning.Claim = 0.01, nil, time.Second
+	w.now = w.now.Add(2000 * time.Hour)
+	replay(w.newInstance())
+	replay(w.newInstance())
+	for range 20 {
+		pick(w.random, w.instances...).run(w.random.IntN(30))
+	}
+	w.finish()
+	last := w.newInstance()
+	replay(last)
+	last.run(-1)
+	w.finish()
+	if err := w.verify(false); err != nil {
+		return fmt.Errorf("after a replay: %w", err)
+	}
+	for i, s := range w.services {
+		if a, _ := w.answer(i); s.kind != keyed && len(s.contents()) != len(a.rows) {
+			return fmt.Errorf("after a replay, output o%d has %d of %d rows", i, len(s.contents()), len(a.rows))
+		}
+	}
+	return nil
+}
