@@ -11,7 +11,7 @@ import (
 
 func TestTheDemoRunsFromAnyFolder(t *testing.T) {
 	out := newShell(t).run("demo", "--once")
-	for _, want := range []string{`EventHubs-DB \(sql\): 100 rows`, `40 rows, by lang`, `(?m)^en +16$`, `live \(\w+\): 30 rows`, `(?m)^NULL +1 +5\.0 `, `[1-9] Avro files`} {
+	for _, want := range []string{`EventHubs-DB \(sql\): 100 rows`, `40 rows, by lang`, `(?m)^en +16$`, `live \(\w+\): 30 rows`, `(?m)^NULL +1 +5 `, `[1-9] Avro files`} {
 		if !regexp.MustCompile(want).MatchString(out) {
 			t.Errorf("the output lacks %s:\n%s", want, out)
 		}

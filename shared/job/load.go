@@ -79,7 +79,7 @@ func Parse(name, dir, config string) (*Job, error) {
 	job := &Job{
 		Name: name, Dir: dir,
 		Time:  TimePolicy{LateArrival: Tolerance(5 * time.Second), OnLate: "adjust"},
-		Start: StartBeginning, Pace: 5 * time.Second, Compatibility: "1.2",
+		Start: StartBeginning, Pace: 10 * time.Second, Compatibility: "1.2",
 		source: &diag.Source{Name: filepath.Join(dir, ConfigFile), Text: config},
 	}
 	var mistakes diag.List
