@@ -22,7 +22,7 @@ func (j *Job) references(config *pipeline.Config) (set reference.Set, files [][]
 	faults := pipeline.Faults(config.Store, j.Name)
 	for _, target := range j.Program.References {
 		entry := j.References[j.References.Index(target.Name)]
-		from, r := entry.Config, &reference.Reference{Target: target, Format: referenceFormat(entry.Config)}
+		from, r := entry.Config, &reference.Reference{Target: target, Format: referenceFormat(entry.Config, entry.Config.File+entry.Config.Path)}
 		validate := func(data []byte) error {
 			_, err := r.Parse(data)
 			return err
@@ -79,8 +79,8 @@ func (j *Job) references(config *pipeline.Config) (set reference.Set, files [][]
 	return set, files, nil
 }
 
-func referenceFormat(r job.Reference) codec.Options {
-	options := codec.OptionsFor(r.File + r.Path)
+func referenceFormat(r job.Reference, path string) codec.Options {
+	options := codec.OptionsFor(path)
 	if r.Format != "" {
 		options.Format, _ = codec.ParseFormat(r.Format) // job.Load has checked it
 	}

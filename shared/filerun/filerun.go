@@ -75,7 +75,7 @@ func Prepare(c Config) (*Query, error) {
 		q.references = append(q.references, find(&source.Input, c.References, "reference"))
 	}
 	for _, s := range program.Statements {
-		if s.Lookback > 0 && len(s.ByArrival) > 0 && !c.Options.Time.Enabled {
+		if s.Lookback > 0 && len(s.ByArrival) > 0 && !c.Options.Time.Enabled && !c.Options.SystemColumns {
 			source := program.Inputs[s.ByArrival[0]]
 			q.warnings.Addf(source.Pos, "%s has no TIMESTAMP BY, so all the events of a file have one timestamp", source.Name).
 				Hint("add TIMESTAMP BY, or pass --late-arrival 5s to take each event's EventEnqueuedUtcTime")

@@ -28,7 +28,11 @@ func (p *Pipeline) generation(ctx context.Context) (*state.Generation, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.adopted.Store(true)
+	// A rollback brings this deployment back under other flows. A process keeps
+	// to one generation, so that no work of its own straddles two.
+	if number := head.Merge.Generation.Number; !p.adopted.CompareAndSwap(0, number) && p.adopted.Load() != number {
+		return nil, ErrSuperseded
+	}
 	return &head.Merge.Generation, nil
 }
 
@@ -82,7 +86,7 @@ func (p *Pipeline) mayReplace(current *state.Generation) error {
 	if p.Guest {
 		return errNotDeployed
 	}
-	if p.adopted.Load() {
+	if p.adopted.Load() != 0 {
 		return ErrSuperseded
 	}
 	for _, retired := range current.Retired {

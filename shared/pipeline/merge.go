@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,7 @@ func (p *Pipeline) merge(ctx context.Context, views []view, e effort) error {
 		if err := p.checkBacklog(ctx, p.commits); err != nil {
 			return err
 		}
+		version := p.commits.chain.Head().Merge.Version
 		o, err := p.operators(ctx, views)
 		if err == nil {
 			more, err = o.takeNew(ctx, views)
@@ -46,7 +48,7 @@ func (p *Pipeline) merge(ctx context.Context, views []view, e effort) error {
 		if err != nil {
 			// Rows may have left the operators without being committed.
 			p.merger.state = nil
-			if errors.Is(err, errStale) || errors.Is(err, state.ErrTrimmed) && p.wasOvertaken(ctx) {
+			if err = p.staleOr(ctx, err, version); errors.Is(err, errStale) {
 				return nil
 			}
 			return err
@@ -60,21 +62,27 @@ func (p *Pipeline) merge(ctx context.Context, views []view, e effort) error {
 	return nil
 }
 
-// wasOvertaken tells state that another instance has trimmed from state that is lost.
-func (p *Pipeline) wasOvertaken(ctx context.Context) bool {
-	known := p.commits.chain.Head()
-	head, err := p.commits.chain.Refresh(ctx)
-	return err == nil && head.Merge.Version > known.Merge.Version
+// staleOr tells state that a commit after version has trimmed, which is
+// errStale, from state that is lost.
+func (p *Pipeline) staleOr(ctx context.Context, err error, version int64) error {
+	if !errors.Is(err, state.ErrTrimmed) {
+		return err
+	}
+	head, failed := p.commits.chain.Refresh(ctx)
+	if failed == nil && head.Merge.Version > version {
+		return errStale
+	}
+	return cmp.Or(failed, err)
 }
 
 // operators returns the state as of the newest known commit, or past it by
 // segments that released no row.
 func (p *Pipeline) operators(ctx context.Context, views []view) (*operators, error) {
 	merge := &p.commits.chain.Head().Merge
-	if merge.Generation.Deployment != p.Deployment {
+	if merge.Generation.Number != p.adopted.Load() {
 		return nil, errStale
 	}
-	if o := p.merger.state; o != nil && o.generation == merge.Generation.Number && o.snapshot.Epoch == merge.Snapshot.Epoch {
+	if o := p.merger.state; o != nil && o.snapshot.Epoch == merge.Snapshot.Epoch {
 		o.tables.use(ctx, p)
 		err := o.follow(ctx, merge, views)
 		if !errors.Is(err, state.ErrTrimmed) && !o.irregular {

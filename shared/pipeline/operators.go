@@ -17,13 +17,12 @@ import (
 // operators is the state of a job's stateful statements in memory, with how far
 // it has read each lane.
 type operators struct {
-	p          *Pipeline
-	generation int64
-	version    int64          // of the commit that it has caught up with
-	snapshot   state.Snapshot // that commit's
-	flows      []*mergeFlow
-	lanes      map[string]state.Taken
-	tables     tables
+	p        *Pipeline
+	version  int64          // of the commit that it has caught up with
+	snapshot state.Snapshot // that commit's
+	flows    []*mergeFlow
+	lanes    map[string]state.Taken
+	tables   tables
 
 	weight      int  // of the segments since the snapshot
 	uncommitted bool // it has taken segments since the commit
@@ -50,12 +49,12 @@ type mergeFlow struct {
 }
 
 func newOperators(ctx context.Context, p *Pipeline, merge *state.Merge) *operators {
-	o := &operators{p: p, generation: merge.Generation.Number, version: -1, snapshot: merge.Snapshot, lanes: map[string]state.Taken{}}
+	o := &operators{p: p, version: -1, snapshot: merge.Snapshot, lanes: map[string]state.Taken{}}
 	o.tables.use(ctx, p)
 	maps.Copy(o.lanes, merge.Snapshot.Lanes)
 	for _, f := range p.stateful {
 		o.flows = append(o.flows, &mergeFlow{
-			flow: f, id: flowID(&merge.Generation, f), generation: o.generation, engine: f.statement.NewMerge(o.tables.at),
+			flow: f, id: flowID(&merge.Generation, f), generation: merge.Generation.Number, engine: f.statement.NewMerge(o.tables.at),
 			watermark: value.MinTime, firstRow: p.firstRow(&merge.Generation, f),
 		})
 	}

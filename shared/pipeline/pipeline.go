@@ -41,7 +41,7 @@ type Pipeline struct {
 	merger    merger
 
 	started value.Time
-	adopted atomic.Bool // this deployment has been the current one
+	adopted atomic.Int64 // the number of its generation, once known
 
 	mu         sync.Mutex
 	lanes      map[laneKey]*lane

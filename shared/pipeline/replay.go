@@ -86,9 +86,10 @@ func (p *Pipeline) replayChunk(ctx context.Context, ids []string) (ReplayResult,
 	if err != nil {
 		return result, err
 	}
+	version := p.commits.chain.Head().Merge.Version
 	o, err := p.operators(ctx, views)
 	if err != nil {
-		return result, err
+		return result, p.staleOr(ctx, err, version)
 	}
 	// Any replay that commits after the operators' version fails this one's
 	// commit, and any that came before is closed here.

@@ -174,7 +174,7 @@ func (w *workspace) readEvent(i int) error {
 	}
 	decode := false
 	for _, r := range w.readers {
-		if r.takes = r.offer(e.Position, w.live); !r.takes {
+		if r.takes = r.offer(e.Position, fresh); !r.takes {
 			continue
 		}
 		if r.engine != nil {
@@ -240,7 +240,7 @@ func (w *workspace) count(at hub.Position) {
 
 // offer moves the flow's mark past the event, and reports whether the flow
 // should run on it. A direct flow has no mark here: its sink drops repeats.
-func (r *reader) offer(at hub.Position, live bool) bool {
+func (r *reader) offer(at hub.Position, fresh bool) bool {
 	if !r.active {
 		return false
 	}
@@ -249,7 +249,7 @@ func (r *reader) offer(at hub.Position, live bool) bool {
 			return false
 		}
 		r.progress.Mark, r.changed = r.progress.Mark.Take(at), true
-		r.progress.Live = r.progress.Live || live
+		r.progress.Live = r.progress.Live || fresh
 	}
 	return at.Enqueued >= r.firstEvent
 }

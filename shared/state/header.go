@@ -46,7 +46,7 @@ type Progress struct {
 	Clock     []byte     `json:"clock,omitempty"` // the time policy's state
 	Watermark value.Time `json:"watermark"`
 	Since     int64      `json:"since,omitempty"` // its first segment, if it has a merge
-	Live      bool       `json:"live,omitempty"`  // it has taken a batch from the trigger
+	Live      bool       `json:"live,omitempty"`  // it has caught up with the trigger
 }
 
 // Counts are a lane's totals.

@@ -14,6 +14,8 @@ import (
 	"sluice/shared/value"
 )
 
+const snapshotBlock = 64 << 10
+
 // A Snapshot names the stored state of a merge's operators, and says which
 // segments it covers. The zero Snapshot is the empty state.
 type Snapshot struct {
@@ -43,7 +45,7 @@ func (s Snapshots) Save(ctx context.Context, version int64, flows []string, writ
 	entry := &Entry{Number: version}
 	for i, flow := range flows {
 		var data bytes.Buffer
-		w := s2.NewWriter(&data, s2.WriterConcurrency(1), s2.WriterBlockSize(64<<10))
+		w := s2.NewWriter(&data, s2.WriterConcurrency(1), s2.WriterBlockSize(snapshotBlock))
 		if err := errors.Join(write(i, w), w.Close()); err != nil {
 			return Snapshot{}, fmt.Errorf("snapshot %s: %w", flow, err)
 		}
@@ -80,7 +82,7 @@ func (s Snapshots) Load(ctx context.Context, snapshot Snapshot, read func(flow s
 		return fmt.Errorf("state object %s: %w", path, err)
 	}
 	for _, section := range entry.Sections {
-		if err := read(section.Name, s2.NewReader(bytes.NewReader(section.Data))); err != nil {
+		if err := read(section.Name, s2.NewReader(bytes.NewReader(section.Data), s2.ReaderMaxBlockSize(snapshotBlock))); err != nil {
 			return fmt.Errorf("state object %s: %w", path, err)
 		}
 	}
