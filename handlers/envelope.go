@@ -19,6 +19,7 @@ type Envelope struct {
 	batch  hub.Batch
 	arena  []byte // bodies and properties
 	joined []byte // base64
+	clock  value.TimeParser
 	lists  [listCount]list
 }
 
@@ -135,7 +136,7 @@ func (e *Envelope) fill(event *hub.Event, i int, withMetadata bool) (err error) 
 		return fmt.Errorf("the sequence number %s is not an integer", sequence.Brief())
 	}
 	if e.lists[times].found {
-		if event.Enqueued, err = value.ParseTime(e.lists[times].items[i].Text()); err != nil {
+		if event.Enqueued, err = e.clock.Parse(e.lists[times].items[i].Text()); err != nil {
 			return fmt.Errorf("the enqueued time of event %d: %w", event.Sequence, err)
 		}
 	}

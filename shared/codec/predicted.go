@@ -46,6 +46,13 @@ func (w window) skipDigits(i int) int {
 	}
 }
 
+// eightDigits reads a word of digits, in which a zero byte counts as a 0.
+func eightDigits(w uint64) int64 {
+	w = (w & 0x0f0f0f0f0f0f0f0f) * (10<<8 + 1) >> 8
+	w = (w & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
+	return int64((w & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32)
+}
+
 // The first four bytes of each literal, as word reads them.
 const (
 	nullWord = 'n' | 'u'<<8 | 'l'<<16 | 'l'<<24
@@ -103,10 +110,10 @@ func (s *scanner) predicted(i int, at *step, slots []value.Value) (_ int, _ *ste
 				return i, at, true
 			}
 			if at.slot != WholeSlot {
-				if end-i > value.SafeDigits {
+				if end-i > value.SmallDigits {
 					return i, at, true
 				}
-				s.keep(&slots[at.slot], value.RawInt(text.slice(i, end)))
+				s.keep(&slots[at.slot], value.Int(eightDigits(w<<(-8*(end-i)&63))))
 			}
 			i = end
 		case uint32(w) == falsWord && byte(w>>32) == 'e':

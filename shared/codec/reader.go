@@ -80,8 +80,12 @@ func (r *ChunkReader) Next() ([]value.Value, error) {
 	}
 	r.start = i
 	if r.text[i] == '{' {
-		clear(r.slots)
-		r.release()
+		for slot := 1; slot < len(r.slots); slot++ { // for a few slots, quicker than clear
+			r.slots[slot] = value.Value{}
+		}
+		if r.items > 0 {
+			r.release()
+		}
 		if r.next = r.event(i, r.slots); r.next != failed {
 			return r.slots, nil
 		}

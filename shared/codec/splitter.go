@@ -15,7 +15,7 @@ type Chunk struct {
 
 // chunkSize is small enough for a chunk to stay in the processor's cache
 // between reading, marking and scanning.
-const chunkSize = 128 << 10
+const chunkSize = 512 << 10
 
 // A Splitter cuts a file of any format into chunks.
 type Splitter struct {

@@ -27,13 +27,19 @@ func (g *grouper) evaluate() (keys, args []value.Value, err error) {
 	if keys, err = g.keys.get(); err != nil {
 		return nil, nil, err
 	}
-	if args, err = g.args.get(); err != nil {
-		return nil, nil, err
+	args, err = g.arguments()
+	return keys, args, err
+}
+
+func (g *grouper) arguments() ([]value.Value, error) {
+	args, err := g.args.get()
+	if err != nil {
+		return nil, err
 	}
 	if call, err := g.pool.Prepare(args); err != nil {
-		return nil, nil, failure(call.Pos, err)
+		return nil, failure(call.Pos, err)
 	}
-	return keys, args, nil
+	return args, nil
 }
 
 // appendPart appends one group's share of a pane: the unit of cuts and snapshots.

@@ -120,9 +120,10 @@ func (l *Lane) writeRow() push {
 
 // A timestamp is a TIMESTAMP BY.
 type timestamp struct {
-	scan *plan.Scan
-	time expr
-	keys *exprs
+	scan   *plan.Scan
+	time   expr
+	keys   *exprs
+	parser value.TimeParser
 }
 
 func (ts *timestamp) get() (value.Time, error) {
@@ -137,7 +138,7 @@ func (ts *timestamp) get() (value.Time, error) {
 		return 0, err
 	case v.Kind() == value.String:
 		var t value.Time
-		if t, err = value.ParseTime(v.Text()); err == nil {
+		if t, err = ts.parser.Parse(v.Text()); err == nil {
 			return t, nil
 		}
 	case v.Kind() == value.Datetime:

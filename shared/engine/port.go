@@ -44,10 +44,25 @@ func aggregatesAhead(g *plan.Group) bool {
 func (l *Lane) outlet(index int, p port) (outlet, push) {
 	if p.partial != nil {
 		o := &partialOutlet{index: index, machine: l.machine, grouper: l.grouper(p.partial), panes: paneCutter{Window: p.partial.Windows[0]}}
+		if keys := o.keys.list; len(l.ports) == 1 && atMostOneRow(p.node) && len(keys) == 1 && keys[0].at != nil {
+			o.short = &shortKeys{column: keys[0].at, cuts: 1}
+			return o, func() error { return o.pushAndCommit() } //nolint:gocritic // a method value costs one more call
+		}
 		return o, o.push
 	}
 	o := &rowOutlet{index: index, lane: l, columns: l.layout(p.node.Live)}
 	return o, o.push
+}
+
+// atMostOneRow reports whether an event can give n no second row.
+func atMostOneRow(n *plan.Node) bool {
+	switch n.Op.(type) {
+	case *plan.Scan:
+		return true
+	case *plan.Filter, *plan.Compute:
+		return atMostOneRow(n.Inputs[0])
+	}
+	return false
 }
 
 // A rowOutlet passes on each row with its place in the order.
@@ -83,7 +98,9 @@ type partialOutlet struct {
 	index   int
 	machine *machine
 	panes   paneCutter
-	groups  keyTable // a key is the pane's end and then the encoded values
+	groups  keyTable   // a key is the pane's end and then the encoded values
+	short   *shortKeys // only for pushAndCommit
+	scratch []byte
 
 	// The rows of the event in hand. The last one's arguments are still in the grouper.
 	stagedKeys []byte
@@ -101,26 +118,86 @@ func (o *partialOutlet) push() error {
 	if err != nil {
 		return err
 	}
-	staged := binary.LittleEndian.AppendUint64(o.stagedKeys, uint64(o.panes.end(o.machine.now)))
-	for _, key := range keys {
-		staged = key.Encode(staged)
-	}
-	o.stagedKeys, o.stagedEnds = staged, append(o.stagedEnds, len(staged))
+	o.stagedKeys = appendPaneKey(o.stagedKeys, o.panes.end(o.machine.now), keys)
+	o.stagedEnds = append(o.stagedEnds, len(o.stagedKeys))
 	return nil
 }
 
+func appendPaneKey(dst []byte, end value.Time, keys []value.Value) []byte {
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(end))
+	for _, key := range keys {
+		dst = key.Encode(dst)
+	}
+	return dst
+}
+
+// pushAndCommit is for the usual query: one column is the key, and nothing of
+// the event can fail after this row.
+func (o *partialOutlet) pushAndCommit() error {
+	args, err := o.arguments()
+	if err != nil {
+		return err
+	}
+	end := o.panes.end(o.machine.now)
+	var known *shortKey
+	short, isShort := o.short.column.Short()
+	if isShort {
+		if known = o.short.place(short); known.key == short && known.end == end && known.cuts == o.short.cuts {
+			o.pool.Add(known.cell, args)
+			return nil
+		}
+	}
+	keys, err := o.keys.get()
+	if err != nil {
+		return err
+	}
+	o.scratch = appendPaneKey(o.scratch[:0], end, keys)
+	cell := o.cell(o.scratch)
+	if isShort {
+		*known = shortKey{short, end, o.short.cuts, cell}
+	}
+	o.pool.Add(cell, args)
+	return nil
+}
+
+// shortKeys remembers the cells of recent groups that have one small key, as
+// most have. A hit saves encoding, hashing and comparing the key's bytes.
+type shortKeys struct {
+	column *value.Value
+	places [1 << shortKeyBits]shortKey
+	cuts   uint32 // a cut frees every cell; from 1, so that an unused place is never a hit
+}
+
+type shortKey struct {
+	key  value.Short
+	end  value.Time
+	cuts uint32
+	cell aggregate.Cell
+}
+
+const shortKeyBits = 11
+
+func (s *shortKeys) place(key value.Short) *shortKey { return &s.places[key.Hash()>>(64-shortKeyBits)] }
+
+func (o *partialOutlet) cell(key []byte) aggregate.Cell {
+	e, isNew := o.groups.add(key)
+	if isNew {
+		e.cell = o.pool.New()
+	}
+	return e.cell
+}
+
 func (o *partialOutlet) commit() {
+	if len(o.stagedEnds) == 0 {
+		return
+	}
 	start, width := 0, len(o.args.values)
 	for i, end := range o.stagedEnds {
-		e, isNew := o.groups.add(o.stagedKeys[start:end])
-		if isNew {
-			e.cell = o.pool.New()
-		}
 		args := o.args.values
 		if i < len(o.stagedEnds)-1 {
 			args = o.stagedArgs[i*width:]
 		}
-		o.pool.Add(e.cell, args)
+		o.pool.Add(o.cell(o.stagedKeys[start:end]), args)
 		start = end
 	}
 	o.rollback()
@@ -142,5 +219,8 @@ func (o *partialOutlet) cut(dst []byte) []byte {
 		o.pool.Free(e.cell)
 	}
 	o.groups.reset()
+	if o.short != nil {
+		o.short.cuts++
+	}
 	return dst
 }

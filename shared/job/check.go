@@ -30,7 +30,7 @@ const maxLateArrival = 1_814_399 * time.Second // as in ASA
 var (
 	functionName      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,126}$`)
 	notInFunctionName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-	hubName           = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,254}[A-Za-z0-9])?$`)
+	hubName           = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`)
 	settingName       = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
 )
 
@@ -97,7 +97,7 @@ func (j *Job) completeInput(i int, report reporter) {
 	in := &j.Inputs[i].Config
 	if in.Hub == "" {
 		report("hub", "input %s needs a hub", j.Inputs[i].Name)
-	} else if !hubName.MatchString(in.Hub) {
+	} else if len(in.Hub) > 256 || !hubName.MatchString(in.Hub) {
 		report("hub", "a hub's name is letters and digits, with . _ or - between them")
 	}
 	in.Hub = strings.ToLower(in.Hub) // as Event Hubs has it

@@ -132,3 +132,30 @@ func (v Value) appendFloatKey(dst []byte) []byte {
 func appendSized(dst []byte, lead byte, s string) []byte {
 	return append(binary.AppendUvarint(append(dst, lead), uint64(len(s))), s...)
 }
+
+// A Short stands for a small value as it is spelt, and can be compared with ==.
+type Short struct{ first, last, form uint64 }
+
+// Short reports false for records, arrays and text of more than 16 bytes.
+func (v Value) Short() (Short, bool) {
+	if v.data == nil {
+		return Short{first: v.n, form: uint64(v.tag)}, true
+	}
+	if v.Kind() >= Record || v.n > 16 {
+		return Short{}, false
+	}
+	s, short := v.bytes(), Short{form: v.n<<8 | uint64(v.tag)}
+	if len(s) >= 8 {
+		short.first, short.last = word(s), word(s[len(s)-8:])
+		return short, true
+	}
+	for i := range len(s) {
+		short.first = short.first<<8 | uint64(s[i])
+	}
+	return short, true
+}
+
+// Hash mixes well into its high bits. It has no seed, so it suits a cache and not a table.
+func (s Short) Hash() uint64 {
+	return (s.first*0x9e3779b97f4a7c15 ^ s.last ^ s.last>>32 + s.form) * 0xd6e8feb86659fd93
+}

@@ -122,10 +122,13 @@ func AppendQuoted(dst []byte, s string) []byte {
 	return append(append(dst, s[start:]...), '"')
 }
 
+// word returns the first eight bytes of s.
+func word(s string) uint64 { return binary.LittleEndian.Uint64([]byte(s[:8])) }
+
 // plainASCII reports whether the first eight bytes of s need no escape and no check.
 func plainASCII(s string) bool {
 	const ones = 0x0101010101010101
-	w := binary.LittleEndian.Uint64([]byte(s[:8]))
+	w := word(s)
 	return ((w^ones*'"'-ones)|(w^ones*'\\'-ones)|(w-ones*' ')|w)&(ones*0x80) == 0
 }
 

@@ -6,8 +6,8 @@ import (
 	"unsafe"
 )
 
-// SafeDigits is how many digits always fit an int64.
-const SafeDigits = 18
+// safeDigits is how many digits always fit an int64.
+const safeDigits = 18
 
 // The Raw constructors borrow JSON that the caller has checked.
 
@@ -22,14 +22,18 @@ func RawString(text []byte, hasEscapes bool) Value {
 	return ofBytes(text, tag(String)|raw)
 }
 
-// RawInt returns the integer whose JSON, of at most SafeDigits digits, is text.
-func RawInt(text []byte) Value { return ofBytes(text, tag(Bigint)|raw) }
+// SmallDigits is the length up to which an integer is decoded at once. That
+// costs less than keeping its text, and it has only one spelling.
+const SmallDigits = 7
 
 // RawNumber returns the number whose JSON is text. An integer has no fraction
 // and no exponent.
 func RawNumber(text []byte, integer bool) Value {
-	if integer && (len(text) <= SafeDigits || fitsInt64(text)) {
-		return RawInt(text)
+	if integer && len(text) <= SmallDigits && text[0] != '-' {
+		return Int(parseCheckedInt(ofBytes(text, 0).bytes()))
+	}
+	if integer && (len(text) <= safeDigits || fitsInt64(text)) {
+		return ofBytes(text, tag(Bigint)|raw)
 	}
 	return ofBytes(text, tag(Float)|raw)
 }
@@ -232,5 +236,5 @@ func SameName(a, b string) bool {
 // isLongInteger reports whether v is an integer past 64 bits, which a float64
 // would round.
 func (v Value) isLongInteger() bool {
-	return v.tag == tag(Float)|raw && v.n > SafeDigits && !strings.ContainsAny(v.bytes(), ".eE")
+	return v.tag == tag(Float)|raw && v.n > safeDigits && !strings.ContainsAny(v.bytes(), ".eE")
 }

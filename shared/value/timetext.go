@@ -1,7 +1,6 @@
 package value
 
 import (
-	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -48,31 +47,83 @@ func timeError(s, why string) error {
 	return fmt.Errorf("cannot convert %s to datetime: %s", Text(s).Brief(), why)
 }
 
+// A TimeParser is [ParseTime] for the times of a stream, which mostly lie in
+// the same minute as the one before. The zero value is ready.
+type TimeParser struct {
+	text   [2]uint64
+	minute Time
+}
+
+const minuteSize = len("2006-01-02T15:04")
+
+// Parse is [ParseTime].
+func (p *TimeParser) Parse(s string) (Time, error) {
+	if len(s) <= minuteSize || word(s) != p.text[0] || word(s[8:]) != p.text[1] || p.minute == 0 {
+		return p.parseAnew(s)
+	}
+	if len(s) == minuteSize+8 {
+		// JavaScript's :05.000Z, at once. Slack takes a byte past 0x7f if it is above its limit.
+		const zero, slack, highs = 0x5a3030302e30303a, 0x7f7676767f767a7f, 0x8080808080808080
+		if d := word(s[minuteSize:]) ^ zero; (d+slack|d)&highs == 0 {
+			pairs := d*10 + d>>8
+			return p.minute + Time(pairs>>8&0xff*1000+pairs>>32&0xff*10+d>>48)*(TicksPerSecond/1000), nil
+		}
+	}
+	if t, ok := parseSeconds(s[minuteSize:]); ok {
+		return p.minute + t, nil
+	}
+	return p.parseAnew(s)
+}
+
+func (p *TimeParser) parseAnew(s string) (Time, error) {
+	const margin = 48 * 3600 * TicksPerSecond // so that no zone can take a time out of range
+	if minute, ok := parseMinute(s); ok && minute > FirstTime+margin && minute < LastTime-margin {
+		p.text, p.minute = [2]uint64{word(s), word(s[8:])}, minute
+	}
+	return ParseTime(s)
+}
+
 // parseISO reads the usual form, 2006-01-02T15:04:05, with any fraction and
 // with Z, ±07:00 or no zone.
 func parseISO(s string) (Time, bool) {
-	if len(s) < 19 || s[10] != 'T' && s[10] != ' ' {
+	minute, ok := parseMinute(s)
+	if !ok {
 		return 0, false
 	}
-	year, month, day, isDate := threeNumbers(s[2:10], '-')
-	hour, minute, second, isClock := threeNumbers(s[11:19], ':')
-	century := twoDigits(s[0], s[1])
-	if !isDate || !isClock || century > 99 || month-1 > 11 || hour > 23 || minute > 59 || second > 59 {
+	t, ok := parseSeconds(s[minuteSize:])
+	return minute + t, ok
+}
+
+func parseMinute(s string) (Time, bool) {
+	if len(s) < minuteSize || s[4] != '-' || s[7] != '-' || s[10] != 'T' && s[10] != ' ' || s[13] != ':' {
+		return 0, false
+	}
+	century, year, month, day := twoDigits(s[0], s[1]), twoDigits(s[2], s[3]), twoDigits(s[5], s[6]), twoDigits(s[8], s[9])
+	hour, minute := twoDigits(s[11], s[12]), twoDigits(s[14], s[15])
+	if century > 99 || year > 99 || month-1 > 11 || hour > 23 || minute > 59 {
 		return 0, false
 	}
 	if year += century * 100; day-1 > 27 && (day == 0 || int(day) > DaysIn(int(year), time.Month(month))) {
 		return 0, false
 	}
-	t := Time(unixDay(year, month, day)*86400+int64(hour*3600+minute*60+second)) * TicksPerSecond
+	return Time(unixDay(year, month, day)*86400+int64(hour*3600+minute*60)) * TicksPerSecond, true
+}
 
-	i := 19
-	if i+1 < len(s) && s[i] == '.' && s[i+1]-'0' < 10 {
-		for i++; i < len(s) && s[i]-'0' < 10; i++ {
-			if place := i - 20; place < len(fractionTicks) {
-				t += Time(s[i]-'0') * fractionTicks[place]
+// parseSeconds returns what the text after the minute adds to it.
+func parseSeconds(s string) (Time, bool) {
+	if len(s) < 3 || s[0] != ':' || s[1]-'0' > 5 || s[2]-'0' > 9 {
+		return 0, false
+	}
+	t, i := Time(s[1]-'0')*10+Time(s[2]-'0'), 3
+	digits := 0
+	if len(s) > 4 && s[3] == '.' && s[4]-'0' < 10 {
+		for i = 4; i < len(s) && s[i]-'0' < 10; i++ {
+			if digits < 7 {
+				t, digits = t*10+Time(s[i]-'0'), digits+1
 			}
 		}
 	}
+	t *= ticksPerUnit[digits&7]
 	switch zone := s[i:]; {
 	case zone == "Z" || zone == "":
 		return t, true
@@ -87,15 +138,8 @@ func parseISO(s string) (Time, bool) {
 	return 0, false
 }
 
-var fractionTicks = [...]Time{1e6, 1e5, 1e4, 1e3, 100, 10, 1}
-
-// threeNumbers reads eight bytes such as 15:04:05 at once.
-func threeNumbers(s string, separator uint64) (a, b, c uint32, ok bool) {
-	const zeros, slack, highs = 0x3030003030003030, 0x76767f76767f7676, 0x8080808080808080
-	digits := binary.LittleEndian.Uint64([]byte(s)) ^ (zeros | separator<<16 | separator<<40)
-	pairs := digits*10 + digits>>8
-	return uint32(uint8(pairs)), uint32(uint8(pairs >> 24)), uint32(uint8(pairs >> 48)), (digits+slack|digits)&highs == 0
-}
+// ticksPerUnit is by the number of digits after the point.
+var ticksPerUnit = [8]Time{1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
 
 // twoDigits returns more than 99 unless both are digits.
 func twoDigits(a, b byte) uint32 {

@@ -109,9 +109,16 @@ func TestParseTime(t *testing.T) {
 
 func TestTimesSurviveText(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 20000 {
+	var parser value.TimeParser
+	for range 1000 {
 		want := value.FirstTime + value.Time(random.Int64N(int64(value.LastTime-value.FirstTime)))
 		text := string(want.AppendISO(nil))
+		for _, s := range []string{text, text[:23] + "Z", text[:19] + "-01:00", text[:17] + "60.000Z", text[:22] + ":Z"} {
+			got, err := parser.Parse(s)
+			if want, wantErr := value.ParseTime(s); got != want || (err == nil) != (wantErr == nil) {
+				t.Fatalf("%s: a TimeParser gives %d, %v; want %d", s, got, err, want)
+			}
+		}
 		if got, err := value.ParseTime(text); got != want || text != want.Std().Format("2006-01-02T15:04:05.0000000Z") {
 			t.Fatalf("%s: got %d, %v; want %d", text, got, err, want)
 		}

@@ -74,7 +74,10 @@ func (p *paged[S, P]) result(f *function, c Cell) (value.Value, error) { return 
 // A function is one call, with its states.
 type function struct {
 	*plan.Aggregate
-	states   states
+	states states
+	// The commonest states are also here by their own types, which saves Add three calls.
+	counts   *paged[count, *count]
+	sums     *paged[sum, *sum]
 	from, to int // its arguments among those of the pool
 	prepare  func(args []value.Value) error
 	compare  func(a, b value.Value) int // the better one is less
@@ -95,11 +98,15 @@ func newFunction(call *plan.Aggregate) *function {
 	f := &function{Aggregate: call}
 	switch call.Function {
 	case "COUNT":
-		if f.states = new(paged[count, *count]); call.Distinct {
+		if call.Distinct {
 			f.states = new(paged[distinct, *distinct])
+		} else {
+			f.counts = new(paged[count, *count])
+			f.states = f.counts
 		}
 	case "SUM", "AVG":
-		f.states, f.prepare = new(paged[sum, *sum]), prepareNumber
+		f.sums = new(paged[sum, *sum])
+		f.states, f.prepare = f.sums, prepareNumber
 	case "STDEV", "STDEVP", "VAR", "VARP":
 		f.states, f.prepare = new(paged[spread, *spread]), prepareNumber
 	case "MIN", "MAX":
@@ -149,7 +156,7 @@ func NewPool(calls []*plan.Aggregate, script func(name string) Script) *Pool {
 // error it returns the call that has it.
 func (p *Pool) Prepare(args []value.Value) (*plan.Aggregate, error) {
 	for _, f := range p.functions {
-		if f.prepare != nil {
+		if f.prepare != nil && (f.sums == nil || args[f.from].Kind() != value.Bigint) {
 			if err := f.prepare(args[f.from:f.to]); err != nil {
 				return f.Aggregate, err
 			}
@@ -190,8 +197,14 @@ func (p *Pool) Free(c Cell) {
 // Add adds a prepared row to a part. It copies what it keeps.
 func (p *Pool) Add(c Cell, args []value.Value) {
 	for _, f := range p.functions {
-		if own := args[f.from:f.to]; len(own) == 0 || !own[0].IsNull() || f.script != nil {
-			f.states.add(f, c, own)
+		switch {
+		case f.from < f.to && args[f.from].IsNull() && f.script == nil:
+		case f.counts != nil:
+			*f.counts.at(c)++
+		case f.sums != nil && args[f.from].Kind() == value.Bigint:
+			f.sums.at(c).addInt(args[f.from].Int())
+		default:
+			f.states.add(f, c, args[f.from:f.to])
 		}
 	}
 }

@@ -75,14 +75,18 @@ func (s *sum) floatPart() *floatSum {
 }
 
 func (s *sum) add(_ *function, args []value.Value) {
-	s.count++
 	if args[0].Kind() == value.Bigint {
-		n := args[0].Int()
-		s.addWide(n>>63, uint64(n))
+		s.addInt(args[0].Int())
 		return
 	}
+	s.count++
 	s.floatPart().count++
 	s.floats.add(args[0].Float())
+}
+
+func (s *sum) addInt(n int64) {
+	s.count++
+	s.addWide(n>>63, uint64(n))
 }
 
 func (s *sum) enter(_ *function, part *sum) {
