@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // The patterns that apply unless a job gives its own.
@@ -179,9 +180,10 @@ func (p *Pattern) Prefix(values ...string) string {
 // hide it or trouble a file system becomes %XX, as in Hive's partition folders.
 func Escape(text string) string {
 	var name strings.Builder
+	garbled := !utf8.ValidString(text)
 	for i := range len(text) {
 		b, atEnd := text[i], i == 0 || i == len(text)-1
-		if b < ' ' || b == 0x7f || strings.IndexByte(`/\%:*?"<>|#`, b) >= 0 || atEnd && (b == '.' || b == ' ') {
+		if b < ' ' || b == 0x7f || garbled && b > 0x7f || strings.IndexByte(`/\%:*?"<>|#`, b) >= 0 || atEnd && (b == '.' || b == ' ') {
 			fmt.Fprintf(&name, "%%%02X", b)
 		} else {
 			name.WriteByte(b)

@@ -26,7 +26,9 @@ type Client struct{ sdk *azcosmos.Client }
 // NewClient signs in with the key, or with the credential if there is none.
 func NewClient(endpoint, key string, credential azcore.TokenCredential) (*Client, error) {
 	// The retries are sink.Retry's: the SDK's leave out 449, 503 and a 429 inside a batch.
-	options := &azcosmos.ClientOptions{ClientOptions: azcore.ClientOptions{Retry: policy.RetryOptions{MaxRetries: -1}}}
+	options := &azcosmos.ClientOptions{ClientOptions: azcore.ClientOptions{
+		Retry: policy.RetryOptions{MaxRetries: -1}, PerCallPolicies: []policy.Policy{batchPolicy{}},
+	}}
 	if key == "" {
 		sdk, err := azcosmos.NewClient(endpoint, credential, options)
 		return &Client{sdk}, err
@@ -59,8 +61,11 @@ func (c *Client) Container(config Config) (sink.Transport, error) {
 	return &container{sdk: sdk, config: config, label: "Cosmos DB container " + config.Database + "/" + config.Container}, err
 }
 
+// operationBytes is what a batch adds to a document, at most.
+const operationBytes = 200
+
 func (*container) Limits() sink.Limits {
-	return sink.Limits{Items: 100, Bytes: 1_800_000, Overhead: 200, Parallel: 16}
+	return sink.Limits{Items: 100, Bytes: 1_800_000, Overhead: operationBytes, Parallel: 16}
 }
 
 // Check compares the partition keys. If they differed, the service would refuse
@@ -143,31 +148,18 @@ func (c *container) Versions(ctx context.Context, items []sink.Item) (map[string
 
 // Commit implements [sink.Versioned].
 func (c *container) Commit(ctx context.Context, items []sink.Item, stored map[string]sink.Version) error {
-	batch := c.sdk.NewTransactionalBatch(azcosmos.NewPartitionKey())
-	for _, item := range items {
-		if item.Key == "" {
-			batch.UpsertItem(item.Data, nil) // its id comes from its origin, so a repeat is the same document
-			continue
-		}
-		document := sink.AppendWith(make([]byte, 0, len(item.Data)+96), item.Data, originField, item.Stamp)
-		if version, exists := stored[item.Key]; exists {
-			// Not ReplaceItem, in which the SDK does not escape the id.
-			batch.UpsertItem(document, &azcosmos.TransactionalBatchItemOptions{IfMatchETag: new(azcore.ETag(version.ETag))})
-		} else {
-			batch.CreateItem(document, nil)
-		}
-	}
-	response, err := c.sdk.ExecuteTransactionalBatch(ctx, batch, nil)
+	batch := newBatch(items, stored)
+	response, err := batch.execute(ctx, c.sdk)
 	if err != nil {
 		return rest.Classify(c.label, err, http.StatusBadRequest)
 	}
 	// A failed batch is not a Go error. The guilty operation has its own status.
-	for i, result := range response.OperationResults {
-		if status := int(result.StatusCode); status >= 300 && status != http.StatusFailedDependency && i < len(items) {
+	for i, result := range batch.results {
+		if status := result.StatusCode; status >= 300 && status != http.StatusFailedDependency && i < len(items) {
 			return c.blame(ctx, items, i, stored, &cloud.Answer{Status: status, Header: response.RawResponse.Header})
 		}
 	}
-	if !response.Success || len(response.OperationResults) != len(items) {
+	if !response.Success || len(batch.results) != len(items) {
 		return fmt.Errorf("%s: a batch failed, and the reply does not say why", c.label)
 	}
 	return nil

@@ -19,15 +19,16 @@ import (
 	"sluice/shared/store"
 )
 
-var captureSchema = sync.OnceValue(func() avro.Schema {
-	return avro.MustParse(`{"type":"record","name":"EventData","namespace":"Microsoft.ServiceBus.Messaging","fields":[
+// captureSchemaText goes into each file as it stands, since that is how Azure spells it.
+const captureSchemaText = `{"type":"record","name":"EventData","namespace":"Microsoft.ServiceBus.Messaging","fields":[
 {"name":"SequenceNumber","type":"long"},
 {"name":"Offset","type":"string"},
 {"name":"EnqueuedTimeUtc","type":"string"},
 {"name":"SystemProperties","type":{"type":"map","values":["long","double","string","bytes"]}},
 {"name":"Properties","type":{"type":"map","values":["long","double","string","bytes"]}},
-{"name":"Body","type":["null","bytes"]}]}`)
-})
+{"name":"Body","type":["null","bytes"]}]}`
+
+var captureSchema = sync.OnceValue(func() avro.Schema { return avro.MustParse(captureSchemaText) })
 
 type capturedEvent struct {
 	Sequence   int64          `avro:"SequenceNumber"`
@@ -103,7 +104,8 @@ func encodeCapture(rows []sink.Row, marker [16]byte) ([]byte, error) {
 		size += len(rows[i].Data) + 64
 	}
 	file.Grow(size)
-	encoder, err := ocf.NewEncoderWithSchema(captureSchema(), &file, ocf.WithSyncBlock(marker))
+	encoder, err := ocf.NewEncoderWithSchema(captureSchema(), &file, ocf.WithSyncBlock(marker),
+		ocf.WithSchemaMarshaler(func(avro.Schema) ([]byte, error) { return []byte(captureSchemaText), nil }))
 	if err != nil {
 		return nil, err
 	}

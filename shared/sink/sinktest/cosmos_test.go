@@ -67,7 +67,7 @@ func TestCosmosBatchesKeepItsLimits(t *testing.T) {
 	f := fake.NewCosmos("g")
 	defer f.Close()
 	out := newOutput(t, "type: cosmos, partitionKey: g", settings{"Cosmos": f.ConnectionString()}).open()
-	rows := slices.Concat(slices.Repeat([]string{`{"g":"small"}`}, 250), slices.Repeat([]string{`{"g":"large","s":"` + strings.Repeat("x", 800_000) + `"}`}, 3))
+	rows := slices.Concat(slices.Repeat([]string{`{"g":"small"}`}, 250), slices.Repeat([]string{`{"g":"large","s":"` + strings.Repeat("<", 800_000) + `"}`}, 3))
 	sinktest.NewBatch(0, rows...).WriteTo(t, out)
 	if len(f.Rows()) != 253 || f.Writes() != 5 {
 		t.Errorf("%d rows landed in %d requests, want 253 in 5", len(f.Rows()), f.Writes())

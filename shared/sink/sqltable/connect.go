@@ -2,7 +2,9 @@ package sqltable
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -42,6 +44,10 @@ func SQLServer(connectionString string, identity func(managed bool, clientID str
 	if _, told := config.Parameters[msdsn.DialTimeout]; !told {
 		config.DialTimeout = connectTimeout
 	}
+	// The driver applies this to every read, and has no other way to leave a silent server.
+	if config.ConnTimeout == 0 {
+		config.ConnTimeout = 2 * time.Minute
+	}
 	// Rows travel as one long parameter, which small packets would send in many writes.
 	if _, told := config.Parameters[msdsn.PacketSize]; !told {
 		config.PacketSize = 16000
@@ -57,7 +63,36 @@ func SQLServer(connectionString string, identity func(managed bool, clientID str
 	if err != nil {
 		return nil, err
 	}
-	return sqlServer{newRemote(connector)}, nil
+	return sqlServer{newRemote(impatient{connector})}, nil
+}
+
+// impatient gives up on a login, during which go-mssqldb ignores its context.
+type impatient struct{ driver.Connector }
+
+func (c impatient) Connect(ctx context.Context) (driver.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	type outcome struct {
+		conn driver.Conn
+		err  error
+	}
+	done := make(chan outcome)
+	go func() {
+		conn, err := c.Connector.Connect(ctx)
+		select {
+		case done <- outcome{conn, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = conn.Close()
+			}
+		}
+	}()
+	select {
+	case o := <-done:
+		return o.conn, o.err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("log in to SQL Server: %w", ctx.Err())
+	}
 }
 
 // Postgres returns a PostgreSQL database, of version 12 or later. It dials
