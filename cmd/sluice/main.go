@@ -18,6 +18,8 @@ var commands = []func(*env) *cobra.Command{
 	demoCommand,
 	devCommand,
 	queryCommand,
+	testCommand,
+	importCommand,
 	checkCommand,
 	generateCommand,
 	sendCommand,

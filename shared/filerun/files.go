@@ -30,9 +30,15 @@ func Files(path string) ([]File, error) {
 		if err != nil {
 			return nil, err
 		}
-		files[i] = File{Name: path, Options: codec.OptionsFor(path), Open: opener(path), Once: !info.Mode().IsRegular()}
+		files[i] = Path(path)
+		files[i].Once = !info.Mode().IsRegular()
 	}
 	return files, nil
+}
+
+// Path returns one file, which is opened when it is needed.
+func Path(path string) File {
+	return File{Name: path, Options: codec.OptionsFor(path), Open: opener(path)}
 }
 
 func opener(path string) func() (io.ReadCloser, error) {
