@@ -1,5 +1,6 @@
 GOLANGCI_LINT ?= golangci-lint
 
+.PHONY: start deploy
 .PHONY: build test lint
 
 build:
@@ -11,3 +12,13 @@ test:
 lint:
 	$(GOLANGCI_LINT) run --allow-parallel-runners ./...
 	go vet ./...
+
+# Azurite stops when func does.
+start: build
+	bin/sluice package --local
+	npx --yes azurite@3.37.0 --location .sluice/azurite --skipApiVersionCheck --disableTelemetry --silent & \
+	trap "pkill -P $$!; kill $$!" EXIT; func start --script-root dist
+
+# make deploy GROUP=sluice-dev FLAGS="--location westeurope --rate 10"
+deploy: build
+	bin/sluice deploy --resource-group "$(GROUP)" $(FLAGS)

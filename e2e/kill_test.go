@@ -169,9 +169,9 @@ func TestDevSurvivesKills(t *testing.T) {
 // One process delivers the embedded hub itself. This test plays a second host,
 // which posts the same events to either, so every partition has two owners.
 func TestTwoHandlersOnOneBlobStoreSurviveKills(t *testing.T) {
-	storage := os.Getenv("SLUICE_TEST_BLOB")
+	storage := os.Getenv("SLUICE_TEST_STORAGE")
 	if storage == "" {
-		t.Skip("set SLUICE_TEST_BLOB to the connection string of an Azurite")
+		t.Skip("set SLUICE_TEST_STORAGE to the connection string of an Azurite")
 	}
 	t.Parallel()
 	l, r := startLoad(t), mathrand.New(mathrand.NewPCG(2, 0))

@@ -25,6 +25,8 @@ var commands = []func(*env) *cobra.Command{
 	sendCommand,
 	rowsCommand,
 	deadLettersCommand,
+	replayCommand,
+	diffCommand,
 	statusCommand,
 	estimateCommand,
 	packageCommand,

@@ -10,7 +10,8 @@ import (
 )
 
 func rowsCommand(env *env) *cobra.Command {
-	return &cobra.Command{
+	var into string
+	cmd := &cobra.Command{
 		Use:     "rows JOB OUTPUT",
 		Short:   "Print what an embedded output holds, as JSON lines",
 		Example: "  sluice rows calls totals",
@@ -18,7 +19,7 @@ func rowsCommand(env *env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return env.withJob(args[0], func(j *app.Job) error {
 				out := bufio.NewWriter(env.stdout)
-				err := j.Rows(cmd.Context(), args[1], func(row []byte) error {
+				err := j.RowsIn(cmd.Context(), args[1], into, func(row []byte) error {
 					_, err := out.Write(row)
 					return errors.Join(err, out.WriteByte('\n'))
 				})
@@ -26,4 +27,6 @@ func rowsCommand(env *env) *cobra.Command {
 			})
 		},
 	}
+	cmd.Flags().StringVar(&into, "into", "", "read the `destination` that a replay was given")
+	return cmd
 }

@@ -9,8 +9,6 @@ import (
 	"sluice/shared/host"
 	"sluice/shared/hub"
 	"sluice/shared/job"
-	"sluice/shared/store"
-	"sluice/shared/store/memory"
 )
 
 // HubNames lists the hubs that the jobs read.
@@ -73,6 +71,3 @@ func anySent(ctx context.Context, listeners []host.Listener) bool {
 	}
 	return false
 }
-
-// MemoryStore returns a store for a run that keeps nothing.
-func MemoryStore() store.Store { return memory.New() }

@@ -80,9 +80,9 @@ func (j *Job) connect(config *pipeline.Config) (err error) {
 	}
 	for _, statement := range j.Program.Statements {
 		entry := j.Output(statement)
-		s, err := services.Sink(j.Name, entry.Name, entry.Config, statement.Columns, statement.Star)
+		s, err := j.SinkInto(entry.Name, "")
 		if err != nil {
-			return fmt.Errorf("output %s: %w", entry.Name, err)
+			return err
 		}
 		j.sinks = append(j.sinks, s)
 		config.Outputs = append(config.Outputs, pipeline.Output{
@@ -95,19 +95,40 @@ func (j *Job) connect(config *pipeline.Config) (err error) {
 // Letters returns the job's dead letters.
 func (j *Job) Letters() deadletter.Box { return pipeline.Letters(j.Pipeline.Store, j.Name) }
 
+// SinkInto returns a new sink for an output, with another destination unless
+// that is empty. The caller closes it.
+func (j *Job) SinkInto(output, destination string) (sink.Sink, error) {
+	for _, statement := range j.Program.Statements {
+		if out := j.Output(statement); strings.EqualFold(out.Name, output) {
+			var err error
+			if destination != "" {
+				if out.Config, err = out.Config.Into(out.Name, destination); err != nil {
+					return nil, err
+				}
+			}
+			return j.app.Services.Sink(j.Name, out.Name, out.Config, statement.Columns, statement.Star)
+		}
+	}
+	return nil, unknown("output", output, j.Outputs.Names())
+}
+
 // Rows yields what an embedded output holds.
 func (j *Job) Rows(ctx context.Context, output string, yield func(row []byte) error) error {
-	for _, out := range j.Pipeline.Outputs {
-		if !strings.EqualFold(out.Name, output) {
-			continue
-		}
-		reader, ok := out.Sink.(sink.Reader)
-		if !ok {
-			return fmt.Errorf("output %s is not an embedded one that keeps its rows; read it with the service's own tools", out.Name)
-		}
-		return reader.Read(ctx, yield)
+	return j.RowsIn(ctx, output, "", yield)
+}
+
+// RowsIn is Rows for another destination of the output.
+func (j *Job) RowsIn(ctx context.Context, output, destination string, yield func(row []byte) error) error {
+	s, err := j.SinkInto(output, destination)
+	if err != nil {
+		return err
 	}
-	return unknown("output", output, j.Outputs.Names())
+	defer s.Close()
+	reader, ok := s.(sink.Reader)
+	if !ok {
+		return fmt.Errorf("output %s is not an embedded one that keeps its rows; read it with the service's own tools", output)
+	}
+	return reader.Read(ctx, yield)
 }
 
 func (j *Job) stop() {
@@ -126,3 +147,6 @@ func (j *Job) close() error {
 	}
 	return errors.Join(errs...)
 }
+
+// Services returns the services of the job's app.
+func (j *Job) Services() *Services { return j.app.Services }

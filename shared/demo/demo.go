@@ -70,7 +70,7 @@ func Once(ctx context.Context, a *app.App, handler http.Handler, clock *Clock, o
 		}
 	}
 	for _, j := range a.Jobs() {
-		if err := printJob(ctx, out, a, j, sent[j.Name]); err != nil {
+		if err := printJob(ctx, out, j, sent[j.Name]); err != nil {
 			return err
 		}
 	}

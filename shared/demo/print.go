@@ -17,7 +17,7 @@ import (
 
 const maxCell = 28
 
-func printJob(ctx context.Context, out io.Writer, a *app.App, j *app.Job, sent int) error {
+func printJob(ctx context.Context, out io.Writer, j *app.Job, sent int) error {
 	letters, err := j.Letters().IDs(ctx)
 	if err != nil {
 		return err
@@ -44,13 +44,13 @@ func printJob(ctx context.Context, out io.Writer, a *app.App, j *app.Job, sent i
 		}
 		fmt.Fprintln(out)
 	}
-	return printCaptures(ctx, out, a, j)
+	return printCaptures(ctx, out, j)
 }
 
-func printCaptures(ctx context.Context, out io.Writer, a *app.App, j *app.Job) error {
+func printCaptures(ctx context.Context, out io.Writer, j *app.Job) error {
 	for _, in := range j.Inputs {
 		if capture := in.Config.Capture; capture != nil {
-			container, err := a.Services.Container(capture.Connection, capture.Container)
+			container, err := j.Services().Container(capture.Connection, capture.Container)
 			if err != nil {
 				return err
 			}

@@ -15,6 +15,7 @@ import (
 	"sluice/shared/pipeline"
 	"sluice/shared/sample"
 	"sluice/shared/sender"
+	"sluice/shared/store/memory"
 	"sluice/shared/value"
 )
 
@@ -51,7 +52,7 @@ type partition struct {
 // Its store is in memory and its sinks take no time.
 func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 	began := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-	m := &model{job: j, now: began, store: &meteredStore{Store: app.MemoryStore()}}
+	m := &model{job: j, now: began, store: &meteredStore{Store: memory.New()}}
 	for input := range j.Program.Inputs {
 		entry := j.Input(input)
 		path := sample.Path(j.Dir, entry.Name)

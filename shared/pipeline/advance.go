@@ -40,7 +40,7 @@ func (p *Pipeline) advance(ctx context.Context, e effort) error {
 	}
 	views, err := p.survey(ctx)
 	if err != nil {
-		return p.report(ctx, mergeSource, err)
+		return p.report(ctx, MergeSource, err)
 	}
 
 	var errs []error
@@ -54,7 +54,7 @@ func (p *Pipeline) advance(ctx context.Context, e effort) error {
 	}
 	if mayMerge {
 		if p.worthMerging(generation, views) {
-			errs = append(errs, p.report(ctx, mergeSource, p.merge(ctx, views, e)))
+			errs = append(errs, p.report(ctx, MergeSource, p.merge(ctx, views, e)))
 		}
 		errs = append(errs, p.drain(ctx, p.commits, false), p.commits.chain.Trim(ctx, p.commits.chain.Head().DeliveredThrough()))
 	}

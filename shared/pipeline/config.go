@@ -28,6 +28,8 @@ type Config struct {
 	// when the job first ran instead.
 	Start    value.Time
 	StartNow bool
+	// End, unless it is zero, is the time from which no row is given.
+	End value.Time
 
 	// Instance is unique among the processes that can run at once.
 	Instance string

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// mergeSource is the stream and the source of rows that a commit holds.
-	mergeSource = "merge"
+	// MergeSource is the stream and the source of rows that a commit holds.
+	MergeSource = "merge"
 
 	writeTimeout = time.Minute
 	// maxWriteBytes bounds one write, and so one file, for a 512 MB instance.

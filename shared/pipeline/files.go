@@ -23,7 +23,9 @@ func (d *delivery) nextFile(ctx context.Context, head *state.Entry, queue state.
 	// A lane's time is its events', so that catching up makes the files that a
 	// live run would have.
 	reached := head.Lane.Arrived
-	if d.from == d.commits {
+	if d.finished.Load() {
+		reached = value.MaxTime
+	} else if d.from == d.commits {
 		reached = d.now()
 	}
 	traits := d.flow.traits

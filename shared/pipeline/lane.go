@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,7 @@ type tally struct {
 	mark    hub.Mark
 	unknown bool // another instance may have taken events after mark, unrecorded
 	counts  state.Counts
+	began   value.Time // when the first of these events arrived
 	at      value.Time // of the last batch; 0 once recorded
 }
 
@@ -206,6 +208,7 @@ func (p *Pipeline) record(ctx context.Context, w *workspace) error {
 		lane.Version, lane.Generation = lane.Version+1, w.generation.Number
 		lane.Mark, lane.Arrived = w.tally.mark, max(lane.Arrived, w.arrived, w.tally.mark.Enqueued)
 		lane.LastBatch = max(lane.LastBatch, w.tally.at)
+		lane.Began = cmp.Or(lane.Began, w.tally.began)
 		lane.Counts.Add(w.tally.counts)
 		clear(lane.Flows) // those of earlier generations end here
 		for _, r := range w.readers {

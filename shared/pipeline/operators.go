@@ -36,6 +36,7 @@ type operators struct {
 // last commit.
 type mergeFlow struct {
 	*flow
+	p          *Pipeline
 	id         string
 	generation int64
 	engine     *engine.Merge
@@ -54,7 +55,7 @@ func newOperators(ctx context.Context, p *Pipeline, merge *state.Merge) *operato
 	maps.Copy(o.lanes, merge.Snapshot.Lanes)
 	for _, f := range p.stateful {
 		o.flows = append(o.flows, &mergeFlow{
-			flow: f, id: flowID(&merge.Generation, f), generation: merge.Generation.Number, engine: f.statement.NewMerge(o.tables.at),
+			flow: f, p: p, id: flowID(&merge.Generation, f), generation: merge.Generation.Number, engine: f.statement.NewMerge(o.tables.at),
 			watermark: value.MinTime, firstRow: p.firstRow(&merge.Generation, f),
 		})
 	}
@@ -216,7 +217,9 @@ func (f *mergeFlow) advance(watermark value.Time) {
 	}
 }
 
-func (f *mergeFlow) gives(t value.Time) bool { return t >= f.firstRow && t >= f.committed }
+func (f *mergeFlow) gives(t value.Time) bool {
+	return t >= f.firstRow && t >= f.committed && !f.p.ended(t)
+}
 
 // Row implements engine.Emitter.
 func (f *mergeFlow) Row(t value.Time, json []byte) {
@@ -233,7 +236,7 @@ func (f *mergeFlow) SetAside(t value.Time, row []byte, cause error) {
 	}
 	letter := &deadletter.Letter{
 		Stage: deadletter.Step, Reason: cause.Error(), Outputs: []string{f.Name}, Generation: f.generation,
-		Source: mergeSource, Enqueued: t.Std(), Row: bytes.Clone(row), RowTime: t.Std(),
+		Source: MergeSource, Enqueued: t.Std(), Row: bytes.Clone(row), RowTime: t.Std(),
 	}
 	digest := fnv.New64a()
 	digest.Write(row)

@@ -40,8 +40,9 @@ type Pipeline struct {
 	commits   *feed
 	merger    merger
 
-	started value.Time
-	adopted atomic.Int64 // the number of its generation, once known
+	started  value.Time
+	finished atomic.Bool  // no event will follow
+	adopted  atomic.Int64 // the number of its generation, once known
 
 	mu         sync.Mutex
 	lanes      map[laneKey]*lane
@@ -81,7 +82,7 @@ func New(config Config) *Pipeline {
 		idle:      make([][]*workspace, len(config.Inputs)),
 	}
 	p.started = p.now()
-	p.commits = p.newFeed(mergeSource, prefix+"/commits")
+	p.commits = p.newFeed(MergeSource, prefix+"/commits")
 	for i, statement := range config.Program.Statements {
 		f := newFlow(config.Outputs[i], statement.Inputs)
 		f.statement = statement

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -234,7 +235,7 @@ func (w *workspace) count(at hub.Position) {
 		gap := missing(t.mark, at)
 		w.gap, t.counts.Missing = w.gap+gap, t.counts.Missing+gap
 	}
-	t.mark, t.unknown = t.mark.Take(at), false
+	t.mark, t.unknown, t.began = t.mark.Take(at), false, cmp.Or(t.began, at.Enqueued)
 	t.counts.Events++
 }
 
@@ -260,7 +261,7 @@ func (w *workspace) keepRows(r *reader, before, event, part int) (kept int) {
 	at := w.events[event].Position
 	for i := before; i < len(r.rows.Ends); i++ {
 		data, t := r.row(i), r.rows.Times[i]
-		if t < r.firstRow {
+		if t < r.firstRow || w.p.ended(t) {
 			continue
 		}
 		kept++

@@ -24,7 +24,7 @@ func TestGuards(t *testing.T) {
 		},
 		{"the deleted-range check", "state/chain.go", `if guard == "" {`, "if true {"},
 		{"the quiet-or-behind check", "pipeline/advance.go", "return nil // behind", "continue"},
-		{"the conditional replace", "sink/sink.go", "case o.Source != other.Source:", "case true:"},
+		{"the conditional replace", "sink/row.go", "|| stored <= incoming", "|| true"},
 		{"the check of a commit's version", "pipeline/merge.go", "if next.Merge.Version != o.version {", "if false {"},
 		{"the record of a file's rows", "pipeline/files.go", "if queue.File.End > queue.Delivered.Rows {", "if false {"},
 		{"the rebuild", "pipeline/rebuild.go", "if behind == nil {", "if true {"},

@@ -81,7 +81,7 @@ func (s *service) store(batch *sink.Batch, rows []sink.Row) {
 			}
 			id = fmt.Sprint(len(s.rows))
 		case keyed:
-			if id = keyOf(row.Data); row.Origin.Before(s.rows[id].Origin) {
+			if id = keyOf(row.Data); !sink.Replaces(row.Origin.Stamp(), s.rows[id].Origin.Stamp()) {
 				continue
 			}
 		case push:

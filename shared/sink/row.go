@@ -21,7 +21,8 @@ const (
 )
 
 // Stamp returns the origin as a keyed row stores it: hexadecimal text that,
-// within one source, sorts as [Origin.Before] does.
+// within one source, sorts by age. Time leads, because a recreated hub numbers
+// its events from zero again.
 func (o Origin) Stamp() string {
 	source := fnv.New64a()
 	source.Write([]byte(o.Source))

@@ -112,23 +112,6 @@ type Origin struct {
 	Index int `json:"index"` // which row of that object
 }
 
-// Before reports whether o is older than other in the same source. A keyed
-// row is never replaced by one that is before it. Time leads, because a
-// recreated hub numbers its events from zero again.
-func (o Origin) Before(other Origin) bool {
-	switch {
-	case o.Source != other.Source:
-		return false
-	case o.Enqueued != other.Enqueued:
-		return o.Enqueued < other.Enqueued
-	case o.Sequence != other.Sequence:
-		return o.Sequence < other.Sequence
-	case o.Part != other.Part:
-		return o.Part < other.Part
-	}
-	return o.Index < other.Index
-}
-
 // A Rejection is a row that no retry could store.
 type Rejection struct {
 	Index  int    // in Batch.Rows

@@ -32,6 +32,7 @@ type Lane struct {
 	Generation int64 `json:"generation"`
 
 	Mark      hub.Mark            `json:"mark"`      // of the trigger's deliveries
+	Began     value.Time          `json:"began"`     // when its first event arrived
 	Arrived   value.Time          `json:"arrived"`   // no event will arrive before it
 	LastBatch value.Time          `json:"lastBatch"` // by the clock
 	LastCut   int64               `json:"lastCut"`   // the newest segment with rows for the merge

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"sluice/shared/codec"
+	"sluice/shared/filerun"
+	"sluice/shared/rowdiff"
+	"sluice/shared/value"
+)
+
+func diffCommand(env *env) *cobra.Command {
+	var options rowdiff.Options
+	var limit int
+	cmd := &cobra.Command{
+		Use:     "diff A B",
+		Short:   "Compare two sets of rows, in any order; exit with 1 if they differ",
+		Example: "  sluice rows calls totals | sluice diff asa-output/ - --key Agent,WindowEnd",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			var sides [2][]value.Value
+			for i, path := range args {
+				var err error
+				if sides[i], err = readRows(env, path); err != nil {
+					return err
+				}
+				for _, column := range options.Key {
+					if len(sides[i]) > 0 && !slices.ContainsFunc(sides[i], func(row value.Value) bool { _, has := row.Lookup(column); return has }) {
+						return fmt.Errorf("no row of %s has the key column %s", path, column)
+					}
+				}
+			}
+			differences := rowdiff.Compare(sides[0], sides[1], options)
+			for _, d := range differences[:min(len(differences), max(limit, 0))] {
+				fmt.Fprintln(env.stdout, d.Describe(args[0], args[1]))
+			}
+			if len(differences) > 0 {
+				return fmt.Errorf("%s, between %d and %d rows", filerun.Count(int64(len(differences)), "difference"), len(sides[0]), len(sides[1]))
+			}
+			fmt.Fprintf(env.stderr, "the same %s\n", filerun.Count(int64(len(sides[0])), "row"))
+			return nil
+		},
+	}
+	cmd.Flags().StringSliceVar(&options.Key, "key", nil, "the `columns` that pair rows up")
+	cmd.Flags().StringSliceVar(&options.Ignore, "ignore", nil, "`columns` to leave out")
+	cmd.Flags().Float64Var(&options.Tolerance, "tolerance", 1e-9, "how far floats may differ, as a `share` of the larger")
+	cmd.Flags().IntVar(&limit, "limit", 100, "the most differences to show")
+	return cmd
+}
+
+// readRows reads a file, a folder, a pattern, or stdin for "-".
+func readRows(env *env, path string) (rows []value.Value, err error) {
+	files := []filerun.File{filerun.Stream("standard input", env.stdin)}
+	if path != "-" {
+		if files, err = filerun.Files(path); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range files {
+		if err := file.Each(new(codec.Shape), func(slots []value.Value) { rows = append(rows, slots[codec.WholeSlot].Clone()) }); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
