@@ -17,6 +17,7 @@ import (
 	"sluice/shared/job"
 	"sluice/shared/store"
 	"sluice/shared/store/folder"
+	"sluice/shared/store/localstate"
 )
 
 // Where a job's state and dead letters are kept.
@@ -150,6 +151,10 @@ func (s *Services) StateConnection() string {
 
 // Store returns the store of the jobs' state and dead letters.
 func (s *Services) Store() (store.Store, error) {
+	if s.Embedded(s.StateConnection()) {
+		path := s.dataPath("state.db")
+		return client(s, path, func() (store.Store, error) { return localstate.New(path), nil })
+	}
 	return s.Container(s.StateConnection(), stateContainer)
 }
 

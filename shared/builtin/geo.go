@@ -138,19 +138,31 @@ func distance(a, b geom.Geometry) (value.Value, error) {
 	if a.Dimension() == 2 || b.Dimension() == 2 || geom.Intersects(a, b) {
 		return value.Double(0), nil
 	}
+	if a.IsPoint() && b.IsPoint() {
+		p, _ := a.MustAsPoint().XY()
+		q, _ := b.MustAsPoint().XY()
+		return value.Double(geodesic(p, q)), cmp.Or(checkLatitude(p), checkLatitude(q))
+	}
 	// Between lines that do not cross, the shortest way starts at a vertex.
 	least := math.Inf(1)
 	for _, pair := range [...][2]geom.Geometry{{a, b}, {b, a}} {
 		vertices := pair[0].DumpCoordinates()
 		for i := range vertices.Length() {
 			from := vertices.GetXY(i)
-			if math.Abs(from.Y) > 90 {
-				return value.Value{}, fmt.Errorf("the latitude %v is outside -90 to 90", from.Y)
+			if err := checkLatitude(from); err != nil {
+				return value.Value{}, err
 			}
 			least = min(least, distanceTo(from, pair[1]))
 		}
 	}
 	return value.Double(least), nil
+}
+
+func checkLatitude(p geom.XY) error {
+	if math.Abs(p.Y) > 90 {
+		return fmt.Errorf("the latitude %v is outside -90 to 90", p.Y)
+	}
+	return nil
 }
 
 func distanceTo(from geom.XY, shape geom.Geometry) float64 {

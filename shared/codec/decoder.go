@@ -45,6 +45,11 @@ func (d *Decoder) Decode(body []byte) ([][]value.Value, error) {
 	if d.swollen() {
 		*d = *NewDecoder(d.shape, d.options)
 	}
+	if len(body) > 0 && body[0] == '{' && (d.options.Format == "" || d.options.Format == JSON) {
+		if events, err := d.decodeJSON(body); err == nil {
+			return events, nil
+		}
+	}
 	p := packingOf(body, d.options.Compression)
 	events, err := d.decodePacked(p, body)
 	if err != nil && (p == flatePacked || p == unpacked && !utf8.Valid(body)) {

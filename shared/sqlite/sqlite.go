@@ -5,6 +5,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -24,6 +25,8 @@ import (
 type Format struct {
 	Version int
 	Schema  string
+	// PageSize is 16384 if it is 0. Large pages halve the work of writing batches.
+	PageSize int
 }
 
 // A File is one database. Its methods are safe for concurrent use.
@@ -136,8 +139,7 @@ func (f *File) prepare(ctx context.Context, db *sql.DB) error {
 	if version != 0 {
 		return fmt.Errorf("its format is version %d, and this build of sluice reads version %d", version, f.format.Version)
 	}
-	// Large pages halve the work of writing batches.
-	if _, err := db.ExecContext(ctx, "PRAGMA page_size = 16384; PRAGMA journal_mode = wal"); err != nil {
+	if _, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = wal", cmp.Or(f.format.PageSize, 16384))); err != nil {
 		return err
 	}
 	return transact(ctx, db, func(tx *sql.Tx) error {

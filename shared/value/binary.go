@@ -2,9 +2,7 @@ package value
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
-	"strings"
 )
 
 // MaxDepth is how deep records and arrays may nest in an event.
@@ -31,7 +29,8 @@ func (v Value) Encode(dst []byte) []byte {
 	return dst
 }
 
-// Decode reads what Encode wrote at the start of b. The value borrows b.
+// Decode reads what Encode wrote at the start of b. The value borrows b. JSON
+// inside it is not checked again, so the format that holds it needs a checksum.
 func Decode(b []byte) (v Value, rest []byte, err error) {
 	// A query can wrap an event's values in a few more levels of its own.
 	if v, rest, ok := decode(b, 2*MaxDepth); ok {
@@ -72,40 +71,5 @@ func decode(b []byte, depth int) (v Value, rest []byte, ok bool) {
 		}
 		return ofValues(items, t), b, true
 	}
-	v = ofBytes(b[:n], t)
-	return v, b[n:], v.readable(b[:n])
-}
-
-// readable reports whether text can be read as v's tag says without a panic.
-func (v Value) readable(text []byte) bool {
-	switch v.tag {
-	case tag(String), tag(String) | raw:
-		return true
-	case tag(Bigint) | raw, tag(Float) | raw:
-		return len(text) > 0
-	case tag(String) | raw | escaped:
-		return wholeEscapes(v.bytes())
-	case tag(Record) | raw, tag(Record) | raw | spaced:
-		return json.Valid(text) && text[0] == '{' && text[len(text)-1] == '}'
-	case tag(Array) | raw, tag(Array) | raw | spaced:
-		return json.Valid(text) && text[0] == '[' && text[len(text)-1] == ']'
-	}
-	return false
-}
-
-func wholeEscapes(s string) bool {
-	for {
-		i := strings.IndexByte(s, '\\')
-		if i < 0 {
-			return true
-		}
-		size := 2
-		if strings.HasPrefix(s[i:], `\u`) {
-			size = 6
-		}
-		if i+size > len(s) {
-			return false
-		}
-		s = s[i+size:]
-	}
+	return ofBytes(b[:n], t), b[n:], t == tag(String) || t&raw != 0
 }

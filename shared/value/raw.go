@@ -230,7 +230,7 @@ func (v Value) Lookup(name string) (field Value, found bool) {
 // SameName reports whether two names mean one field: letter case, and spaces
 // around a name, do not count.
 func SameName(a, b string) bool {
-	return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b))
+	return a == b || strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b))
 }
 
 // isLongInteger reports whether v is an integer past 64 bits, which a float64

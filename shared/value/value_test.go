@@ -156,8 +156,10 @@ func FuzzDamageIsNeverAPanic(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		_, _ = value.ParseTime(string(stored))
 		if v, _, err := value.Decode(stored); err == nil {
-			v.AppendText(v.AppendKey(v.Clone().AppendJSON(nil)))
-			_, _ = value.Compare(v, v)
+			again, rest, err := value.Decode(v.Encode(nil))
+			if err != nil || len(rest) > 0 || !bytes.Equal(again.Encode(nil), v.Encode(nil)) {
+				t.Fatalf("%x does not survive: %v", stored, err)
+			}
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"sluice/shared/store"
 	"sluice/shared/store/blobstore"
 	"sluice/shared/store/folder"
+	"sluice/shared/store/localstate"
 	"sluice/shared/store/memory"
 	"sluice/shared/store/storetest"
 )
@@ -29,6 +30,15 @@ func TestFolder(t *testing.T) {
 			t.Errorf("created %q", name)
 		}
 	}
+}
+
+func TestLocalState(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.db")
+	storetest.Run(t, func() store.Store {
+		s := localstate.New(path)
+		t.Cleanup(func() { _ = s.Close() })
+		return s
+	})
 }
 
 func blobContainer(t *testing.T, connectionString string) store.Store {

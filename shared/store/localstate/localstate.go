@@ -1,0 +1,131 @@
+// Package localstate is the embedded store of the jobs' state: an object is a
+// row of one SQLite file.
+//
+// A job makes and deletes an object for every batch. As files, those cost
+// several times the processor time of all the job's other work.
+package localstate
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+
+	"sluice/shared/sqlite"
+	"sluice/shared/store"
+)
+
+var format = sqlite.Format{Version: 1, PageSize: 4096, Schema: "CREATE TABLE objects (name TEXT PRIMARY KEY, data BLOB)"}
+
+// Store implements [store.Store]. It reads through the connection that writes,
+// whose cache a write does not spoil.
+type Store struct {
+	path string
+	file *sqlite.File
+
+	mu       sync.Mutex
+	prepared map[string]*sql.Stmt
+	lazy     bool
+}
+
+// New returns the store in the file at path, which the first call makes.
+func New(path string) *Store {
+	return &Store{path: path, file: sqlite.New(path, format), prepared: map[string]*sql.Stmt{}}
+}
+
+// Close closes the file.
+func (s *Store) Close() error { return s.file.Close() }
+
+// prepare needs the lock.
+func (s *Store) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
+	if statement := s.prepared[query]; statement != nil {
+		return statement, nil
+	}
+	db, err := s.file.Writer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	statement, err := db.PrepareContext(ctx, query) //nolint:sqlclosecheck // closed with the file
+	s.prepared[query] = statement
+	return statement, err
+}
+
+// write returns how many rows it changed. The driver watches a context with a
+// goroutine, which would cost more than these short calls.
+func (s *Store) write(ctx context.Context, flush bool, query string, args ...any) (int64, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ctx = context.WithoutCancel(ctx)
+	statement, err := s.prepare(ctx, query)
+	if err == nil && flush == s.lazy {
+		err = s.setLazy(ctx, !flush)
+	}
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.ExecContext(ctx, args...)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", s.path, err)
+	}
+	return result.RowsAffected()
+}
+
+// setLazy says whether a commit returns before the disk has it.
+func (s *Store) setLazy(ctx context.Context, lazy bool) error {
+	pragma := "PRAGMA synchronous = full"
+	if lazy {
+		pragma = "PRAGMA synchronous = normal"
+	}
+	db, err := s.file.Writer(ctx)
+	if err == nil {
+		_, err = db.ExecContext(ctx, pragma)
+	}
+	if err == nil {
+		s.lazy = lazy
+	}
+	return err
+}
+
+// Create implements [store.Store].
+func (s *Store) Create(ctx context.Context, name string, data []byte) error {
+	added, err := s.write(ctx, true, "INSERT OR IGNORE INTO objects VALUES (?, ?)", name, data)
+	if err == nil && added == 0 {
+		err = fmt.Errorf("%s: %w", name, store.ErrExists)
+	}
+	return err
+}
+
+// Delete implements [store.Store]. It does not wait for the disk: a power cut
+// can undo only the last deletes, and the next Create flushes those before it.
+func (s *Store) Delete(ctx context.Context, name string) error {
+	_, err := s.write(ctx, false, "DELETE FROM objects WHERE name = ?", name)
+	return err
+}
+
+// Get implements [store.Store].
+func (s *Store) Get(ctx context.Context, name string) (data []byte, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	statement, err := s.prepare(ctx, "SELECT data FROM objects WHERE name = ?")
+	if err != nil {
+		return nil, err
+	}
+	switch err := statement.QueryRowContext(context.WithoutCancel(ctx), name).Scan(&data); {
+	case errors.Is(err, sql.ErrNoRows):
+		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", s.path, err)
+	}
+	return data, nil
+}
+
+// List implements [store.Store].
+func (s *Store) List(ctx context.Context, prefix string) (names []string, err error) {
+	// No UTF-8 text holds the byte 0xff, so it ends the range of any prefix.
+	err = s.file.Query(ctx, func(row *sql.Rows) error {
+		names = append(names, "")
+		return row.Scan(&names[len(names)-1])
+	}, "SELECT name FROM objects WHERE name >= ? AND name < ? ORDER BY name", prefix, prefix+"\xff")
+	return names, err
+}
