@@ -9,6 +9,10 @@ linters:
     errcheck:
       exclude-functions:
         - (*database/sql.Tx).Rollback # deferred, and a no-op after a commit
+        # These add to an error that is already in a list, and return it for chaining.
+        - (*sluice/shared/diag.List).Addf
+        - (*sluice/shared/diag.Error).Hint
+        - (*sluice/shared/diag.Error).Suggest
     # Data goes one way. Each rule is what a package may not know.
     depguard:
       rules:

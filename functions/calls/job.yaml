@@ -1,11 +1,12 @@
 # Feeds a call centre's dashboard: each call, and totals by agent.
+# In Azure, name the workspace here (workspace:) or in the setting PowerBI__workspace.
 inputs:
   calls:
     hub: calls
 outputs:
   live:
-    type: sql
-    table: LiveCalls
+    type: powerbi
+    dataset: LiveCalls
   totals:
-    type: sql
-    table: CallTotals
+    type: powerbi
+    dataset: CallTotals

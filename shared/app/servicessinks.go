@@ -136,6 +136,7 @@ func (s *Services) powerBISink(o outputSpec) (sink.Sink, error) {
 		if err != nil {
 			return nil, err
 		}
+		config.Workspace = cmp.Or(config.Workspace, c.part("workspace"))
 		return powerbi.New(client, config), nil
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -177,17 +178,20 @@ func (p *Pattern) Prefix(values ...string) string {
 }
 
 // Escape makes one file or folder name of any text. What could end the name,
-// hide it or trouble a file system becomes %XX, as in Hive's partition folders.
+// hide it or be refused in a blob's or a file's name becomes %XX, as in Hive's partition folders.
 func Escape(text string) string {
 	var name strings.Builder
-	garbled := !utf8.ValidString(text)
-	for i := range len(text) {
-		b, atEnd := text[i], i == 0 || i == len(text)-1
-		if b < ' ' || b == 0x7f || garbled && b > 0x7f || strings.IndexByte(`/\%:*?"<>|#`, b) >= 0 || atEnd && (b == '.' || b == ' ') {
-			fmt.Fprintf(&name, "%%%02X", b)
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		atEnd := i == 0 || i+size == len(text)
+		if r == utf8.RuneError || !unicode.IsGraphic(r) || strings.ContainsRune(`/\%:*?"<>|#`, r) || atEnd && (r == '.' || r == ' ') {
+			for _, b := range []byte(text[i : i+size]) {
+				fmt.Fprintf(&name, "%%%02X", b)
+			}
 		} else {
-			name.WriteByte(b)
+			name.WriteRune(r)
 		}
+		i += size
 	}
 	return name.String()
 }

@@ -32,7 +32,9 @@ func NewCosmos(partitionKey ...string) *Cosmos {
 }
 
 // ConnectionString returns the account's.
-func (c *Cosmos) ConnectionString() string { return "AccountEndpoint=" + c.URL + ";AccountKey=dGVzdA==;" }
+func (c *Cosmos) ConnectionString() string {
+	return "AccountEndpoint=" + c.URL + ";AccountKey=dGVzdA==;"
+}
 
 // FailInBatch gives the last operation of each of the next batches a status, inside a 207.
 func (c *Cosmos) FailInBatch(statuses ...int) {

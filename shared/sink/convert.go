@@ -76,15 +76,17 @@ func toBit(v value.Value) (value.Value, error) {
 	return v, errors.New("it is not true, false, 1 or 0")
 }
 
-// The exponent is short, so that no value can ask for a huge power of ten.
-var numberSyntax = regexp.MustCompile(`^[+-]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][+-]?\d{1,3})?$`)
+// A number and its exponent are short, so that no value can ask for a huge power of ten.
+const maxNumberLength = 1000
+
+var numberSyntax = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
 
 // Exact returns the exact value of a number, a bit, or text that spells a number.
 func Exact(v value.Value) (*big.Rat, error) {
 	if v.Kind() == value.Bit || v.Kind() == value.Bigint {
 		return big.NewRat(v.Int(), 1), nil
 	}
-	if text := strings.TrimSpace(AsText(v).Text()); numberSyntax.MatchString(text) {
+	if text := strings.TrimSpace(AsText(v).Text()); len(text) <= maxNumberLength && numberSyntax.MatchString(text) {
 		if exact, ok := new(big.Rat).SetString(text); ok {
 			return exact, nil
 		}

@@ -78,7 +78,7 @@ func (d *Delta) refresh(ctx context.Context) error {
 }
 
 func (d *Delta) dataFileName(batch *sink.Batch, columns []column) string {
-	return "part-" + d.fileName(batch) + "_" + sink.StableID(fmt.Sprint(columns))[:8] + ".snappy.parquet"
+	return "part-" + d.fileName(batch, d.log.folder) + "_" + sink.StableID(fmt.Sprint(columns))[:8] + ".snappy.parquet"
 }
 
 func (d *Delta) addFile(ctx context.Context, name string, g grid, count int) (*addedFile, error) {

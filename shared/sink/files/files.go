@@ -126,14 +126,13 @@ func (s *Sink) Write(ctx context.Context, batch *sink.Batch) error {
 	}
 	work, ctx := errgroup.WithContext(ctx)
 	work.SetLimit(parallelFiles)
-	name := s.fileName(batch) + s.format.extension
 	for folder, rows := range folders {
 		work.Go(func() error {
 			data, err := s.format.encode(&s.config, rows)
 			if err != nil {
 				return err
 			}
-			return s.create(ctx, path.Join(folder, name), data)
+			return s.create(ctx, path.Join(folder, s.fileName(batch, folder)+s.format.extension), data)
 		})
 	}
 	return work.Wait()
@@ -147,8 +146,9 @@ func (s *Sink) create(ctx context.Context, name string, data []byte) error {
 	return nil
 }
 
-func (s *Sink) fileName(batch *sink.Batch) string {
-	return s.tag + batch.File.Time.Std().Format("20060102T150405Z") + fmt.Sprintf("_%06d_", batch.File.Number) + identity(batch)[:16]
+// fileName differs from folder to folder, since some file systems take EN and en for one.
+func (s *Sink) fileName(batch *sink.Batch, folder string) string {
+	return s.tag + batch.File.Time.Std().Format("20060102T150405Z") + fmt.Sprintf("_%06d_", batch.File.Number) + sink.StableID(identity(batch), folder)[:16]
 }
 
 // identity stands for a file's rows. A name that has it cannot be taken for

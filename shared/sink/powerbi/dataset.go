@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -123,6 +124,9 @@ type dataset struct {
 // instances made it at once, both take the older.
 func (t *transport) find(ctx context.Context) (string, error) {
 	body, err := t.client.Do(ctx, rest.Request{Method: http.MethodGet, Path: t.path()})
+	if status := rest.Status(err); t.config.Workspace == "" && status >= 400 && status <= 404 {
+		err = fmt.Errorf("%w; an identity has no workspace of its own, so give the output a workspace", err)
+	}
 	var listed struct{ Value []dataset }
 	if err == nil {
 		err = json.Unmarshal(body, &listed)

@@ -162,8 +162,8 @@ var (
 	sqlServerRowFaults = []int32{2601, 2627, 515, 547, 2628, 8152, 220, 232, 241, 242, 244, 245, 248, 295, 8114, 8115, 8169, 511, 1946, 9400, 13609, 13612, 8672}
 	// Deadlock, resource limits and a busy service.
 	sqlServerThrottles = []int32{1205, 1222, 10928, 10929, 10936, 40501, 49918, 49919, 49920}
-	// Syntax (an old compatibility level), column, table, permissions, login, firewall, and a full database.
-	sqlServerSetupFaults = []int32{102, 156, 319, 207, 208, 229, 230, 262, 916, 2760, 18456, 40615, 47073, 1105, 40544}
+	// Syntax (an old compatibility level), a type that takes no text, column, table, permissions, login, firewall, and a full database.
+	sqlServerSetupFaults = []int32{102, 156, 319, 206, 257, 207, 208, 229, 230, 262, 916, 2760, 18456, 40615, 47073, 1105, 40544}
 )
 
 func (sqlServer) classify(err error) error {

@@ -85,6 +85,9 @@ func (s *Sink) newWrite(t *table, batch *sink.Batch) (w *write, unknown []string
 		r := row{index: i, cells: cells[:width:width]}
 		cells = cells[width:]
 		err := fitter.Fit(source.Record(), r.cells)
+		if err == nil && width > 0 && len(t.defaulted) == width && !slices.ContainsFunc(r.cells, func(c sink.Cell) bool { return c.Given }) {
+			err = errors.New("the row has none of the table's columns") // no statement could name them
+		}
 		if err == nil && len(t.key) > 0 {
 			r.key, r.stamp, err = t.keyOf(r), source.Origin.Stamp(), t.checkKeyed(r)
 		}

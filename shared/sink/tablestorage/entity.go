@@ -17,6 +17,7 @@ import (
 // The service's limits. It counts text in UTF-16.
 const (
 	maxKeyLength   = 512
+	maxNameLength  = 255
 	maxTextLength  = 32 << 10
 	maxProperties  = 252 - 1 // one is the origin
 	maxEntityBytes = 1<<20 - 4096
@@ -26,7 +27,7 @@ const (
 const originProperty = "SluiceOrigin"
 
 // A property's name follows the rules of a C# identifier.
-var propertyName = regexp.MustCompile(`^[\pL_][\pL\pN_]{0,254}$`)
+var propertyName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 
 // Config describes one output.
 type Config struct {
@@ -55,8 +56,8 @@ func checkName(name string) error {
 	if name == "Timestamp" || name == originProperty {
 		return fmt.Errorf("Table Storage would overwrite the column %s; rename it with AS", name) //nolint:staticcheck // a proper name
 	}
-	if !propertyName.MatchString(name) {
-		return fmt.Errorf("column %s needs a name of letters, digits and underscores; rename it with AS", value.Text(name).Brief())
+	if !propertyName.MatchString(name) || sink.UTF16Length(name) > maxNameLength {
+		return fmt.Errorf("column %s needs a name of up to 255 letters, digits and underscores; rename it with AS", value.Text(name).Brief())
 	}
 	return nil
 }

@@ -156,9 +156,7 @@ func (s *Store) Delete(_ context.Context, name string) error {
 	}
 	// Folders go with their last file, as they do in Blob Storage.
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if syscall.Rmdir(filepath.Join(s.root, dir)) != nil {
-			break
-		}
+		_ = syscall.Rmdir(filepath.Join(s.root, dir)) // it fails unless the folder is empty
 	}
 	return nil
 }
