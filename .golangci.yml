@@ -113,7 +113,7 @@ linters:
             - {pkg: github.com/Azure, desc: the console knows no Azure}
         fakes:
           list-mode: lax
-          files: ["$all", "!$test"]
+          files: ["$all", "!**/bench/**", "!$test"]
           deny:
             - {pkg: sluice/shared/fake, desc: fakes are for tests}
 

@@ -54,7 +54,7 @@ func (b *bench) run(only string, names []string) (err error) {
 	}
 	tables := map[string]func() error{
 		"query": b.queryTable, "serve": b.serveTable, "features": b.featureTable, "batches": b.batchTable,
-		"scaling": b.scalingTable, "start": b.startTable, "dev": b.devTable,
+		"scaling": b.scalingTable, "start": b.startTable, "dev": b.devTable, "sinks": b.sinkTable,
 	}
 	if len(names) == 0 {
 		names = []string{"query", "serve"}

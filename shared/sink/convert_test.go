@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"encoding/json"
 	"math/rand/v2"
 	"strings"
@@ -45,14 +46,16 @@ func TestConvert(t *testing.T) {
 	}
 }
 
-func TestStampsSortAsOriginsDo(t *testing.T) {
+func TestOnlyAnOlderRowOfTheSameSourceIsKeptOut(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	origin := func() Origin {
 		n := func() int { return random.IntN(3) * 255 }
 		return Origin{[]string{"a", "b"}[random.IntN(2)], hub.Position{Sequence: int64(n() - 1), Enqueued: value.Time(n() - 1)}, n(), n()}
 	}
 	for range 2000 {
-		if a, b := origin(), origin(); Replaces(a.Stamp(), b.Stamp()) == a.Before(b) {
+		a, b := origin(), origin()
+		older := a.Source == b.Source && cmp.Or(cmp.Compare(a.Enqueued, b.Enqueued), cmp.Compare(a.Sequence, b.Sequence), a.Part-b.Part, a.Index-b.Index) < 0
+		if Replaces(a.Stamp(), b.Stamp()) == older {
 			t.Fatalf("%+v and %+v", a, b)
 		}
 	}
