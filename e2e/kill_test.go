@@ -11,7 +11,6 @@ import (
 	"log"
 	mathrand "math/rand/v2"
 	"net/http/httputil"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -169,10 +168,7 @@ func TestDevSurvivesKills(t *testing.T) {
 // One process delivers the embedded hub itself. This test plays a second host,
 // which posts the same events to either, so every partition has two owners.
 func TestTwoHandlersOnOneBlobStoreSurviveKills(t *testing.T) {
-	storage := os.Getenv("SLUICE_TEST_STORAGE")
-	if storage == "" {
-		t.Skip("set SLUICE_TEST_STORAGE to the connection string of an Azurite")
-	}
+	storage := needs(t, "SLUICE_TEST_STORAGE")
 	t.Parallel()
 	l, r := startLoad(t), mathrand.New(mathrand.NewPCG(2, 0))
 	l.env = []string{"AzureWebJobsStorage=" + storage}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,14 +92,15 @@ func (s *shell) launch(port string, cmd *exec.Cmd) (kill func()) {
 	}
 	kill = func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
 	s.t.Cleanup(kill)
-	s.eventually(func() error {
-		request, _ := http.NewRequestWithContext(s.t.Context(), http.MethodGet, "http://127.0.0.1:"+port, nil)
-		reply, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		return reply.Body.Close()
-	})
+	if port != "" {
+		s.eventually(func() error {
+			connection, err := new(net.Dialer).DialContext(s.t.Context(), "tcp", "127.0.0.1:"+port)
+			if err != nil {
+				return err
+			}
+			return connection.Close()
+		})
+	}
 	return kill
 }
 

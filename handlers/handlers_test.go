@@ -195,3 +195,36 @@ func TestAnotherSiteIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadersBecomePropertiesButKeysDoNot(t *testing.T) {
+	r := apptest.Shipped(t)
+	r.Do(http.MethodPost, "/api/ingest/calls/partitions/0/messages", []byte("{}"),
+		"Site", `"north"`, "Floor", "3", "Note", "plain text", "X-Functions-Key", "k", "Authorization", "k", "X-Original-Url", "/?code=k")
+	source, _, err := r.Hub("calls")
+	r.Must(err)
+	events, err := source.Read(t.Context(), "0", hub.Start{}, 1)
+	if want := `{"Floor":3,"Note":"plain text","Site":"north"}`; err != nil || string(events[0].Properties) != want {
+		t.Errorf("got %+v, %v", events, err)
+	}
+}
+
+func TestSASTokens(t *testing.T) {
+	r := apptest.Shipped(t)
+	r.Settings[app.PoliciesSetting] = "SharedAccessKeyName=all;SharedAccessKey=a|SharedAccessKeyName=one;SharedAccessKey=b;EntityPath=tweets"
+	r.Redeploy(nil)
+	later := time.Now().Add(time.Hour)
+	for token, want := range map[string]int{
+		hub.SASToken("https://ns.servicebus.windows.net/", "all", "a", later):      201,
+		hub.SASToken("sb://ns/Calls", "all", "a", later):                           201,
+		hub.SASToken("https://ns/calls/messages?timeout=60", "all", "a", later):    201,
+		hub.SASToken("https://ns/call", "all", "a", later):                         401,
+		hub.SASToken("https://ns/calls", "one", "b", later):                        401,
+		hub.SASToken("https://ns/calls", "all", "b", later):                        401,
+		hub.SASToken("https://ns/calls", "all", "a", time.Now().Add(-time.Minute)): 401,
+		"Bearer x": 401, "": 401,
+	} {
+		if reply := r.Do(http.MethodPost, "/calls/messages", []byte("{}"), "Authorization", token); reply.Code != want {
+			t.Errorf("%s: %d %s", token, reply.Code, reply.Body)
+		}
+	}
+}

@@ -7,12 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 
 	"sluice/shared/app"
+	"sluice/shared/codec"
 	"sluice/shared/hub"
+	"sluice/shared/value"
 )
 
 const (
@@ -21,11 +26,19 @@ const (
 )
 
 // AddSendAPI serves the Event Hubs REST send API at its own paths, for the
-// embedded hub.
-func AddSendAPI(mux *http.ServeMux, a *app.App) {
+// embedded hub. If the settings hold policies, a send needs a SAS token.
+func AddSendAPI(mux *http.ServeMux, a *app.App) error {
+	policies, err := a.Policies()
 	mux.HandleFunc("POST /{hub}/{path...}", func(w http.ResponseWriter, r *http.Request) {
+		if policies != nil {
+			if err := authorize(r.Header.Get("Authorization"), policies, r.URL.Path[1:], a.Now()); err != nil {
+				refuse(w, http.StatusUnauthorized, err)
+				return
+			}
+		}
 		handlers{a}.send(w, r, r.PathValue("hub"), r.PathValue("path"))
 	})
+	return err
 }
 
 // ingest is that API under /api/ingest. The hub may also be given as ?hub=, or
@@ -48,11 +61,13 @@ func (h handlers) ingest(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h handlers) send(w http.ResponseWriter, r *http.Request, name, path string) {
-	var partition string
+	var partition, publisher string
 	switch parts := strings.Split(strings.TrimSuffix(path, "/"), "/"); {
 	case len(parts) == 1 && parts[0] == "messages":
 	case len(parts) == 3 && parts[0] == "partitions" && parts[2] == "messages":
 		partition = parts[1]
+	case len(parts) == 3 && parts[0] == "publishers" && parts[2] == "messages":
+		publisher = parts[1]
 	default:
 		refuse(w, http.StatusNotFound, errors.New("post to HUB/messages or HUB/partitions/ID/messages"))
 		return
@@ -78,7 +93,7 @@ func (h handlers) send(w http.ResponseWriter, r *http.Request, name, path string
 	for _, run := range runs {
 		route := hub.Route{Partition: partition}
 		if partition == "" {
-			route.Key = run.key
+			route.Key = cmp.Or(publisher, run.key)
 		}
 		if err := target.Send(r.Context(), route, run.messages); err != nil {
 			h.refuseSend(w, name, err)
@@ -104,7 +119,7 @@ func parseSend(header http.Header, body []byte) ([]run, error) {
 		return nil, errors.New(`the BrokerProperties header is a JSON object such as {"PartitionKey":"k"}`)
 	}
 	if mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type")); mediaType != batchType {
-		return []run{{broker.PartitionKey, []hub.Message{{Body: body}}}}, nil
+		return []run{{broker.PartitionKey, []hub.Message{{Body: body, Properties: headerProperties(header)}}}}, nil
 	}
 
 	var batch []struct {
@@ -133,6 +148,33 @@ func parseSend(header http.Header, body []byte) ([]run, error) {
 		runs[byKey[key]].messages = append(runs[byKey[key]].messages, message)
 	}
 	return runs, nil
+}
+
+// notProperty matches the headers of HTTP and of Azure's front ends. Some of
+// them hold keys, which must not travel on with the event.
+var notProperty = regexp.MustCompile(`(?i)^(x-|sec-|content-|accept|if-|proxy-|postman-)|` +
+	`^(authorization|brokerproperties|cache-control|client-ip|connection|cookie|date|disguised-host|expect|forwarded|keep-alive|max-forwards|` +
+	`origin|pragma|referer|request-context|request-id|te|traceparent|tracestate|upgrade|user-agent|via|was-default-hostname)$`)
+
+// headerProperties returns a single event's own properties, which are its other
+// headers. A value is a JSON string, number or boolean, or else plain text.
+func headerProperties(header http.Header) []byte {
+	var pairs []value.Value
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		if notProperty.MatchString(name) {
+			continue
+		}
+		text := strings.ToValidUTF8(header.Get(name), "\uFFFD")
+		property, err := codec.Parse([]byte(text))
+		if err != nil || property.Kind() == value.Record || property.Kind() == value.Array {
+			property = value.Text(text)
+		}
+		pairs = append(pairs, value.Text(name), property)
+	}
+	if pairs == nil {
+		return nil
+	}
+	return value.RecordOf(pairs).AppendJSON(nil)
 }
 
 func (h handlers) refuseSend(w http.ResponseWriter, name string, err error) {

@@ -47,7 +47,9 @@ func demoCommand(env *env) *cobra.Command {
 			options.Now, options.DataDir = clock.Now, filepath.Join(dir, ".sluice")
 			return open(options, func(a *app.App) error {
 				mux := handlers.New(a)
-				handlers.AddSendAPI(mux, a)
+				if err := handlers.AddSendAPI(mux, a); err != nil {
+					return err
+				}
 				return demo.Once(cmd.Context(), a, mux, &clock, env.stdout)
 			})
 		},

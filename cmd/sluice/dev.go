@@ -49,7 +49,9 @@ func develop(ctx context.Context, env *env, options app.Options, port uint16, fe
 
 	return open(options, func(a *app.App) error {
 		mux := handlers.New(a)
-		handlers.AddSendAPI(mux, a)
+		if err := handlers.AddSendAPI(mux, a); err != nil {
+			return err
+		}
 		fmt.Fprintf(env.stderr, "Sluice is running at http://%s\n", listener.Addr())
 		for _, j := range a.Jobs() {
 			for _, in := range j.Inputs {

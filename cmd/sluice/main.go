@@ -23,6 +23,8 @@ var commands = []func(*env) *cobra.Command{
 	checkCommand,
 	generateCommand,
 	sendCommand,
+	tailCommand,
+	sasCommand,
 	rowsCommand,
 	deadLettersCommand,
 	replayCommand,
@@ -32,6 +34,7 @@ var commands = []func(*env) *cobra.Command{
 	packageCommand,
 	deployCommand,
 	serveCommand,
+	runCommand,
 }
 
 // env is what all commands share: the streams and the global flags.

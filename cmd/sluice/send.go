@@ -1,63 +1,123 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"sluice/shared/app"
 	"sluice/shared/codec"
+	"sluice/shared/filerun"
+	"sluice/shared/sample"
 	"sluice/shared/sender"
 )
 
+type sendFlags struct {
+	sender.Sender
+	gzip, raw  bool
+	properties map[string]string
+	connection string
+	generate   int
+	rate       rateFlag
+}
+
 func sendCommand(env *env) *cobra.Command {
-	var s sender.Sender
-	var gzip bool
-	var properties map[string]string
+	var f sendFlags
 	cmd := &cobra.Command{
-		Use:     "send HUB [FILE]",
-		Short:   "Send the events of a file, or of stdin, to a hub",
-		Example: "  sluice send calls functions/calls/sample/calls.json",
-		Args:    cobra.RangeArgs(1, 2),
+		Use:     "send HUB [FILE...]",
+		Short:   "Send events to a hub: from files, from stdin, or made like the job's sample",
+		Example: "  sluice send calls functions/calls/sample/calls.json\n  sluice send calls --rate 10\n  sluice send tweets --generate 1000",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			name, file := "stdin", io.NopCloser(env.stdin)
-			if len(args) == 2 && args[1] != "-" {
-				opened, err := os.Open(args[1])
-				if err != nil {
-					return err
-				}
-				name, file = args[1], opened
+			if f.generate < 0 || f.generates() && len(args) > 2 {
+				return usageError("--generate takes a count, and at most one FILE to copy events from")
 			}
-			defer file.Close()
-			if len(properties) > 0 {
-				s.Properties, _ = json.Marshal(properties) //nolint:errchkjson // only strings
-			}
-			return env.withApp(func(a *app.App) error {
-				target, in, err := a.Hub(args[0])
-				if err != nil {
-					return err
-				}
-				if s.Hub, s.Compression = target, in.Codec().Compression; gzip {
-					s.Compression = codec.Gzip
-				}
-				err = s.AddFile(cmd.Context(), file, codec.OptionsFor(name), func(bad *codec.BadEvent) {
-					fmt.Fprintf(env.stderr, "%s: %v; sending it as it is\n", name, bad)
-				})
-				if err == nil {
-					err = s.Flush(cmd.Context())
-				}
-				fmt.Fprintf(env.stderr, "sent %d events to %s\n", s.Sent, in.Hub)
-				return err
-			})
+			return env.withHub(args[0], f.connection, func(h namedHub) error { return f.run(cmd.Context(), env, h, args[1:]) })
 		},
 	}
-	cmd.Flags().StringVar(&s.Route.Key, "key", "", "the partition key")
-	cmd.Flags().StringVar(&s.Route.Partition, "partition", "", "the partition's id")
-	cmd.Flags().BoolVar(&gzip, "gzip", false, "compress each event (the default if the job's input says so)")
-	cmd.Flags().StringToStringVar(&properties, "property", nil, "a `NAME=VALUE` property for each event")
+	flags := cmd.Flags()
+	flags.StringVar(&f.Route.Key, "key", "", "the partition key")
+	flags.StringVar(&f.Route.Partition, "partition", "", "the partition's id")
+	flags.BoolVar(&f.gzip, "gzip", false, "compress each event (the default if the job's input says so)")
+	flags.BoolVar(&f.raw, "raw", false, "send each file unchanged, as one event")
+	flags.StringToStringVar(&f.properties, "property", nil, "a `NAME=VALUE` property for each event")
+	flags.IntVar(&f.generate, "generate", 0, "make `N` events like those of FILE, or of the job's sample")
+	flags.Var(&f.rate, "rate", "make so many events a second, until --generate are sent or Ctrl-C")
+	addConnectionFlag(cmd, &f.connection)
 	cmd.MarkFlagsMutuallyExclusive("key", "partition")
 	return cmd
+}
+
+func (f *sendFlags) generates() bool { return f.generate > 0 || f.rate > 0 }
+
+func (f *sendFlags) run(ctx context.Context, env *env, h namedHub, paths []string) (err error) {
+	if f.Hub, f.Compression = h, h.input.Codec().Compression; f.gzip {
+		f.Compression = codec.Gzip
+	}
+	if len(f.properties) > 0 {
+		if f.Properties, err = json.Marshal(f.properties); err != nil {
+			return err
+		}
+	}
+	total := int64(f.generate)
+	if total == 0 {
+		total = -1
+	}
+	bar := env.progress("sending", total)
+	f.Progress = func(sent int) { _ = bar.Set(sent) }
+
+	if f.generates() {
+		err = f.sendGenerated(ctx, append(paths, h.sample)[0])
+	} else if len(paths) == 0 {
+		paths = []string{"-"}
+	}
+	for i := 0; i < len(paths) && err == nil && !f.generates(); i++ {
+		err = f.sendFile(ctx, env, paths[i], h.input.Codec().Format)
+	}
+	if err == nil {
+		err = f.Flush(ctx)
+	} else if ctx.Err() != nil && f.generates() {
+		err = nil // Ctrl-C is how a stream ends
+	}
+	_ = bar.Finish()
+	fmt.Fprintf(env.stderr, "sent %s to %s\n", filerun.Count(int64(f.Sent), "event"), h.input.Hub)
+	return err
+}
+
+func (f *sendFlags) sendGenerated(ctx context.Context, path string) error {
+	if path == "" {
+		return usageError("no job has a sample for this hub; give a FILE of events to copy")
+	}
+	generator, err := sample.NewGenerator(path, uint64(time.Now().UnixNano()))
+	if err != nil {
+		return err
+	}
+	return f.Generate(ctx, generator.Next, f.generate, float64(f.rate))
+}
+
+// sendFile sends JSON to a hub that is read as JSON. Any other gets the file as it is.
+func (f *sendFlags) sendFile(ctx context.Context, env *env, path string, hubFormat codec.Format) (err error) {
+	name, file := "stdin", io.NopCloser(env.stdin)
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return err
+		}
+		name = path
+	}
+	defer file.Close()
+	if f.raw || hubFormat != "" && hubFormat != codec.JSON {
+		err = f.AddRaw(ctx, file, !f.raw && hubFormat == codec.PlainText)
+	} else {
+		err = f.AddFile(ctx, file, codec.OptionsFor(name), func(bad *codec.BadEvent) {
+			fmt.Fprintf(env.stderr, "%s: %v; sending it as it is\n", name, bad)
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }

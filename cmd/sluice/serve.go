@@ -2,18 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
-	"log/slog"
 	"net"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
 	"sluice/handlers"
 	"sluice/shared/app"
-	"sluice/shared/pipeline"
 )
 
 // portSetting is how the Functions host tells a custom handler its port.
@@ -39,37 +35,20 @@ func serveCommand(env *env) *cobra.Command {
 			return serve(cmd.Context(), env, listener, local)
 		},
 	}
-	cmd.Flags().BoolVar(&local, "local", false, "use the embedded service for every connection that is not set")
+	addLocalFlag(cmd, &local)
 	return cmd
 }
 
 func serve(ctx context.Context, env *env, listener net.Listener, local bool) error {
-	options := app.Options{
-		// The host logs what is on stderr as errors.
-		Dir: env.appDir, Log: slog.New(slog.NewJSONHandler(env.stdout, nil)),
-		ServicesOptions: app.ServicesOptions{Settings: os.Getenv, Local: local, DataDir: env.dataDir},
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(pipeline.MemoryLimit)
-	}
-	delivers := false
-	if local {
-		release, err := options.Own()
-		if errors.Is(err, app.ErrInUse) {
-			options.Log.Info("another process delivers the embedded hubs' events; this one only answers requests")
-		} else if err != nil {
-			return err
-		} else {
-			defer release() //nolint:errcheck // the lock ends with the process anyway
-			delivers = true
-		}
-	}
-	return open(options, func(a *app.App) error {
+	// The host logs what is on stderr as errors.
+	return service(ctx, env, env.stdout, os.Getenv, local, func(ctx context.Context, a *app.App, delivers bool) error {
 		mux := handlers.New(a)
-		group, ctx := errgroup.WithContext(ctx)
 		if local {
-			handlers.AddSendAPI(mux, a)
+			if err := handlers.AddSendAPI(mux, a); err != nil {
+				return err
+			}
 		}
+		group, ctx := errgroup.WithContext(ctx)
 		if delivers {
 			group.Go(func() error { return a.RunHost(ctx, mux) })
 		}

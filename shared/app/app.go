@@ -32,6 +32,7 @@ type Options struct {
 	// it is random.
 	Instance string
 	Log      *slog.Logger
+	Observer pipeline.Observer
 	Now      func() time.Time
 }
 

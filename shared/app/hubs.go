@@ -11,28 +11,42 @@ import (
 	"sluice/shared/job"
 )
 
-// HubNames lists the hubs that the jobs read.
-func (a *App) HubNames() []string {
-	var names []string
+// hubs lists the hubs that the jobs read, and then those that they write.
+func (a *App) hubs() []job.Input {
+	var read, written []job.Input
 	for _, j := range a.Jobs() {
 		for _, in := range j.Inputs {
-			names = append(names, in.Config.Hub)
+			read = append(read, in.Config)
 		}
+		for _, out := range j.Outputs {
+			if out.Config.Type == job.OutputEventHub {
+				written = append(written, job.Input{Hub: strings.ToLower(out.Config.Hub), Connection: out.Config.Connection})
+			}
+		}
+	}
+	return append(read, written...)
+}
+
+// HubNames lists the app's own hubs.
+func (a *App) HubNames() []string {
+	var names []string
+	for _, in := range a.hubs() {
+		names = append(names, in.Hub)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// Hub returns one of the app's own hubs, and an input that reads it.
+// Hub returns one of the app's own hubs, and an input that reads it if there is one.
 func (a *App) Hub(name string) (hub.Hub, job.Input, error) {
-	for _, j := range a.Jobs() {
-		for _, in := range j.Inputs {
-			if strings.EqualFold(in.Config.Hub, name) {
-				reading := in.Config
-				reading.ConsumerGroup = reading.RebuildGroup()
-				h, err := a.Services.Hub(reading)
-				return h, in.Config, err
+	for _, in := range a.hubs() {
+		if strings.EqualFold(in.Hub, name) {
+			reading := in
+			if in.ConsumerGroup != "" {
+				reading.ConsumerGroup = in.RebuildGroup()
 			}
+			h, err := a.Services.Hub(reading)
+			return h, in, err
 		}
 	}
 	return nil, job.Input{}, unknown("hub", name, a.HubNames())

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"sluice/shared/hub"
+	"sluice/shared/hub/eventhubs"
+	"sluice/shared/job"
 	"sluice/shared/pipeline"
 	"sluice/shared/store"
 	"sluice/shared/value"
@@ -37,7 +39,7 @@ func (j *Job) CheckLive(ctx context.Context) []Probe {
 	})
 	for i, in := range p.Inputs {
 		config := j.Input(i).Config
-		try("input "+in.Name, config.Connection, func(ctx context.Context) error { return checkHub(ctx, in, config.RebuildGroup()) })
+		try("input "+in.Name, config.Connection, func(ctx context.Context) error { return j.checkHub(ctx, config) })
 		if in.Capture != nil {
 			try("capture of "+in.Name, config.Capture.Connection, in.Capture.Check)
 		}
@@ -54,13 +56,22 @@ func (j *Job) CheckLive(ctx context.Context) []Probe {
 	return probes
 }
 
-func checkHub(ctx context.Context, in pipeline.Input, group string) error {
-	partitions, err := in.Hub.Partitions(ctx)
-	if err != nil {
-		return err
+func (j *Job) checkHub(ctx context.Context, in job.Input) error {
+	for _, in.ConsumerGroup = range []string{in.ConsumerGroup, in.RebuildGroup()} {
+		h, err := j.Services().Hub(in)
+		if err != nil {
+			return err
+		}
+		partitions, err := h.Partitions(ctx)
+		azure, isAzure := h.(*eventhubs.Hub)
+		if err != nil || !isAzure || len(partitions) == 0 {
+			return err
+		}
+		if err = azure.CheckGroup(ctx, partitions[0]); errors.Is(err, hub.ErrNotFound) {
+			return fmt.Errorf("hub %s has no consumer group %s; a hub of the Basic tier has only $Default, and cannot be used", in.Hub, in.ConsumerGroup)
+		} else if err != nil {
+			return err
+		}
 	}
-	if _, err = in.Hub.Read(ctx, partitions[0], hub.Start{}, 1); errors.Is(err, hub.ErrNotFound) {
-		return fmt.Errorf("hub %s has no consumer group %s; a hub of the Basic tier has only $Default, and cannot be used", in.HubName, group)
-	}
-	return err
+	return nil
 }

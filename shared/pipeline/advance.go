@@ -52,6 +52,11 @@ func (p *Pipeline) advance(ctx context.Context, e effort) error {
 			}
 		}
 	}
+	for _, f := range p.stateful {
+		if watermark := shown(watermarkOf(f, flowID(generation, f), views)); !watermark.IsZero() {
+			p.Observer.Merged(p.Name, f.Name, p.Now().Sub(watermark))
+		}
+	}
 	if mayMerge {
 		if p.worthMerging(generation, views) {
 			errs = append(errs, p.report(ctx, MergeSource, p.merge(ctx, views, e)))

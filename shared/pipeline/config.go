@@ -36,9 +36,10 @@ type Config struct {
 	// Guest keeps a tool from replacing the deployment that it looks at.
 	Guest bool
 
-	Tuning Tuning
-	Now    func() time.Time
-	Log    *slog.Logger
+	Tuning   Tuning
+	Now      func() time.Time
+	Log      *slog.Logger
+	Observer Observer // or nil
 }
 
 // An Input is one stream.

@@ -54,7 +54,9 @@ func (p *Pipeline) writeDirect(ctx context.Context, w *workspace, r *reader) err
 func (p *Pipeline) write(ctx context.Context, f *flow, batch *sink.Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	if err := f.Sink.Write(ctx, batch); err != nil {
+	began := p.Now()
+	err := f.Sink.Write(ctx, batch)
+	if p.Observer.Wrote(p.Name, f.Name, len(batch.Rows), p.Now().Sub(began), err); err != nil {
 		return fmt.Errorf("output %s: %w", f.Name, err)
 	}
 	return nil

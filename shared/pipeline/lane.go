@@ -176,10 +176,12 @@ func (p *Pipeline) take(ctx context.Context, l *lane, events []hub.Event, only [
 		} else if err != nil {
 			return done, err
 		}
-		if w.gap > 0 {
-			p.Log.Warn("gap in the sequence: events are missing from the hub", "partition", l.name, "missing", w.gap)
+		if w.counts.Missing > 0 {
+			p.Log.Warn("gap in the sequence: events are missing from the hub", "partition", l.name, "missing", w.counts.Missing)
 		}
-		done += n
+		if done += n; w.counts.Events > 0 {
+			p.Observer.Took(p.Name, p.Inputs[l.input].Name, l.partition, w.counts, p.Now().Sub(events[done-1].Enqueued.Std()))
+		}
 	}
 	return done, nil
 }

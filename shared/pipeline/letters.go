@@ -100,6 +100,7 @@ func (p *Pipeline) putLetters(ctx context.Context, letters []*deadletter.Letter)
 		return err
 	})
 	if added.Load() > 0 {
+		p.Observer.SetAside(p.Name, int(added.Load()))
 		p.Log.Warn("dead letters", "count", added.Load(), "source", letters[0].Source, "first", letters[0].Reason)
 	}
 	return err

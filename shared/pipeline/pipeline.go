@@ -81,6 +81,9 @@ func New(config Config) *Pipeline {
 		lanes:     map[laneKey]*lane{},
 		idle:      make([][]*workspace, len(config.Inputs)),
 	}
+	if p.Observer == nil {
+		p.Observer = unobserved{}
+	}
 	p.started = p.now()
 	p.commits = p.newFeed(MergeSource, prefix+"/commits")
 	for i, statement := range config.Program.Statements {

@@ -33,7 +33,7 @@ type workspace struct {
 	live       bool // the events are the trigger's
 	events     []hub.Event
 	tally      tally
-	gap        int64
+	counts     state.Counts // of this piece alone
 	arrived    value.Time
 	letters    []*deadletter.Letter
 	size       int
@@ -94,7 +94,7 @@ func (p *Pipeline) release(w *workspace) {
 
 func (w *workspace) begin(l *lane, head *state.Entry, generation *state.Generation, only []*flow) error {
 	w.lane, w.head, w.generation, w.live = l, head, generation, only == nil
-	w.tally, w.gap, w.arrived, w.letters, w.size = l.unrecorded, 0, 0, nil, 0
+	w.tally, w.counts, w.arrived, w.letters, w.size = l.unrecorded, state.Counts{}, 0, nil, 0
 	w.tally.mark = l.mark(head)
 	for _, r := range w.readers {
 		r.id = flowID(generation, r.flow)
@@ -160,9 +160,10 @@ func (w *workspace) read(events []hub.Event) (int, error) {
 			}
 		}
 	}
-	if w.tally.counts.Events > w.lane.unrecorded.counts.Events {
+	if w.counts.Events > 0 {
 		w.tally.at = w.p.now()
-		w.tally.counts.Add(state.Counts{Late: counts.Late, Early: counts.Early, OutOfOrder: counts.OutOfOrder, Dropped: counts.Dropped})
+		w.counts.Add(state.Counts{Late: counts.Late, Early: counts.Early, OutOfOrder: counts.OutOfOrder, Dropped: counts.Dropped})
+		w.tally.counts.Add(w.counts)
 	}
 	return n, nil
 }
@@ -214,7 +215,7 @@ func (w *workspace) readEvent(i int) error {
 				}
 			} else if len(r.rows.Ends) > before {
 				if kept := w.keepRows(r, before, i, part); fresh {
-					w.tally.counts.Rows += int64(kept)
+					w.counts.Rows += int64(kept)
 				}
 			}
 		}
@@ -232,11 +233,10 @@ func (w *workspace) describe(e *hub.Event) {
 func (w *workspace) count(at hub.Position) {
 	t := &w.tally
 	if !t.unknown {
-		gap := missing(t.mark, at)
-		w.gap, t.counts.Missing = w.gap+gap, t.counts.Missing+gap
+		w.counts.Missing += missing(t.mark, at)
 	}
 	t.mark, t.unknown, t.began = t.mark.Take(at), false, cmp.Or(t.began, at.Enqueued)
-	t.counts.Events++
+	w.counts.Events++
 }
 
 // offer moves the flow's mark past the event, and reports whether the flow

@@ -2,11 +2,14 @@
 package sender
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
@@ -24,8 +27,10 @@ type Sender struct {
 	Properties  []byte // a JSON object, or nil
 	Compression codec.Compression
 
-	// Sent counts the events that the hub has taken.
-	Sent int
+	// Sent counts the events that the hub has taken. Progress, unless it is
+	// nil, is told each time that rises.
+	Sent     int
+	Progress func(sent int)
 
 	waiting []hub.Message
 	size    int
@@ -56,6 +61,9 @@ func (s *Sender) Flush(ctx context.Context) error {
 		return fmt.Errorf("after %d events: %w", s.Sent, err)
 	}
 	s.Sent, s.waiting, s.size = s.Sent+len(s.waiting), s.waiting[:0], 0
+	if s.Progress != nil {
+		s.Progress(s.Sent)
+	}
 	return nil
 }
 
@@ -79,6 +87,52 @@ func (s *Sender) AddFile(ctx context.Context, file io.Reader, format codec.Optio
 			return err
 		}
 	}
+}
+
+// AddRaw adds a file unchanged: each line as an event, or else all of it as one.
+func (s *Sender) AddRaw(ctx context.Context, file io.Reader, byLine bool) error {
+	if !byLine {
+		// What is cut off here is too large even when it is compressed.
+		body, err := io.ReadAll(io.LimitReader(file, codec.MaxBytes+1))
+		if err != nil || len(body) > codec.MaxBytes {
+			return cmp.Or(err, hub.ErrTooLarge)
+		}
+		return s.Add(ctx, body)
+	}
+	lines := bufio.NewScanner(file)
+	for lines.Buffer(nil, codec.MaxBytes); lines.Scan(); {
+		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+			continue
+		}
+		if err := s.Add(ctx, lines.Bytes()); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+// Generate adds count events, or with 0 goes on until ctx ends. A rate of 0 is
+// as fast as the hub takes them.
+func (s *Sender) Generate(ctx context.Context, next func(now time.Time) []byte, count int, rate float64) error {
+	began := time.Now()
+	for i := 0; (i < count || count == 0) && ctx.Err() == nil; i++ {
+		if rate > 0 {
+			if wait := time.Until(began.Add(time.Duration(float64(i) / rate * float64(time.Second)))); wait > 0 {
+				if err := s.Flush(ctx); err != nil {
+					return err
+				}
+				select {
+				case <-ctx.Done():
+					return ctx.Err()
+				case <-time.After(max(wait, 20*time.Millisecond)): // so that a high rate still makes batches
+				}
+			}
+		}
+		if err := s.Add(ctx, next(time.Now())); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 // Compress returns a copy of body, packed as an input expects it.

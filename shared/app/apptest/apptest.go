@@ -74,7 +74,7 @@ func (r *Rig) Redeploy(files map[string]string) {
 	r.Must(err)
 	r.t.Cleanup(func() { _ = a.Close() })
 	r.App, r.Handler = a, handlers.New(a)
-	handlers.AddSendAPI(r.Handler, a)
+	r.Must(handlers.AddSendAPI(r.Handler, a))
 }
 
 // WriteFiles writes files by their paths under dir.

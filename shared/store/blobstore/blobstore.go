@@ -140,3 +140,6 @@ func (s *Store) explain(name string, err error) error {
 	}
 	return fmt.Errorf("blob %s/%s: %w", s.name, name, err)
 }
+
+// Client returns the SDK's own client, for another SDK that wants one.
+func (s *Store) Client() *container.Client { return s.client }

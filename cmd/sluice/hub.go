@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"sluice/shared/app"
+	"sluice/shared/hub"
+	"sluice/shared/job"
+	"sluice/shared/sample"
+)
+
+// A namedHub is a hub, with what the app knows of its events.
+type namedHub struct {
+	hub.Hub
+	input  job.Input
+	sample string // a path, or ""
+}
+
+func addConnectionFlag(cmd *cobra.Command, connection *string) {
+	cmd.Flags().StringVar(connection, "connection", "", "reach any hub through this `setting`, with no app")
+}
+
+// withHub opens one of the app's hubs or, given a connection, any real one.
+func (e *env) withHub(name, connection string, do func(namedHub) error) error {
+	if connection != "" {
+		options, err := e.localOptions()
+		if err != nil {
+			return err
+		}
+		options.Local = false
+		services, in := app.NewServices(options.ServicesOptions), job.Input{Hub: name, Connection: connection}
+		h, err := services.Hub(in)
+		if err == nil {
+			err = do(namedHub{Hub: h, input: in})
+		}
+		return errors.Join(err, services.Close())
+	}
+	return e.withApp(func(a *app.App) (err error) {
+		var h namedHub
+		if h.Hub, h.input, err = a.Hub(name); err != nil {
+			return err
+		}
+		for _, j := range a.Jobs() {
+			for _, in := range j.Inputs {
+				if in.Config.Hub == h.input.Hub && h.sample == "" {
+					h.sample = sample.Path(j.Dir, in.Name)
+				}
+			}
+		}
+		return do(h)
+	})
+}
