@@ -81,6 +81,10 @@ func (c *conversion) addSample(alias, dir string) string {
 func (c *conversion) addTests() {
 	var names []string
 	for _, test := range c.from.Tests {
+		if test.Expected == nil {
+			c.note("test %s is left out, because it requires no output", test.Name)
+			continue
+		}
 		dir := path.Join(jobtest.TestsDir, unique(plainName(test.Name, "case"), &names))
 		for _, input := range test.Inputs {
 			folder := jobtest.InputsDir

@@ -246,7 +246,7 @@ func projectCases(path string) (cases []*Case) {
 		return []*Case{c}
 	}
 	for _, test := range project.Tests {
-		c := &Case{Suite: project.Name, Name: test.Name, Config: filerun.Config{
+		c := &Case{Suite: project.Name, Name: test.Name, mayExpectNothing: true, Config: filerun.Config{
 			File: project.Script, Query: string(query), Inputs: map[string][]filerun.File{}, References: map[string][]filerun.File{},
 		}}
 		c.Config.Options.UDFs, c.Config.Options.Compatibility = project.UDFs(), project.Compatibility()

@@ -42,6 +42,8 @@ type Case struct {
 
 	dir string // a folder, where a new expectation can be recorded
 	err error  // why it cannot run
+	// Microsoft's runner passes a case that requires no output, if its query runs.
+	mayExpectNothing bool
 }
 
 // An Expectation is the rows of one output, in any order.
@@ -68,6 +70,8 @@ func (r Result) String() string {
 		return "FAIL " + name + "\n" + indent(r.Failure)
 	case r.Updated:
 		return "PASS " + name + " (recorded)"
+	case r.Expected == nil && r.SetAside == nil:
+		return "PASS " + name + " (it requires no output)"
 	default:
 		return "PASS " + name
 	}
@@ -103,7 +107,7 @@ func (r *Result) run(ctx context.Context, update bool) error {
 	if update {
 		expectations = r.withNewOutputs(query.Statements)
 	}
-	if len(expectations) == 0 {
+	if len(expectations) == 0 && r.SetAside == nil && !r.mayExpectNothing {
 		return errors.New("the case expects nothing; record its rows with --update")
 	}
 	var failures []error

@@ -21,6 +21,8 @@ type Options struct {
 	// Tolerance is how far two floats may differ, as a share of the larger.
 	// Two integers are equal only if they are the same.
 	Tolerance float64
+	// ExactNames tells names apart by letter case, and a missing column from a NULL.
+	ExactNames bool
 }
 
 // A Difference is a row that only one side has, or a pair that differs.
@@ -65,7 +67,7 @@ func Compare(a, b []value.Value, o Options) []Difference {
 	for _, g := range order {
 		left, right := o.unmatched(g.sides[0], g.sides[1])
 		for ; len(o.Key) > 0 && len(left) > 0 && len(right) > 0; left, right = left[1:], right[1:] {
-			differences = append(differences, Difference{left[0].row, right[0].row, o.differing(left[0].row, right[0].row)})
+			differences = append(differences, Difference{left[0].row, right[0].row, o.Differing(left[0].row, right[0].row)})
 		}
 		for _, e := range left {
 			differences = append(differences, Difference{A: e.row})
@@ -82,10 +84,11 @@ type entry struct {
 	row        value.Value
 	key, shape string
 	numbers    []value.Value
+	exactNames bool
 }
 
 func (o Options) entryOf(row value.Value) entry {
-	e := entry{row: row}
+	e := entry{row: row, exactNames: o.ExactNames}
 	e.shape = string(e.flatten(nil, row, o.Ignore))
 	if e.key = e.shape; len(o.Key) > 0 {
 		var key []byte
@@ -115,7 +118,11 @@ func (e *entry) flatten(shape []byte, v value.Value, ignore []string) []byte {
 		}
 		var fields []field
 		for name, v := range v.Fields() {
-			if !v.IsNull() && !has(ignore, name.Text()) {
+			switch {
+			case has(ignore, name.Text()):
+			case e.exactNames:
+				fields = append(fields, field{name.Text(), v})
+			case !v.IsNull():
 				fields = append(fields, field{strings.ToLower(name.Text()), v})
 			}
 		}
@@ -192,7 +199,8 @@ func (o Options) compare(a, b entry) int {
 	})
 }
 
-func (o Options) differing(a, b value.Value) (columns []string) {
+// Differing returns the columns whose values differ between two rows.
+func (o Options) Differing(a, b value.Value) (columns []string) {
 	whole := Options{Tolerance: o.Tolerance}
 	for _, row := range []value.Value{a, b} {
 		for field := range row.Fields() {
