@@ -2,6 +2,8 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"hash/maphash"
 	"slices"
 
@@ -20,7 +22,7 @@ type keyTable struct {
 type entry struct {
 	start            int
 	keySize, noteEnd uint32
-	hash             uint32
+	hash             uint64
 	cell             aggregate.Cell
 }
 
@@ -33,8 +35,8 @@ func (t *keyTable) note(e *entry) []byte {
 }
 
 // probe returns the entry of a key, or else the free place in the index for it.
-func (t *keyTable) probe(key []byte, hash uint32) (*entry, *uint32) {
-	mask := uint32(len(t.index) - 1)
+func (t *keyTable) probe(key []byte, hash uint64) (*entry, *uint32) {
+	mask := uint64(len(t.index) - 1)
 	for i := hash & mask; ; i = (i + 1) & mask {
 		if t.index[i] == 0 {
 			return nil, &t.index[i]
@@ -49,7 +51,7 @@ func (t *keyTable) find(key []byte) *entry {
 	if len(t.entries) == 0 {
 		return nil
 	}
-	e, _ := t.probe(key, uint32(maphash.Bytes(hashSeed, key)))
+	e, _ := t.probe(key, maphash.Bytes(hashSeed, key))
 	return e
 }
 
@@ -58,7 +60,7 @@ func (t *keyTable) add(key []byte) (e *entry, isNew bool) {
 	if 2*len(t.entries) >= len(t.index) {
 		t.grow()
 	}
-	hash := uint32(maphash.Bytes(hashSeed, key))
+	hash := maphash.Bytes(hashSeed, key)
 	e, place := t.probe(key, hash)
 	if e != nil {
 		return e, false
@@ -86,7 +88,30 @@ func (t *keyTable) setNote(e *entry, note []byte) {
 
 // sort puts the entries in the order of their keys. Only reset may follow.
 func (t *keyTable) sort() {
-	slices.SortFunc(t.entries, func(a, b entry) int { return bytes.Compare(t.key(&a), t.key(&b)) })
+	if len(t.entries) < 2 {
+		return
+	}
+	// The hashes give way to the first bytes in which the keys differ, which
+	// settle most comparisons without a visit to the arena.
+	common := t.key(&t.entries[0])
+	for i := range t.entries {
+		key, n := t.key(&t.entries[i]), 0
+		for n < min(len(key), len(common)) && key[n] == common[n] {
+			n++
+		}
+		common = common[:n]
+	}
+	for i := range t.entries {
+		var lead [8]byte
+		copy(lead[:], t.key(&t.entries[i])[len(common):])
+		t.entries[i].hash = binary.BigEndian.Uint64(lead[:])
+	}
+	slices.SortFunc(t.entries, func(a, b entry) int {
+		if a.hash != b.hash {
+			return cmp.Compare(a.hash, b.hash)
+		}
+		return bytes.Compare(t.key(&a), t.key(&b))
+	})
 }
 
 // reset keeps the table's memory, unless little of it was used.
