@@ -122,26 +122,36 @@ func parseSend(header http.Header, body []byte) ([]run, error) {
 		return []run{{broker.PartitionKey, []hub.Message{{Body: body, Properties: headerProperties(header)}}}}, nil
 	}
 
-	var batch []struct {
-		Body             json.RawMessage
-		UserProperties   json.RawMessage
-		BrokerProperties brokerProperties
+	const form = `a batch is a JSON array of objects, each with a string "Body"`
+	body, err := codec.Text(body)
+	if err != nil {
+		return nil, err
 	}
-	if err := json.Unmarshal(body, &batch); err != nil || len(batch) == 0 {
-		return nil, errors.New(`a batch is a JSON array of objects, each with a string "Body"`)
+	batch, err := codec.Parse(body)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", form, err)
+	}
+	if batch.Index(0).IsMissing() {
+		return nil, errors.New(form)
 	}
 	var runs []run
 	byKey := map[string]int{}
-	for i, item := range batch {
-		var text *string
-		if json.Unmarshal(item.Body, &text) != nil || text == nil {
+	for i, item := range batch.Elements() {
+		var message hub.Message
+		key := broker.PartitionKey
+		for name, field := range item.Fields() {
+			switch name := name.Text(); {
+			case value.SameName(name, "Body") && field.Kind() == value.String:
+				message.Body = field.AppendText([]byte{})
+			case value.SameName(name, "UserProperties") && field.Kind() == value.Record:
+				message.Properties = field.AppendJSON(nil)
+			case value.SameName(name, "BrokerProperties"):
+				key = cmp.Or(string(field.Field("PartitionKey").AppendText(nil)), key)
+			}
+		}
+		if message.Body == nil {
 			return nil, fmt.Errorf(`element %d of the batch needs a string "Body"`, i)
 		}
-		message := hub.Message{Body: []byte(*text)}
-		if len(item.UserProperties) > 0 && item.UserProperties[0] == '{' {
-			message.Properties = item.UserProperties
-		}
-		key := cmp.Or(item.BrokerProperties.PartitionKey, broker.PartitionKey)
 		if _, seen := byKey[key]; !seen {
 			byKey[key], runs = len(runs), append(runs, run{key: key})
 		}

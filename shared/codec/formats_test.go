@@ -67,6 +67,14 @@ func TestBadCSV(t *testing.T) {
 	}
 }
 
+func TestAnInputOfCSVOrAvroTakesJSONToo(t *testing.T) {
+	for _, format := range []Format{CSV, Avro} {
+		if got, err := decodeAll(`{"a":1}`, Options{Format: format}); !cmp.Equal(got, []string{`{"a":1}`}) {
+			t.Errorf("%s: %q, %v", format, got, err)
+		}
+	}
+}
+
 func TestPlainText(t *testing.T) {
 	const text = "hello \"world\"\r\n\n{}"
 	got, _ := decodeAll(text, Options{Format: PlainText})

@@ -49,6 +49,8 @@ func formatOf(head []byte, declared Format) (Format, error) {
 		return Parquet, nil
 	case magic == "PK\x03\x04":
 		return "", errors.New("it is a zip archive or an Excel workbook: unpack it, or save the sheet as CSV")
+	case strings.HasPrefix(magic, `{"`) && (declared == CSV || declared == Avro):
+		return JSON, nil // which neither can start with, and which is what send makes of them
 	case declared == Avro:
 		return "", errors.New("it is not an Avro container, which starts with Obj and holds its schema")
 	case declared == Parquet:

@@ -3,6 +3,7 @@ package value
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -123,7 +124,7 @@ func (v Value) AppendText(dst []byte) []byte {
 		return dst
 	case String:
 		if v.tag&escaped != 0 {
-			return AppendUnescaped(dst, v.bytes())
+			return AppendUnescaped(slices.Grow(dst, int(v.n)), v.bytes())
 		}
 		return append(dst, v.bytes()...)
 	case Datetime:
