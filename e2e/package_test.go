@@ -145,7 +145,7 @@ func TestAWindowedJobCostsUnderHalfOfStreamAnalytics(t *testing.T) {
 		"functions/calls/query.asaql": "SELECT Agent, COUNT(*) AS n INTO o FROM calls GROUP BY Agent, TumblingWindow(second, 30)",
 		"functions/calls/job.yaml":    "inputs: {calls: {hub: calls}}\noutputs: {o: {type: sql}}",
 	})
-	for rate, plan := range map[string]string{"1/min": "flex", "10": "basic"} {
+	for rate, plan := range map[string]string{"1/min": "flex", "10": "basic", "1000": "basic"} {
 		out := s.run("estimate", "calls", "--rate", rate)
 		if !regexp.MustCompile(`(?m)^  ` + plan + ` .* [1-4]?\d%$`).MatchString(out) {
 			t.Errorf("at %s:\n%s", rate, out)

@@ -55,31 +55,42 @@ func (f Function) Deliver(ctx context.Context, batch *hub.Batch) error {
 	return nil
 }
 
-// Paced reports whether the reply to a batch is held, given the pause before it.
-func Paced(pace, pause time.Duration, events int) bool {
-	return events < host.MaxBatch && pause < pace/2
+// A Pacer spaces out one partition's batches, so that they are larger and the
+// store is called less.
+type Pacer struct {
+	began   time.Time // the last batch
+	Replied time.Time // to that batch
 }
 
-// Pace holds the reply to a small batch that came right after the last, so
-// that the next is larger and the store is called less.
-func (f Function) Pace(ctx context.Context, partition string, events int, began time.Time) {
-	j := f.Job
-	if j.Pace == 0 || j.app.Services.Embedded(f.Input().Connection) {
-		return
-	}
-	key := f.Name + "/" + partition
-	j.mu.Lock()
-	last := j.replied[key]
-	j.mu.Unlock()
-	if Paced(j.Pace, began.Sub(last), events) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(j.Pace - time.Since(began)):
+// Hold sets when to reply to a batch: later, if it came soon after the last and
+// is not full.
+func (p *Pacer) Hold(pace time.Duration, began, done time.Time, events int) {
+	reply := done
+	if events < host.MaxBatch && began.Sub(p.Replied) < pace/2 {
+		// A full batch is followed at once by a tiny one, so stop short of it.
+		nearlyFull := began.Sub(p.began) * (host.MaxBatch * 95 / 100) / time.Duration(max(events, 1))
+		if held := began.Add(min(pace, nearlyFull)); held.After(done) {
+			reply = held
 		}
 	}
+	p.began, p.Replied = began, reply
+}
+
+// Pace waits as the partition's Pacer says. An embedded hub is not paced.
+func (f Function) Pace(ctx context.Context, partition string, events int, began time.Time) {
+	j, key := f.Job, f.Name+"/"+partition
+	if j.app.Services.Embedded(f.Input().Connection) {
+		return
+	}
 	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.replied[key] = time.Now()
+	pacer := j.pacers[key]
+	pacer.Hold(j.Pace, began, time.Now(), events)
+	j.pacers[key] = pacer
+	j.mu.Unlock()
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Until(pacer.Replied)):
+	}
 }
 
 // settleSoon has the pipeline finish what a batch put off, in case none follows.

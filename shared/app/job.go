@@ -24,13 +24,13 @@ type Job struct {
 	sinks    []sink.Sink
 
 	mu       sync.Mutex
-	replied  map[string]time.Time // by function and partition
-	settling *time.Timer          // nil unless one is waiting
+	pacers   map[string]Pacer // by function and partition
+	settling *time.Timer      // nil unless one is waiting
 	stopped  bool
 }
 
 func (a *App) newJob(c *Compiled) (*Job, error) {
-	j := &Job{Compiled: c, app: a, replied: map[string]time.Time{}}
+	j := &Job{Compiled: c, app: a, pacers: map[string]Pacer{}}
 	config := pipeline.Config{
 		Name: c.Name, Deployment: c.Deployment(), Program: c.Program, Policy: EngineOptions(c.Job).Time,
 		Start: c.Start.Time(), StartNow: c.Start == job.StartNow,

@@ -44,8 +44,8 @@ type partition struct {
 	generator     *sample.Generator
 	interval      time.Duration
 	next          time.Time // of its next event
-	replied       time.Time
-	last          hub.Position
+	app.Pacer
+	last hub.Position
 }
 
 // Measure runs a job on a model clock, with rate events a second on each input.
@@ -139,7 +139,7 @@ func (m *model) run(ctx context.Context, end time.Time) error {
 }
 
 func (p *partition) due() time.Time {
-	if ready := p.replied.Add(turnaround); ready.After(p.next) {
+	if ready := p.Replied.Add(turnaround); ready.After(p.next) {
 		return ready
 	}
 	return p.next
@@ -159,11 +159,8 @@ func (m *model) deliver(ctx context.Context, to *pipeline.Pipeline, p *partition
 	}
 	m.usage.Batches++
 	m.usage.Events += float64(len(batch.Events))
-	paced := app.Paced(m.job.Pace, m.now.Sub(p.replied), len(batch.Events))
-	if p.replied = m.now; paced {
-		p.replied = m.now.Add(m.job.Pace)
-		m.usage.Held += m.job.Pace.Seconds()
-	}
+	p.Hold(m.job.Pace, m.now, m.now, len(batch.Events))
+	m.usage.Held += p.Replied.Sub(m.now).Seconds()
 	began := time.Now()
 	err := to.Process(ctx, p.input, batch)
 	m.usage.CPU += time.Since(began).Seconds()

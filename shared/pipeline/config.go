@@ -107,4 +107,4 @@ var Local = func() Tuning {
 
 // MemoryLimit is where a handler's garbage collector starts to work harder. It
 // leaves room for the host on a 512 MB instance.
-const MemoryLimit = 350 << 20
+const MemoryLimit = 300 << 20

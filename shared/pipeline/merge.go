@@ -17,7 +17,7 @@ import (
 
 // segmentWeight is the least that a segment counts for against the size of a
 // snapshot: reading one takes about as long as reading so many bytes.
-const segmentWeight = 128 << 10
+const segmentWeight = 32 << 10
 
 // A merger is this process's copy of the stateful operators.
 type merger struct {

@@ -180,7 +180,7 @@ func TestBytesWrittenFollowTheBatchAndNotTheState(t *testing.T) {
 	t.Logf("%d keys: a batch of 100 writes %d bytes, and %d with few keys; the store holds %d MB; a cold instance resumes in %s; %d MB from the system",
 		keys, full, empty, stored>>20, resumed.Round(time.Millisecond), memory.Sys>>20)
 	// A snapshot is paid for by the segments before it, at a fixed weight each.
-	if full > empty+128<<10 {
+	if full > empty+48<<10 {
 		t.Errorf("a batch writes %d bytes, against %d with few keys", full, empty)
 	}
 	if m.rows != keys {

@@ -13,8 +13,8 @@ param settings object
 var flex = plan == 'flex'
 // Flex refuses these.
 var basicSettings = { FUNCTIONS_EXTENSION_VERSION: '~4', FUNCTIONS_WORKER_RUNTIME: 'custom', WEBSITE_RUN_FROM_PACKAGE: '1' }
-// Two thirds of the instance, which the handler shares with the host.
-var planSettings = union(flex ? {} : basicSettings, { GOMEMLIMIT: '${(flex ? instanceMemoryMB : 1792) * 2 / 3}MiB' })
+// Three fifths of the instance, which the handler shares with the host.
+var planSettings = union(flex ? {} : basicSettings, { GOMEMLIMIT: '${(flex ? instanceMemoryMB : 1792) * 3 / 5}MiB' })
 // An app cannot move between the two kinds of plan, so each has its own.
 var appName = '${name}-${plan}'
 
