@@ -46,7 +46,7 @@ func (t *Table) Place(name string) int {
 // Admit returns an [ErrSetup] if no row of the query could fit the table.
 func (t *Table) Admit(selected Selection) error {
 	for _, name := range selected.Names {
-		if t.Place(name) < 0 {
+		if t.Place(name) < 0 && (!selected.Star || !slices.Contains(systemColumns, name)) {
 			return Setupf("table %s has no column %s that can be written: add it, or take it out of the query", t.Name, name)
 		}
 	}

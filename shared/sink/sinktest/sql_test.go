@@ -115,6 +115,9 @@ func TestSQLTypes(t *testing.T) {
 			t.Errorf("the price or the time changed: %s", all)
 		}
 
+		star, err := o.services().Sink(o.job, "out", o.config, []string{"EventProcessedUtcTime"}, true)
+		check(t, err)
+		check(t, star.Check(t.Context()))
 		o.selected = []string{"id", "other"}
 		expectSetup(t, o.open(), "no column other")
 		o.selected = []string{"price"}
