@@ -13,6 +13,11 @@ lint:
 	$(GOLANGCI_LINT) run --allow-parallel-runners ./...
 	go vet ./...
 
+# make bench BENCH="-duckdb $(which duckdb) query features"
+.PHONY: bench
+bench: build
+	go run ./bench $(BENCH)
+
 # Azurite stops when func does.
 start: build
 	bin/sluice package --local

@@ -132,7 +132,7 @@ func (b *bench) queryTable() error {
 }
 
 func (b *bench) featureTable() error {
-	header("Features, in thousands of events a CPU-second:", "Feature", "Rows an event", "`query`", "Cost of an event, in plain filters")
+	header("Features, in thousands of events a CPU-second:", "Feature", "Rows an event", "`query`", "Cost, in plain filters")
 	plain, err := b.query(onCalls("", plainFilter), 1)
 	if err != nil {
 		return err
@@ -151,10 +151,22 @@ func (b *bench) featureTable() error {
 			return err
 		}
 		n := b.events(j.input)
-		row(j.name, fmt.Sprintf("%.2f", float64(rows)/float64(n)), rate(n, took[0]),
-			ratio(took[0]*time.Duration(b.events(someCalls)), took[1]*time.Duration(n)))
+		cost := ratio(took[0]*time.Duration(b.events(someCalls)), took[1]*time.Duration(n))
+		if j.input.events != someCalls.events { // its events are larger
+			cost = ratio(took[0]*b.kilobytes(someCalls), took[1]*b.kilobytes(j.input)) + " a byte"
+		}
+		row(j.name, fmt.Sprintf("%.2f", float64(rows)/float64(n)), rate(n, took[0]), cost)
 	}
 	return nil
+}
+
+// kilobytes is the size of an input that has been written, as a factor for times.
+func (b *bench) kilobytes(in input) time.Duration {
+	info, err := os.Stat(filepath.Join(b.dir, in.file))
+	if err != nil {
+		return 0
+	}
+	return time.Duration(info.Size() >> 10)
 }
 
 func (b *bench) scalingTable() error {

@@ -50,7 +50,7 @@ func formatOf(head []byte, declared Format) (Format, error) {
 	case magic == "PK\x03\x04":
 		return "", errors.New("it is a zip archive or an Excel workbook: unpack it, or save the sheet as CSV")
 	case strings.HasPrefix(magic, `{"`) && (declared == CSV || declared == Avro):
-		return JSON, nil // which neither can start with, and which is what send makes of them
+		return JSON, nil // neither can start so, and generated events are JSON
 	case declared == Avro:
 		return "", errors.New("it is not an Avro container, which starts with Obj and holds its schema")
 	case declared == Parquet:

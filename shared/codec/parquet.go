@@ -27,7 +27,7 @@ const maxPipedParquet = 128 << 20
 
 // parquetRecords puts rows together from their columns' values and levels.
 type parquetRecords struct {
-	file    *parquet.Reader
+	file    *parquet.GenericReader[any]
 	root    *parquetNode
 	rows    []parquet.Row // read, and not yet given
 	buffer  [64]parquet.Row
@@ -62,7 +62,7 @@ func openParquet(file, stream io.Reader) (_ *parquetRecords, err error) {
 	if err != nil {
 		return nil, damagedParquet(err)
 	}
-	p := &parquetRecords{file: parquet.NewReader(opened), root: &parquetNode{Column: opened.Root()}}
+	p := &parquetRecords{file: parquet.NewGenericReader[any](opened), root: &parquetNode{Column: opened.Root()}}
 	p.root.grow()
 	p.columns = make([][]parquet.Value, p.root.end)
 	return p, nil

@@ -66,6 +66,9 @@ func (j *Job) addLibraryError(message string, mistakes *diag.List) {
 			message += ", not " + wrong[1]
 		}
 	}
+	if strings.Contains(message, "cannot start any token") || strings.Contains(message, "mapping values are not allowed") {
+		message += "; indent with spaces and not tabs, and put a plain space after each colon"
+	}
 	mistakes.Addf(j.source.At(max(line, 1), 1, 0), "%s", message)
 }
 

@@ -2,7 +2,6 @@
 package sender
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -80,6 +79,8 @@ func (s *Sender) AddFile(ctx context.Context, file io.Reader, format codec.Optio
 			return nil
 		} else if err != nil {
 			return err
+		} else if format.Format == codec.PlainText {
+			body = slots[codec.WholeSlot].Field("text").AppendText(body[:0])
 		} else {
 			body = slots[codec.WholeSlot].AppendJSON(body[:0])
 		}
@@ -99,16 +100,7 @@ func (s *Sender) AddRaw(ctx context.Context, file io.Reader, byLine bool) error 
 		}
 		return s.Add(ctx, body)
 	}
-	lines := bufio.NewScanner(file)
-	for lines.Buffer(nil, codec.MaxBytes); lines.Scan(); {
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
-			continue
-		}
-		if err := s.Add(ctx, lines.Bytes()); err != nil {
-			return err
-		}
-	}
-	return lines.Err()
+	return s.AddFile(ctx, file, codec.Options{Format: codec.PlainText}, func(*codec.BadEvent) {})
 }
 
 // Generate adds count events, or with 0 goes on until ctx ends. A rate of 0 is

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"sluice/shared/codec"
+	"sluice/shared/engine"
+)
+
+func compile(t *testing.T, j job) *engine.Program {
+	t.Helper()
+	program, err := engine.Compile(j.name, j.query, engine.Options{References: []string{"agents"}, UDFs: map[string]string{"minutes": minutesUDF}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return program
+}
+
+func TestEveryQueryCompiles(t *testing.T) {
+	for _, j := range slices.Concat(jobs, features) {
+		compile(t, j)
+	}
+}
+
+func TestTheFourJobsDoNotAllocateForAnEvent(t *testing.T) {
+	const events = 500
+	for _, j := range jobs {
+		var file bytes.Buffer
+		if err := j.input.write(&file, newGenerator(1), events); err != nil {
+			t.Fatal(err)
+		}
+		program := compile(t, j)
+		decoder, lane := codec.NewDecoder(program.Inputs[0].Shape, codec.Options{}), program.Statements[0].NewLane(0, nil)
+		var (
+			rows  engine.Rows
+			event engine.Event
+			cut   []byte
+		)
+		allocations := testing.AllocsPerRun(5, func() {
+			rows = engine.Rows{Lines: rows.Lines[:0], Ends: rows.Ends[:0], Times: rows.Times[:0]}
+			for body := range bytes.Lines(file.Bytes()) {
+				parts, err := decoder.Decode(body)
+				if err == nil {
+					err = lane.Push(parts[0], &event, &rows)
+				}
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			cut = lane.Cut(cut[:0])
+		})
+		if allocations > 5 || len(rows.Ends)+len(cut) == 0 {
+			t.Errorf("%s: %v allocations for %d events, which gave %d rows", j.name, allocations, events, len(rows.Ends))
+		}
+	}
+}
