@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"sluice/shared/codec"
 	"sluice/shared/syntax"
 	"sluice/shared/value"
 )
@@ -39,7 +40,11 @@ var (
 
 func add(a, b value.Value) (value.Value, error) {
 	if a.Kind() == value.String && b.Kind() == value.String {
-		return value.Text(a.Text() + b.Text()), nil
+		x, y := a.Text(), b.Text()
+		if len(x)+len(y) > codec.MaxBytes {
+			return value.Value{}, fmt.Errorf("the text would be longer than %d MB", codec.MaxBytes>>20)
+		}
+		return value.Text(x + y), nil
 	}
 	return addNumbers(a, b)
 }

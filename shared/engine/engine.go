@@ -77,8 +77,31 @@ type Input struct {
 // A Field is a part of the payload that the query asks for by name.
 type Field struct {
 	Path []string
-	Slot int
 	Pos  diag.Pos
+
+	slot    int
+	element *codec.Shape // if the path leads through an array that APPLY expands
+	within  int          // the slot in each element
+}
+
+// In reports whether an event has the field.
+func (f Field) In(slots []value.Value) bool {
+	if f.element == nil {
+		return !slots[f.slot].IsMissing()
+	}
+	for element := range slices.Chunk(slots[f.slot].Items(), f.element.Width()) {
+		if !element[f.within].IsMissing() {
+			return true
+		}
+	}
+	return false
+}
+
+func (in *Input) addField(f Field) {
+	same := func(other Field) bool { return other.slot == f.slot && other.within == f.within }
+	if f.Pos.Source != nil && !slices.ContainsFunc(in.Fields, same) {
+		in.Fields = append(in.Fields, f)
+	}
 }
 
 // A Statement is one output with all that is upstream of it.
@@ -223,13 +246,15 @@ func (s *Statement) addSource(scan *plan.Scan) {
 		case c.Expand != nil:
 			s.slots[c], s.elements[c.Expand] = source.Shape.Elements(c.Path...)
 			for _, part := range c.Expand.Columns {
-				s.slots[part] = s.elements[c.Expand].Slot(part.Path...)
+				if s.slots[part] = s.elements[c.Expand].Slot(part.Path...); part.Path != nil {
+					source.addField(Field{slices.Concat(c.Path, part.Path), part.Mention, s.slots[c], s.elements[c.Expand], s.slots[part]})
+				}
 			}
 		default:
 			s.slots[c] = source.Shape.Slot(c.Path...)
 		}
-		if c.Mention.Source != nil && c.Path != nil && !slices.ContainsFunc(source.Fields, func(f Field) bool { return f.Slot == s.slots[c] }) {
-			source.Fields = append(source.Fields, Field{c.Path, s.slots[c], c.Mention})
+		if c.Path != nil {
+			source.addField(Field{Path: c.Path, Pos: c.Mention, slot: s.slots[c]})
 		}
 	}
 }

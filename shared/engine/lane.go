@@ -167,7 +167,7 @@ func (ts *timestamp) checkKeys() error {
 // stateful one gathers for Cut. After an error nothing of the event is kept: the
 // caller sets it aside. If the time policy dropped it, the error is ErrDropped.
 func (l *Lane) Push(slots []value.Value, e *Event, out *Rows) error {
-	l.event, l.out, l.calls = e, out, 0
+	l.event, l.out, l.calls, l.expanded = e, out, 0, 0
 	if err := l.load(slots); err != nil {
 		l.clock.quiet(e.Arrival)
 		return err

@@ -21,6 +21,7 @@ type machine struct {
 	// scriptEnv gives user functions a clock and a seed that a retry would give again.
 	scriptEnv func() udf.Env
 	counts    []int64
+	expanded  int // rows that APPLY has made of the event in hand
 }
 
 // A push hands the row in the registers to an operator.

@@ -116,6 +116,7 @@ func (m *Merge) own(n *plan.Node, next push) bool {
 
 // emit pushes a row that n made, and sets it aside if anything above fails on it.
 func (m *Merge) emit(n *plan.Node, next push) {
+	m.expanded = 0
 	if err := next(); err != nil {
 		m.setAside(n.Live, err)
 	}

@@ -86,6 +86,7 @@ func (m *machine) loader(n *plan.Node, index index) func(slots []value.Value) er
 	})
 	scanner := m.scanner(join.Reference)
 	return func(slots []value.Value) error {
+		m.expanded = 0
 		scanner.load(slots)
 		if err := scanner.convert(); err != nil {
 			return err

@@ -102,6 +102,10 @@ func (s *scanner) convert() (err error) {
 	return nil
 }
 
+// MaxExpansion limits the rows that APPLY makes of one event. Each APPLY of a
+// statement multiplies them.
+const MaxExpansion = 1_000_000
+
 func (m *machine) apply(op *plan.Apply, next push) push {
 	arg, all, position := m.expr(op.Arg), m.layout(op.Columns), new(value.Value)
 	var parts []*plan.Column
@@ -125,7 +129,11 @@ func (m *machine) apply(op *plan.Apply, next push) push {
 			_, err = v.To(wanted)
 			return failure(op.Pos, err)
 		}
-		if rows, err := expand(v); rows > 0 || err != nil || !op.Outer {
+		rows, err := expand(v)
+		if m.expanded += int(rows); err == nil && m.expanded > MaxExpansion {
+			err = failure(op.Pos, fmt.Errorf("APPLY makes more than %d rows of one event", MaxExpansion))
+		}
+		if rows > 0 || err != nil || !op.Outer {
 			return err
 		}
 		all.clear()

@@ -23,7 +23,7 @@ func newCensus(source *engine.Input) *census {
 }
 
 func (c *census) see(slots []value.Value) {
-	c.absent = slices.DeleteFunc(c.absent, func(f engine.Field) bool { return !slots[f.Slot].IsMissing() })
+	c.absent = slices.DeleteFunc(c.absent, func(f engine.Field) bool { return f.In(slots) })
 	if len(c.absent) > 0 && len(c.samples) < sampleSize {
 		c.samples = append(c.samples, slots[0].Clone())
 	}
@@ -36,7 +36,7 @@ func warnOfAbsent(warnings *diag.List, censuses ...*census) {
 	for _, c := range censuses {
 		samples = append(samples, c.samples...)
 		absent = slices.DeleteFunc(absent, func(f engine.Field) bool {
-			return !slices.ContainsFunc(c.absent, func(other engine.Field) bool { return other.Slot == f.Slot })
+			return !slices.ContainsFunc(c.absent, func(other engine.Field) bool { return slices.Equal(other.Path, f.Path) })
 		})
 	}
 	if len(samples) == 0 {
@@ -67,10 +67,11 @@ func nearestPath(path []string, records []value.Value) string {
 		if name = diag.Nearest(name, slices.Compact(known)); name == "" {
 			return ""
 		}
-		mended, records = append(mended, name), slices.Clone(records)
-		for i := range records {
-			records[i] = records[i].Field(name)
+		var inner []value.Value
+		for _, record := range records {
+			inner = append(inner, record.Field(name), record.Field(name).Index(0))
 		}
+		mended, records = append(mended, name), slices.DeleteFunc(inner, value.Value.IsNull)
 	}
 	return strings.Join(mended, ".")
 }

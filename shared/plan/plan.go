@@ -72,7 +72,7 @@ type Column struct {
 // could otherwise ask for a plan of any size.
 const (
 	MaxNodes = 10_000
-	maxWork  = 3_000_000
+	maxWork  = 1_000_000
 )
 
 type tooLarge struct{}

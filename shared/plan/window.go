@@ -17,6 +17,8 @@ const (
 
 	// MaxDuration is the longest window, join bound or LIMIT DURATION.
 	MaxDuration = 7 * day
+	// MaxHops limits the windows that one event is in, and so the rows that it causes.
+	MaxHops = 1_000_000
 )
 
 var units = map[string]value.Time{
@@ -163,6 +165,8 @@ func (s *scope) window(x *syntax.Call) *Window {
 	switch {
 	case w.Kind == Tumbling || w.Hop == w.Size:
 		w.Kind, w.Hop = Tumbling, w.Size
+	case w.Kind == Hopping && w.Size/w.Hop > MaxHops:
+		s.errors.Addf(x.Pos, "a window can be at most %d times as long as its hop", MaxHops)
 	case w.Kind == Session:
 		w.Partition = slices.Clone(s.partition)
 	}

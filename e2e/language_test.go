@@ -1,0 +1,73 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"sluice/shared/app/apptest"
+)
+
+// TestTheMigrationGuide runs each command of the page, and looks for the lines below it.
+func TestTheMigrationGuide(t *testing.T) {
+	s := newShell(t)
+	page, err := os.ReadFile("../docs/migration.md")
+	if err == nil {
+		err = os.CopyFS(s.dir, os.DirFS("testdata/migration"))
+	}
+	commands := regexp.MustCompile("(?m)^\\$ sluice (.*)\n((?:[^$`].*\n)*)").FindAllStringSubmatch(string(page), -1)
+	if err != nil || len(commands) == 0 {
+		t.Fatalf("found %d commands: %v", len(commands), err)
+	}
+	for _, command := range commands {
+		stdout, stderr, code := s.try(strings.Fields(command[1])...)
+		for line := range strings.Lines(command[2]) {
+			if code != 0 || !strings.Contains(filepath.ToSlash(stdout+stderr), strings.TrimSpace(line)) {
+				t.Errorf("sluice %s: exit %d, want the line %s\n%s%s", command[1], code, line, stdout, stderr)
+			}
+		}
+	}
+}
+
+func TestTheShippedJobsPassTheirTests(t *testing.T) {
+	s := newShell(t)
+	s.dir = ".."
+	out := s.run("test")
+	for _, job := range []string{"calls", "orders", "tweets"} {
+		if !strings.Contains(out, "PASS "+job+"/") {
+			t.Errorf("%s has no test:\n%s", job, out)
+		}
+	}
+}
+
+func TestQuery(t *testing.T) {
+	s := newShell(t)
+	apptest.WriteFiles(t, s.dir, map[string]string{
+		"q.asaql": "SELECT CAST(temp AS bigint) AS t INTO warm FROM s WHERE temp > 1\nSELECT temp INTO none FROM s WHERE tmep > 1",
+		"s.json":  "{\"temp\":5}\n{\"temp\":\"hot\"}\nhello world 1\n",
+	})
+	for _, c := range []struct {
+		args string
+		code int
+		want string
+	}{
+		{"--input s=s.json", 0, `{"t":5}`},
+		{"--input S=s.json", 0, "2 events set aside"},
+		{"--input s=s.json", 0, `s.json: line 2: q.asaql:1:57: temp > 1: cannot convert the nvarchar(max) "hot"`},
+		{"--input s=s.json", 0, "did you mean temp?"},
+		{"--input s=s.json --strict", 1, "2 events set aside"},
+		{"--input s=s.json --explain", 0, "filter temp > 1"},
+		{"--input s=s.json --out rows", 0, "none: 0 rows"},
+		{"--input s=rows/none.json --out rows", 1, "would be overwritten"},
+		{"--input z=s.json", 1, "no file for it"},
+		{"--input s=absent.json", 1, "absent.json"},
+		{"--input s.json", 2, "NAME=PATH"},
+		{"--input s=s.json --on-late never", 2, "adjust or drop"},
+	} {
+		if stdout, stderr, code := s.try(strings.Fields("query q.asaql " + c.args)...); code != c.code || !strings.Contains(stdout+stderr, c.want) {
+			t.Errorf("sluice query %s: exit %d, want %d and %q\n%s%s", c.args, code, c.code, c.want, stdout, stderr)
+		}
+	}
+}

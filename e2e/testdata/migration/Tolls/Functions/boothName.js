@@ -1,0 +1,3 @@
+﻿function main(booth) {
+    return 'B' + booth;
+}
