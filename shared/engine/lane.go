@@ -41,6 +41,8 @@ type Lane struct {
 	clock     clock
 	outlets   []outlet
 	earliest  value.Time
+	body      int64 // the sequence number of the body in hand
+	rowBytes  int   // made of it
 
 	event *Event
 	out   *Rows
@@ -108,14 +110,27 @@ func (l *Lane) addScan(scan *plan.Scan, start push) {
 func (l *Lane) writeRow() push {
 	write := l.rowWriter()
 	return func() (err error) {
-		out := l.out
+		out, start := l.out, len(l.out.Lines)
 		if out.Lines, err = write(out.Lines); err != nil {
 			return err
 		}
 		out.Lines = append(out.Lines, '\n')
 		out.Ends, out.Times = append(out.Ends, len(out.Lines)), append(out.Times, l.now)
-		return nil
+		return l.spend(len(out.Lines) - start)
 	}
+}
+
+// MaxRowBytes limits the rows that a statement makes of one body. APPLY can
+// repeat a long field in each of very many rows.
+const MaxRowBytes = 64 << 20
+
+var errRowBytes = fmt.Errorf("the rows made of one body come to more than %d MB", MaxRowBytes>>20)
+
+func (l *Lane) spend(size int) error {
+	if l.rowBytes += size; l.rowBytes > MaxRowBytes {
+		return errRowBytes
+	}
+	return nil
 }
 
 // A timestamp is a TIMESTAMP BY.
@@ -197,6 +212,9 @@ func (l *Lane) Push(slots []value.Value, e *Event, out *Rows) error {
 
 // load fills the registers of every scan, and stamps the event.
 func (l *Lane) load(slots []value.Value) (err error) {
+	if l.event.Part == 0 || l.event.Sequence != l.body {
+		l.body, l.rowBytes = l.event.Sequence, 0
+	}
 	for i := range l.scans {
 		s := &l.scans[i]
 		s.load(slots)

@@ -77,7 +77,7 @@ type rowOutlet struct {
 func (o *rowOutlet) push() error {
 	o.row = o.columns.encode(o.row[:0])
 	o.rows = waitingRow{time: o.lane.now, sequence: o.lane.event.Sequence, part: int32(o.lane.event.Part)}.appendTo(o.rows, o.row)
-	return nil
+	return o.lane.spend(len(o.row))
 }
 
 func (o *rowOutlet) commit()   { o.committed = len(o.rows) }

@@ -26,8 +26,9 @@ func init() { time.Local = time.UTC }
 
 // A Script is a compiled function. Goroutines can share it.
 type Script struct {
-	program *goja.Program // its value is the function
-	strict  *goja.Program // for a frozen runtime; nil if the script cannot use one
+	program   *goja.Program // its value is the function
+	strict    *goja.Program // for a frozen runtime; nil if the script cannot use one
+	lengthens bool          // it names one of the lengthening methods
 }
 
 // Compile checks the source of the function that a job calls name.
@@ -48,7 +49,8 @@ func Compile(name, source string) (*Script, error) {
 		return nil, err
 	}
 	program, err := goja.CompileAST(tree, false)
-	return &Script{program, compileStrict(name, source, entry)}, err
+	lengthens := slices.ContainsFunc(lengthening, func(method string) bool { return strings.Contains(source, method) })
+	return &Script{program, compileStrict(name, source, entry), lengthens}, err
 }
 
 func parse(name, source string) (*ast.Program, error) {
@@ -189,6 +191,9 @@ func (r *Runner) newRuntime() *goja.Runtime {
 	vm.SetRandSource(rand.New(&r.random).Float64)
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
 	vm.SetMaxCallStackSize(maxCallDepth)
+	if r.script.lengthens {
+		limitLengthening(vm)
+	}
 	return vm
 }
 

@@ -32,6 +32,7 @@ func TestCall(t *testing.T) {
 		`function f() { m = typeof m === "undefined" ? 1 : 2; return m }`:                                        `1`,
 		`function f() { var p = Object.getPrototypeOf([].keys()); p.n = (p.n || 0) + 1; return p.n }`:            `1`,
 		`function f() { return Array.prototype.push(1) }`:                                                        `1`,
+		`function f(x) { return x.s.repeat(2).padStart(3, "0") }`:                                                `"0éé"`,
 		`String.prototype.twice = function () { return this + this }; function f(x) { return x.s.twice() }`:      `"éé"`,
 	} {
 		r := runner(t, source)
@@ -49,6 +50,8 @@ func TestFaultsAreErrors(t *testing.T) {
 		`throw new Error("no")`:                             "Error: no at main (f:1:",
 		`throw Object.create(null)`:                         "",
 		`return main`:                                       "Function",
+		`return "ab".repeat(1e9)`:                           "more than 32 MB",
+		`return "ab".repeat(-1)`:                            "RangeError",
 		`return 0 / 0`:                                      "NaN",
 		`return new Date("x")`:                              "invalid date",
 		`return new Map([[1, 2]])`:                          "Map",

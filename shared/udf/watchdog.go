@@ -3,17 +3,20 @@ package udf
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/metrics"
 	"sync"
 	"time"
 
 	"github.com/dop251/goja"
+
+	"sluice/shared/codec"
 )
 
 // Limits on one call.
 const (
 	MaxTime   = time.Second
-	MaxMemory = 128 << 20 // by which the process's live heap may grow meanwhile
+	MaxMemory = 64 << 20 // by which the process's live heap may grow meanwhile
 )
 
 var errLimit = errors.New("the script was stopped")
@@ -63,19 +66,47 @@ func (w *watchdog) check() {
 		return
 	}
 	w.timer.Reset(checkEvery)
-	heap := liveHeap()
+	heap := heapInUse()
 	switch w.checks++; {
 	case w.checks == 1:
 		w.heap = heap
 	case w.checks > int(MaxTime/checkEvery):
 		w.vm.Interrupt(fmt.Errorf("%w: it ran for more than %v", errLimit, MaxTime))
 	case heap > w.heap+MaxMemory:
-		w.vm.Interrupt(fmt.Errorf("%w: it took more than %d MB", errLimit, MaxMemory>>20))
+		if runtime.GC(); heapInUse() > w.heap+MaxMemory { // garbage does not count
+			w.vm.Interrupt(fmt.Errorf("%w: it took more than %d MB", errLimit, MaxMemory>>20))
+		}
 	}
 }
 
-func liveHeap() uint64 {
-	sample := [...]metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+func heapInUse() uint64 {
+	sample := [...]metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(sample[:])
 	return sample[0].Value.Uint64()
+}
+
+// The watchdog cannot interrupt a built-in method, and these make a string of
+// any length from a number, which may come from an event.
+var lengthening = []string{"repeat", "padStart", "padEnd"}
+
+func limitLengthening(vm *goja.Runtime) {
+	prototype := vm.Get("String").ToObject(vm).Get("prototype").ToObject(vm)
+	for _, name := range lengthening {
+		method, _ := goja.AssertFunction(prototype.Get(name))
+		// The property is writable in a new runtime.
+		_ = prototype.Set(name, func(call goja.FunctionCall) goja.Value {
+			length := call.Argument(0).ToFloat()
+			if name == "repeat" {
+				length *= float64(len(call.This.String()))
+			}
+			if length > codec.MaxBytes {
+				panic(vm.NewTypeError("%s would make a string of more than %d MB", name, codec.MaxBytes>>20))
+			}
+			result, err := method(call.This, call.Arguments...)
+			if err != nil {
+				panic(err) // which is how a native function throws
+			}
+			return result
+		})
+	}
 }
