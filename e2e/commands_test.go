@@ -50,3 +50,34 @@ func TestExitCodesAndMessages(t *testing.T) {
 		}
 	}
 }
+
+func TestANewAppWorks(t *testing.T) {
+	s := newShell(t)
+	s.run("init", ".")
+	s.run("new", "second-job")
+	if out := s.run("test"); strings.Count(out, "PASS") != 2 {
+		t.Errorf("the tests give:\n%s", out)
+	}
+	if _, stderr, code := s.try("check"); code != 0 || strings.Contains(stderr, "warning") {
+		t.Errorf("check: exit %d, %s", code, stderr)
+	}
+	for _, args := range [][]string{{"init", "."}, {"new", "readings"}, {"new", "../outside"}, {"new", "tick"}} {
+		if _, _, code := s.try(args...); code != 1 {
+			t.Errorf("sluice %v: exit %d", args, code)
+		}
+	}
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	s := newShell(t)
+	_, list, _ := strings.Cut(s.run("--help"), "Available Commands:\n")
+	list, _, _ = strings.Cut(list, "\n\n")
+	for line := range strings.Lines(list) {
+		if name := strings.Fields(line)[0]; name != "help" && name != "completion" && !strings.Contains(s.run(name, "--help"), "Examples:") {
+			t.Errorf("%s has no example", name)
+		}
+	}
+	if !strings.Contains(s.run("__complete", "dep"), "deploy") {
+		t.Error("the shell cannot complete a command")
+	}
+}

@@ -40,12 +40,8 @@ func listLettersCommand(env *env) *cobra.Command {
 					if asJSON {
 						return lines.Encode(l)
 					}
-					content := []byte(l.Row)
-					if l.Event != nil {
-						content = l.Body()
-					}
 					_, err := fmt.Fprintf(env.stdout, "%s\n  %s #%d at %s, missed by %s\n  %s\n  %s\n", l.ID, l.Source, l.Sequence,
-						l.Enqueued.Format(time.RFC3339), strings.Join(l.Outputs, ", "), table.Cell(l.Reason, 400), table.Cell(string(content), 200))
+						l.Enqueued.Format(time.RFC3339), strings.Join(l.Outputs, ", "), table.Cell(l.Reason, 400), table.Cell(string(l.Content()), 200))
 					return err
 				})
 			})

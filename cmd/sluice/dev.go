@@ -11,6 +11,7 @@ import (
 
 	"sluice/handlers"
 	"sluice/shared/app"
+	"sluice/shared/console"
 )
 
 const devPort = 7071
@@ -47,22 +48,25 @@ func develop(ctx context.Context, env *env, options app.Options, port uint16, fe
 	}
 	defer listener.Close()
 
+	tap := new(console.Tap)
+	options.Observer = tap
 	return open(options, func(a *app.App) error {
 		mux := handlers.New(a)
 		if err := handlers.AddSendAPI(mux, a); err != nil {
 			return err
 		}
-		fmt.Fprintf(env.stderr, "Sluice is running at http://%s\n", listener.Addr())
+		page := console.New(a, console.Options{Tap: tap, OpenOnDashboard: feed != nil})
+		fmt.Fprintf(env.stderr, "The console is at http://%s\n", listener.Addr())
 		for _, j := range a.Jobs() {
 			for _, in := range j.Inputs {
 				fmt.Fprintf(env.stderr, "  %s: POST http://%s/%s/messages\n", j.Name, listener.Addr(), in.Config.Hub)
 			}
 		}
 		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return handlers.Serve(ctx, listener, handlers.OnlyThisMachine(mux)) })
+		group.Go(func() error { return handlers.Serve(ctx, listener, handlers.OnlyThisMachine(page.Handler(mux))) })
 		group.Go(func() error {
 			return a.Develop(ctx, mux, func(mistakes error) {
-				if mistakes != nil {
+				if page.Reloaded(mistakes); mistakes != nil {
 					fmt.Fprintf(env.stderr, "%v\nA job with a mistake goes on as it was.\n", mistakes)
 				}
 			})

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/generate"
 )
 
 func generateCommand(env *env) *cobra.Command {
@@ -16,15 +15,7 @@ func generateCommand(env *env) *cobra.Command {
 		Example: "  sluice generate",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			jobs, err := app.Load(env.appDir)
-			if err != nil {
-				return err
-			}
-			files, err := app.Generated(jobs)
-			if err != nil {
-				return err
-			}
-			written, err := generate.Write(env.appDir, files)
+			written, err := app.Generate(env.appDir)
 			for _, path := range written {
 				fmt.Fprintln(env.stderr, "wrote", path)
 			}

@@ -16,6 +16,8 @@ import (
 // commands lists every command, in the order of the help text.
 var commands = []func(*env) *cobra.Command{
 	demoCommand,
+	initCommand,
+	newCommand,
 	devCommand,
 	queryCommand,
 	testCommand,
@@ -30,6 +32,7 @@ var commands = []func(*env) *cobra.Command{
 	replayCommand,
 	diffCommand,
 	statusCommand,
+	consoleCommand,
 	estimateCommand,
 	packageCommand,
 	deployCommand,

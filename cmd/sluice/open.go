@@ -27,7 +27,15 @@ func (e *env) withApp(do func(a *app.App) error) error {
 	// On a laptop the files are the deployment.
 	services := app.NewServices(options.ServicesOptions)
 	options.Guest = !services.Embedded(services.StateConnection())
-	return open(options, do)
+	// dev goes on while one job is being edited, and so must the commands beside it.
+	options.Partial = true
+	return open(options, func(a *app.App) error {
+		err := do(a)
+		if errors.Is(err, app.ErrUnknown) && a.Skipped != nil {
+			return a.Skipped
+		}
+		return err
+	})
 }
 
 // withJob is withApp for one job.

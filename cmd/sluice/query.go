@@ -17,6 +17,7 @@ import (
 	"sluice/shared/engine"
 	"sluice/shared/filerun"
 	"sluice/shared/job"
+	"sluice/shared/table"
 )
 
 type queryFlags struct {
@@ -154,6 +155,8 @@ func (f *queryFlags) run(ctx context.Context, env *env) error {
 	var report *filerun.Report
 	if f.out != "" {
 		report, err = query.RunToFolder(ctx, f.out)
+	} else if isTerminal(env.stdout) {
+		report, err = showTables(ctx, env, query)
 	} else {
 		report, err = query.Run(ctx, func(_ int, lines []byte) error {
 			_, err := env.stdout.Write(lines)
@@ -167,7 +170,7 @@ func (f *queryFlags) run(ctx context.Context, env *env) error {
 		return err
 	}
 	fmt.Fprint(env.stderr, report.Problems())
-	if f.out != "" || len(report.Outputs) > 1 {
+	if f.out != "" || len(report.Outputs) > 1 && !isTerminal(env.stdout) {
 		for _, output := range report.Outputs {
 			fmt.Fprintf(env.stderr, "%s: %s\n", output.Name, filerun.Count(output.Rows, "row"))
 		}
@@ -176,4 +179,23 @@ func (f *queryFlags) run(ctx context.Context, env *env) error {
 		return errors.New("--strict allows no event to be set aside")
 	}
 	return nil
+}
+
+// showTables prints the first rows of each output, for a person.
+func showTables(ctx context.Context, env *env, query *filerun.Query) (*filerun.Report, error) {
+	const maxRows, maxCell = 200, 40
+	spinner := env.progress("reading", -1)
+	stop := time.AfterFunc(300*time.Millisecond, func() { _ = spinner.RenderBlank() })
+	rows, report, err := query.RunForFirst(ctx, maxRows)
+	if !stop.Stop() {
+		_ = spinner.Finish()
+	}
+	for i := 0; err == nil && i < len(rows); i++ {
+		output := report.Outputs[i]
+		if err = table.Write(env.stdout, rows[i], maxCell); output.Rows > maxRows {
+			fmt.Fprintf(env.stdout, "and %d more; a pipe or --out gets them all\n", output.Rows-maxRows)
+		}
+		fmt.Fprintf(env.stdout, "(%s: %s)\n\n", output.Name, filerun.Count(output.Rows, "row"))
+	}
+	return report, err
 }

@@ -24,7 +24,7 @@ func statusCommand(env *env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return env.withApp(func(a *app.App) error {
 				status := a.Status(cmd.Context())
-				var errs []error
+				errs := []error{a.Skipped}
 				if asJSON {
 					errs = append(errs, json.NewEncoder(env.stdout).Encode(status))
 				} else {

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../job.schema.json
 # Flattens each customer into one row for each order.
 inputs:
   evenr-hub-1:

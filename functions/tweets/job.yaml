@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../job.schema.json
 # Stores tweets by language, and keeps the raw events as Avro.
 inputs:
   twitter-eh:

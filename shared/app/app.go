@@ -28,6 +28,8 @@ type Options struct {
 
 	// Guest is for tools that look at a running app, and must not replace it.
 	Guest bool
+	// Partial opens the jobs that are right, though others have mistakes.
+	Partial bool
 	// Instance names this process among those that can run at once. By default
 	// it is random.
 	Instance string
@@ -40,6 +42,7 @@ type Options struct {
 type App struct {
 	Options
 	Services *Services
+	Skipped  error // the mistakes of the jobs that Partial left out
 
 	mu      sync.RWMutex
 	jobs    []*Job
@@ -48,15 +51,15 @@ type App struct {
 
 // Open compiles the jobs and connects to nothing yet.
 func Open(o Options) (*App, error) {
-	compiled, err := Load(o.Dir)
-	if err != nil {
-		return nil, err
+	compiled, mistakes := Load(o.Dir)
+	if mistakes != nil && (!o.Partial || compiled == nil) {
+		return nil, mistakes
 	}
 	o.Instance, o.Log = cmp.Or(o.Instance, rand.Text()), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	a := &App{Options: o, Services: NewServices(o.ServicesOptions)}
+	a := &App{Options: o, Skipped: mistakes, Services: NewServices(o.ServicesOptions)}
 	var errs []error
 	for _, c := range compiled {
 		j, err := a.newJob(c)

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 
 	"sluice/shared/diag"
@@ -10,40 +9,39 @@ import (
 	"sluice/shared/sample"
 )
 
-// Examine returns the job's warnings. If each input has a sample, they include
-// the columns that no event of it has. It fails if a sample or a reference file
-// cannot be read.
-func (c *Compiled) Examine(ctx context.Context) (diag.List, error) {
+// FileConfig returns the job's query for a run over files, with no inputs yet.
+// A reference is its file or its sample, or else empty.
+func (c *Compiled) FileConfig() filerun.Config {
 	config := filerun.Config{
 		File: c.QueryPath(), Query: c.Query, Options: EngineOptions(c.Job),
 		Inputs: map[string][]filerun.File{}, References: map[string][]filerun.File{},
 	}
-	config.Options.Time.Enabled = false // a sample has no arrival times
 	for _, used := range c.Program.References {
 		entry := c.References[c.References.Index(used.Name)]
-		path := sample.Path(c.Dir, entry.Name)
+		file := filerun.Memory("none.json", nil)
 		if entry.Config.File != "" {
-			path = filepath.Join(c.Dir, entry.Config.File)
+			file = filerun.Path(filepath.Join(c.Dir, entry.Config.File))
+			file.Options = referenceFormat(entry.Config, entry.Config.File)
+		} else if path := sample.Path(c.Dir, entry.Name); path != "" {
+			file = filerun.Path(path)
 		}
-		if config.References[entry.Name] = []filerun.File{filerun.Memory("none.json", nil)}; path == "" {
-			continue
-		}
-		files, err := filerun.Files(path)
-		if err != nil {
-			return nil, fmt.Errorf("reference %s: %w", entry.Name, err)
-		}
-		files[0].Options, config.References[entry.Name] = referenceFormat(entry.Config, path), files
+		config.References[entry.Name] = []filerun.File{file}
 	}
+	return config
+}
+
+// Examine returns the job's warnings. If each input has a sample, they include
+// the columns that no event of it has. It fails if a sample or a reference file
+// cannot be read.
+func (c *Compiled) Examine(ctx context.Context) (diag.List, error) {
+	config := c.FileConfig()
+	config.Options.Time.Enabled = false // a sample has no arrival times
 	for _, in := range c.Inputs {
 		path := sample.Path(c.Dir, in.Name)
 		if path == "" {
 			return c.Program.Warnings, nil
 		}
-		files, err := filerun.Files(path)
-		if err != nil {
-			return nil, err
-		}
-		config.Inputs[in.Name] = files
+		config.Inputs[in.Name] = []filerun.File{filerun.Path(path)}
 	}
 	query, err := filerun.Prepare(config)
 	if err != nil {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -8,6 +9,24 @@ import (
 	"sluice/shared/job"
 	"sluice/shared/sink/sqltable"
 )
+
+// Generate brings up to date the files that follow from the jobs of the app in
+// dir, and returns the paths of those that it wrote.
+func Generate(dir string) ([]string, error) {
+	jobs, err := Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	files, err := Generated(jobs)
+	if err != nil {
+		return nil, err
+	}
+	written, err := generate.Write(dir, files)
+	if err != nil {
+		return nil, err
+	}
+	return written, generate.Prune(dir, files)
+}
 
 // Generated returns every file that follows from the jobs.
 func Generated(jobs []*Compiled) (generate.Files, error) {
@@ -27,7 +46,9 @@ func Generated(jobs []*Compiled) (generate.Files, error) {
 			}
 		}
 	}
-	return files, files.AddJSON(generate.ParametersFile, generate.NewParameters(generate.NeedsOf(Jobs(jobs)).Values()))
+	return files, errors.Join(
+		files.AddJSON(generate.ParametersFile, generate.NewParameters(generate.NeedsOf(Jobs(jobs)).Values())),
+		files.AddJSON(filepath.Join(job.FunctionsDir, job.SchemaFile), job.Schema()))
 }
 
 // Preparation returns the statements that ready a SQL connection's database for user.

@@ -11,6 +11,7 @@ import (
 	"sluice/shared/deadletter"
 	"sluice/shared/job"
 	"sluice/shared/pipeline"
+	"sluice/shared/reference"
 	"sluice/shared/sink"
 )
 
@@ -18,6 +19,7 @@ import (
 type Job struct {
 	*Compiled
 	Pipeline *pipeline.Pipeline
+	Tables   reference.Set // its reference data
 
 	app      *App
 	identity string // of all its files
@@ -56,7 +58,8 @@ func (j *Job) connect(config *pipeline.Config) (err error) {
 	if err != nil {
 		return err
 	}
-	config.References, j.identity = references, digest([]any{j.Job, j.Query, j.UDFs, files})
+	config.References, j.Tables = references, references
+	j.identity = digest([]any{j.Job, j.Query, j.UDFs, files})
 
 	for i := range j.Program.Inputs {
 		entry := j.Input(i)

@@ -12,7 +12,6 @@ import (
 
 	"sluice/shared/app"
 	"sluice/shared/app/apptest"
-	"sluice/shared/generate"
 	"sluice/shared/hub"
 	"sluice/shared/value"
 )
@@ -279,12 +278,7 @@ func TestGenerateRemovesTheFunctionOfAnInputThatIsGone(t *testing.T) {
 		files("SELECT v INTO o FROM i", config),
 	} {
 		apptest.WriteFiles(t, filepath.Join(dir, "functions"), job)
-		jobs, err := app.Load(dir)
-		if err != nil {
-			t.Fatal(err)
-		}
-		generated, _ := app.Generated(jobs)
-		_, err = generate.Write(dir, generated)
+		_, err := app.Generate(dir)
 		if _, missing := os.Stat(filepath.Join(dir, "functions/j-k/function.json")); err != nil || (missing != nil) != (i == 1) {
 			t.Errorf("round %d: %v, %v", i, err, missing)
 		}

@@ -82,6 +82,14 @@ func (e *Event) Body() []byte {
 	return e.Binary
 }
 
+// Content returns the event's body or, if only that is known, the row.
+func (l *Letter) Content() []byte {
+	if l.Event != nil {
+		return l.Body()
+	}
+	return l.Row
+}
+
 // Name makes the id of a letter that has none. Ids sort by time.
 func (l *Letter) Name() string {
 	name := fmt.Sprintf("%s_%s_%d_%s", l.Enqueued.UTC().Format("20060102T150405.0000000"), url.QueryEscape(l.Source), l.Sequence, l.Stage)

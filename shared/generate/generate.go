@@ -47,8 +47,7 @@ func (f Files) Stale(dir string) []string {
 	})
 }
 
-// Write writes the stale files, and returns their paths. It also removes the
-// function of an input that is gone.
+// Write writes the stale files, and returns their paths.
 func Write(dir string, files Files) ([]string, error) {
 	stale := files.Stale(dir)
 	for _, path := range stale {
@@ -57,15 +56,20 @@ func Write(dir string, files Files) ([]string, error) {
 			return nil, err
 		}
 	}
+	return stale, nil
+}
+
+// Prune removes the function of an input that is gone.
+func Prune(dir string, files Files) error {
 	existing, err := fs.Glob(os.DirFS(dir), job.FunctionsDir+"/*/"+FunctionFile)
 	for _, path := range existing {
 		if path = filepath.FromSlash(path); files[path] == nil && isLeftOver(filepath.Join(dir, path)) {
 			if err := os.RemoveAll(filepath.Dir(filepath.Join(dir, path))); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	return stale, err
+	return err
 }
 
 // isLeftOver reports whether path is one of our triggers, alone in its folder.

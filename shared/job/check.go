@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -44,9 +45,8 @@ func (j *Job) complete(mistakes *diag.List) {
 		}
 	}
 	report := under()
-	reserved := []string{TickFunction, IngestFunction, StatusFunction, FunctionsDir, "host", "admin", "api", "sluice"}
-	if !functionName.MatchString(j.Name) || slices.Contains(reserved, strings.ToLower(j.Name)) {
-		report("", "a job cannot be called %q: its folder's name is a letter, then letters, digits, _ or -, and none of %s", j.Name, strings.Join(reserved, ", "))
+	if err := CheckName(j.Name); err != nil {
+		report("", "%v", err)
 	}
 	if len(j.Inputs) == 0 {
 		report("inputs", "the job needs inputs")
@@ -70,6 +70,9 @@ func (j *Job) complete(mistakes *diag.List) {
 	for i := range j.Outputs {
 		j.Outputs[i].Config.complete(j.Outputs[i].Name, under("outputs", j.Outputs[i].Name))
 	}
+	for i := range j.Dashboard {
+		j.Dashboard[i].Config.complete(j, under("dashboard", j.Dashboard[i].Name))
+	}
 	j.Time.check(under("time"))
 
 	if start := Start(strings.ToLower(string(j.Start))); start == StartBeginning || start == StartNow {
@@ -83,6 +86,15 @@ func (j *Job) complete(mistakes *diag.List) {
 	if !slices.Contains([]string{"1.0", "1.1", "1.2"}, j.Compatibility) {
 		report("compatibility", "compatibility is 1.0, 1.1 or 1.2")
 	}
+}
+
+// CheckName fails unless the Functions host can have a function of that name.
+func CheckName(name string) error {
+	reserved := []string{TickFunction, IngestFunction, StatusFunction, FunctionsDir, "host", "admin", "api", "sluice"}
+	if !functionName.MatchString(name) || slices.Contains(reserved, strings.ToLower(name)) {
+		return fmt.Errorf("a job cannot be called %q: its folder's name is a letter, then letters, digits, _ or -, and none of %s", name, strings.Join(reserved, ", "))
+	}
+	return nil
 }
 
 // Time returns the first output time, or value.MinTime if s is not a time.

@@ -41,6 +41,7 @@ type Job struct {
 	Start         Start            `yaml:"start,omitempty"`
 	Pace          time.Duration    `yaml:"pace,omitempty"`
 	Compatibility string           `yaml:"compatibility,omitempty"`
+	Dashboard     Named[Tile]      `yaml:"dashboard,omitempty"` // by title
 }
 
 // Named holds the entries of a YAML mapping in the order written.

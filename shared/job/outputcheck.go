@@ -167,9 +167,11 @@ func (c outputCheck) cosmos() {
 	}
 }
 
+var blobFormats = []string{"json", "json-array", "csv", "avro", "parquet", "delta"}
+
 func (c outputCheck) blob() {
 	c.named("container", c.Container, `^[a-z0-9](-?[a-z0-9]){1,62}$`, "3 to 63 lower-case letters, digits and single hyphens")
-	c.oneOf("format", &c.Format, "json", "json-array", "csv", "avro", "parquet", "delta")
+	c.oneOf("format", &c.Format, blobFormats...)
 	c.DateFormat, c.TimeFormat = cmp.Or(c.DateFormat, blobpath.DefaultDate), cmp.Or(c.TimeFormat, blobpath.DefaultTime)
 	if _, err := blobpath.Parse(c.Path, c.DateFormat, c.TimeFormat); err != nil {
 		c.report("path", "%v", err)

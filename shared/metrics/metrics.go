@@ -18,6 +18,7 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
 
+	"sluice/shared/sink"
 	"sluice/shared/state"
 )
 
@@ -90,12 +91,12 @@ func (e *Exporter) Took(job, input, partition string, counts state.Counts, lag t
 }
 
 // Wrote implements pipeline.Observer.
-func (e *Exporter) Wrote(job, output string, rows int, took time.Duration, err error) {
-	ctx, sink := context.Background(), labels("job", job, "output", output)
-	if e.writes.Record(ctx, took.Seconds(), sink); err != nil {
-		e.failed.Add(ctx, 1, sink)
+func (e *Exporter) Wrote(job, output string, rows []sink.Row, took time.Duration, err error) {
+	ctx, to := context.Background(), labels("job", job, "output", output)
+	if e.writes.Record(ctx, took.Seconds(), to); err != nil {
+		e.failed.Add(ctx, 1, to)
 	} else {
-		e.rows.Add(ctx, int64(rows), sink)
+		e.rows.Add(ctx, int64(len(rows)), to)
 	}
 }
 

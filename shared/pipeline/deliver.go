@@ -54,9 +54,28 @@ func (p *Pipeline) writeDirect(ctx context.Context, w *workspace, r *reader) err
 func (p *Pipeline) write(ctx context.Context, f *flow, batch *sink.Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	began := p.Now()
+	began, reject, rejected := p.Now(), batch.Reject, map[int]bool{}
+	batch.Reject = func(ctx context.Context, rejections []sink.Rejection) error {
+		for _, rejection := range rejections {
+			rejected[rejection.Index] = true
+		}
+		return reject(ctx, rejections)
+	}
 	err := f.Sink.Write(ctx, batch)
-	if p.Observer.Wrote(p.Name, f.Name, len(batch.Rows), p.Now().Sub(began), err); err != nil {
+	landed := batch.Rows
+	if len(rejected) > 0 {
+		landed = nil
+		for i, row := range batch.Rows {
+			if !rejected[i] {
+				landed = append(landed, row)
+			}
+		}
+	}
+	name := f.Name
+	if f.Type == captureType {
+		name = f.queue // an output can have the input's name
+	}
+	if p.Observer.Wrote(p.Name, name, landed, p.Now().Sub(began), err); err != nil {
 		return fmt.Errorf("output %s: %w", f.Name, err)
 	}
 	return nil

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"time"
 
+	"sluice/shared/sink"
 	"sluice/shared/state"
 )
 
@@ -11,8 +12,9 @@ import (
 type Observer interface {
 	// Took follows events that are durable. lag is the age of the last.
 	Took(job, input, partition string, counts state.Counts, lag time.Duration)
-	// Wrote follows a write to a sink, which can hold rows that it has already.
-	Wrote(job, output string, rows int, took time.Duration, err error)
+	// Wrote follows a write to a sink. rows are borrowed, and are those that it
+	// did not reject; it may have had some already.
+	Wrote(job, output string, rows []sink.Row, took time.Duration, err error)
 	SetAside(job string, letters int)
 	// Merged gives how far an output's watermark is behind the clock.
 	Merged(job, output string, delay time.Duration)
@@ -21,6 +23,6 @@ type Observer interface {
 type unobserved struct{}
 
 func (unobserved) Took(string, string, string, state.Counts, time.Duration) {}
-func (unobserved) Wrote(string, string, int, time.Duration, error)          {}
+func (unobserved) Wrote(string, string, []sink.Row, time.Duration, error)   {}
 func (unobserved) SetAside(string, int)                                     {}
 func (unobserved) Merged(string, string, time.Duration)                     {}

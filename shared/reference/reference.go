@@ -93,6 +93,17 @@ func (r *Reference) table(ctx context.Context, at value.Time) (*engine.Table, er
 	return next.table, nil
 }
 
+// Raw returns the version that is in force at a time, as it is stored.
+func (r *Reference) Raw(ctx context.Context, at value.Time) ([]byte, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	version, err := r.Source.Version(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	return r.Source.Read(ctx, version.Name)
+}
+
 // Parse makes a table of one version. One bad row fails it all: joining with
 // part of a table would give wrong rows.
 func (r *Reference) Parse(data []byte) (*engine.Table, error) {

@@ -4,7 +4,6 @@ package table
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -15,14 +14,7 @@ import (
 // Write prints records under the names of their fields, with each cell cut to
 // maxCell characters.
 func Write(out io.Writer, rows []value.Value, maxCell int) error {
-	var names []string
-	for _, row := range rows {
-		for name := range row.Fields() {
-			if !slices.Contains(names, name.Text()) {
-				names = append(names, name.Text())
-			}
-		}
-	}
+	names := Columns(rows)
 	if len(names) == 0 {
 		return nil
 	}
@@ -59,4 +51,17 @@ func Cell(text string, width int) string {
 		runes = append(runes[:width-1], '…')
 	}
 	return string(runes)
+}
+
+// Columns lists the fields of records, in the order first seen.
+func Columns(rows []value.Value) (names []string) {
+	seen := map[string]bool{}
+	for _, row := range rows {
+		for name := range row.Fields() {
+			if !seen[name.Text()] {
+				seen[name.Text()], names = true, append(names, name.Text())
+			}
+		}
+	}
+	return names
 }

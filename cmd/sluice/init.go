@@ -1,0 +1,25 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"sluice/shared/scaffold"
+)
+
+func initCommand(env *env) *cobra.Command {
+	return &cobra.Command{
+		Use:     "init DIR",
+		Short:   "Make an app, with a job that works",
+		Example: "  sluice init my-app && cd my-app && sluice dev",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := scaffold.App(args[0]); err != nil {
+				return err
+			}
+			fmt.Fprintf(env.stderr, "Made an app in %s. There, try:\n  sluice test\n  sluice dev\n  sluice send %s --rate 5\n", args[0], scaffold.FirstJob)
+			return nil
+		},
+	}
+}

@@ -1,0 +1,120 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+)
+
+// A browser is one tab of Chromium. The test fails if it logs an error.
+type browser struct {
+	t    *testing.T
+	ctx  context.Context
+	base string
+}
+
+func newBrowser(t *testing.T, path, port string) *browser {
+	t.Helper()
+	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), // the page needs no network
+	})
+	if os.Geteuid() == 0 {
+		options = append(options, chromedp.NoSandbox)
+	}
+	ctx, stopWaiting := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	messages := chromedp.Console(ctx)
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		for message, err := range messages {
+			if err == nil && (message.IsException() || message.Type == "error") {
+				t.Errorf("the page logged: %s", message)
+			}
+		}
+	})
+	t.Cleanup(func() {
+		closeTab()
+		stopBrowser()
+		stopWaiting()
+		reader.Wait()
+	})
+	b := &browser{t, ctx, "http://127.0.0.1:" + port}
+	b.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(b.base))
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *browser) evaluate(script string) string {
+	b.t.Helper()
+	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+script+")"))
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return result
+}
+
+// see waits until some element of a selector holds the text.
+func (b *browser) see(selector, text string) {
+	b.t.Helper()
+	found := fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.textContent.includes(%q))", selector, text)
+	if _, err := chromedp.Run(b.ctx, chromedp.Poll[bool](found, chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(time.Minute))); err != nil {
+		b.t.Fatalf("no %s holds %q: %v\n%.3000s", selector, text, err, b.evaluate("document.body.innerText"))
+	}
+}
+
+func (b *browser) open(view, job string) {
+	b.t.Helper()
+	b.evaluate(fmt.Sprintf("location.hash = %q", view+"/"+job))
+	b.see(fmt.Sprintf("body:has(nav a[href$=%q]) main[data-view=%s]", job, view), "")
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// fill types over a field's text.
+func (b *browser) fill(selector, text string) {
+	b.t.Helper()
+	b.evaluate(fmt.Sprintf("(e => { e.focus(); e.select(); document.execCommand('insertText', false, %q) })(document.querySelector(%q))", text, selector))
+}
+
+// shoot saves the page, light and dark, if SLUICE_TEST_SCREENSHOTS names a folder.
+func (b *browser) shoot(name string) {
+	b.t.Helper()
+	dir := os.Getenv("SLUICE_TEST_SCREENSHOTS")
+	for _, scheme := range []string{"dark", "light"} {
+		if dir == "" {
+			return
+		}
+		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+		var picture []byte
+		if err == nil {
+			picture, err = chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		}
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name+"-"+scheme+".png"), picture, 0o600)
+		}
+		if err != nil {
+			b.t.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+// Package scaffold makes a new app or job that works as it is. Start at [App].
+package scaffold
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sluice"
+	"sluice/shared/app"
+	"sluice/shared/bundle"
+	"sluice/shared/generate"
+	"sluice/shared/job"
+)
+
+// FirstJob is the job of a new app.
+const FirstJob = "readings"
+
+//go:embed job
+var template embed.FS
+
+// App makes an app with one job in dir. It replaces no file.
+func App(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, job.FunctionsDir)); err == nil {
+		return fmt.Errorf("%s is an app already; add a job with 'sluice new'", dir)
+	}
+	files := generate.Files{
+		bundle.HostFile: sluice.HostJSON, "local.settings.sample.json": sluice.SampleSettings,
+		".gitignore": []byte("/dist/\n.sluice/\n" + app.SettingsFile + "\n"),
+	}
+	for name := range files {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			delete(files, name)
+		}
+	}
+	if _, err := generate.Write(dir, files); err != nil {
+		return err
+	}
+	return Job(dir, FirstJob)
+}
+
+// Job adds a job, with a sample and a test, to the app in dir. Its hub and its
+// table take its name.
+func Job(dir, name string) error {
+	folder, files := filepath.Join(job.FunctionsDir, name), generate.Files{}
+	names := strings.NewReplacer("HUB", strings.ToLower(strings.TrimRight(name, "_-")), "TABLE", name)
+	err := fs.WalkDir(template, "job", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			var text []byte
+			text, err = template.ReadFile(path)
+			files[filepath.Join(folder, strings.TrimPrefix(path, "job/"))] = []byte(names.Replace(string(text)))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := job.CheckName(name); err != nil {
+		return err
+	}
+	if _, err := job.Parse(name, filepath.Join(dir, folder), string(files[filepath.Join(folder, job.ConfigFile)])); err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(dir, folder)); err == nil {
+		return fmt.Errorf("%s is there already", filepath.Join(dir, folder))
+	}
+	if _, err := generate.Write(dir, files); err != nil {
+		return err
+	}
+	_, err = app.Generate(dir)
+	return err
+}
