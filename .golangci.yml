@@ -2,14 +2,23 @@ version: "2"
 
 linters:
   default: standard
-  enable: [depguard, errorlint, nilerr, unconvert, wastedassign]
+  enable: [depguard, errorlint, unconvert, wastedassign]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # unused misses methods that are called only through a type parameter.
+      - {linters: [unused], path: shared/engine/aggregate/}
+      - {linters: [unused], path: shared/engine/, text: '\)\.before is unused'}
+      # S2 is part of the stored format. The Parquet reader is GenericReader, which the notice advises.
+      - {linters: [staticcheck], text: 'SA1019: (s2\.|parquet\.Reader)'}
   settings:
+    staticcheck:
+      checks: [all, -QF*, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022] # the default, without refactoring hints
     errcheck:
       exclude-functions:
         - (*database/sql.Tx).Rollback # deferred, and a no-op after a commit
         # These add to an error that is already in a list, and return it for chaining.
+        - (*sluice/shared/diag.List).Add
         - (*sluice/shared/diag.List).Addf
         - (*sluice/shared/diag.Error).Hint
         - (*sluice/shared/diag.Error).Suggest

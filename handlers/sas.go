@@ -47,7 +47,7 @@ func authorize(header string, policies []app.Policy, path string, now time.Time)
 	case !isUnder(path, scope) || !slices.ContainsFunc(signed, func(p app.Policy) bool { return isUnder(path, p.Hub) }):
 		return errors.New("InvalidAudience: the token, or its policy, is for another hub")
 	case !slices.ContainsFunc(signed, func(p app.Policy) bool { return p.Send && isUnder(path, p.Hub) }):
-		return errors.New("Unauthorized: the policy has no Send right")
+		return errors.New("Unauthorized: the policy has no Send right") //nolint:staticcheck // the service's own wording
 	}
 	return nil
 }

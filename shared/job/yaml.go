@@ -53,7 +53,7 @@ func (j *Job) decode(mistakes *diag.List) {
 
 var (
 	libraryError = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(?s)(.*)`)
-	wrongType    = regexp.MustCompile("^cannot unmarshal !!\\w+ ?(.*) into (.*)")
+	wrongType    = regexp.MustCompile(`^cannot unmarshal !!\w+ ?(.*) into (.*)`)
 )
 
 func (j *Job) addLibraryError(message string, mistakes *diag.List) {
