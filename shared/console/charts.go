@@ -25,7 +25,17 @@ var (
 func valueAxis(values []float64) charts.ValueAxisOption {
 	axis := charts.ValueAxisOption{LabelFontStyle: labelFont, PreferNiceIntervals: new(true), ValueFormatter: formatNumber}
 	if !slices.ContainsFunc(values, func(v float64) bool { return v < 0 }) {
-		axis.Min = new(0.0)
+		// Four steps of 1, 2 or 5 times a power of ten.
+		top := 0.004
+		for _, v := range values {
+			if v > top && !math.IsInf(v, 0) {
+				top = v
+			}
+		}
+		power := math.Pow(10, math.Floor(math.Log10(top/4)))
+		steps := []float64{1, 2, 2.5, 5, 10, 20}
+		step := power * steps[slices.IndexFunc(steps, func(s float64) bool { return 4*s*power >= top })]
+		axis.Min, axis.Max, axis.LabelCount, axis.PreferNiceIntervals = new(0.0), new(4*step), 5, nil
 	}
 	return axis
 }

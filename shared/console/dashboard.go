@@ -90,7 +90,7 @@ func draw(tile job.Tile, output *tapped, now time.Time) (data tileData, err erro
 		for _, row := range output.newest(tableRows) {
 			rows = append(rows, value.RawComposite(value.Record, row.data, false))
 		}
-		data.Grid = gridOf(rows)
+		data.Grid = gridOf(rows).rounded()
 		return data, nil
 	}
 

@@ -3,6 +3,8 @@ package console
 import (
 	"html/template"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/text/language"
@@ -71,6 +73,20 @@ func gridOf(rows []value.Value) grid {
 			}
 		}
 		g.Rows = append(g.Rows, cells)
+	}
+	return g
+}
+
+// rounded shortens floats and datetimes, for a dashboard.
+func (g grid) rounded() grid {
+	for _, row := range g.Rows {
+		for i, c := range row {
+			if n, err := strconv.ParseFloat(c.Text, 64); err == nil && c.Kind == "number" && strings.Contains(c.Text, ".") {
+				row[i].Text = formatNumber(n)
+			} else if t, err := time.Parse(time.RFC3339Nano, c.Text); err == nil {
+				row[i].Text = formatClock(t)
+			}
+		}
 	}
 	return g
 }

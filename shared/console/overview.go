@@ -58,6 +58,7 @@ func (c *Console) status(ctx context.Context) (now, before reading) {
 type jobDiagram struct {
 	*pipeline.Status
 	Name     string
+	Flowing  bool
 	Hubs     []hubNode
 	Branches []branch
 }
@@ -91,7 +92,10 @@ func (c *Console) overview(r *http.Request, _ *app.Job) (any, error) {
 		for _, in := range j.Inputs {
 			node := hubNodeOf(d.Status, in.Name)
 			node.Name, node.Rate = in.Config.Hub, float64(node.Events-hubNodeOf(before.job(j.Name), in.Name).Events)/seconds
-			d.Hubs = append(d.Hubs, node)
+			if c.Tap != nil {
+				_, node.Rate = c.Tap.input(j.Name, in.Name).rate(time.Now())
+			}
+			d.Hubs, d.Flowing = append(d.Hubs, node), d.Flowing || node.Rate > 0
 		}
 		for i, out := range d.Outputs {
 			b := branch{OutputStatus: out, Rows: out.Delivered, Counted: out.Delivered+out.Pending > 0}
@@ -126,6 +130,9 @@ func stepsOf(s *engine.Statement) (steps []stepNode) {
 	operators := s.Operators()
 	for _, op := range operators[:len(operators)-1] {
 		verb, detail, _ := strings.Cut(op.Text, " ")
+		if second, rest, _ := strings.Cut(detail, " "); second == "apply" || second == "join" {
+			verb, detail = verb+" "+second, rest
+		}
 		steps = append(steps, stepNode{verb, detail, op.Merged})
 	}
 	return steps

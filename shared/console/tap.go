@@ -67,15 +67,19 @@ func (t *Tap) Wrote(job, output string, rows []sink.Row, _ time.Duration, err er
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	now := time.Now()
-	if last := len(o.seconds) - 1; last < 0 || o.seconds[last].at < now.Unix() {
-		o.seconds, o.taken = append(o.seconds[max(0, last+1-countsFor):], second{at: now.Unix()}), 0
-	}
-	o.seconds[len(o.seconds)-1].rows += int64(len(rows))
-	o.total += int64(len(rows))
+	o.count(now, int64(len(rows)))
 	for _, row := range rows[max(0, len(rows)-(rowsPerSecond-o.taken)):] {
 		o.keep(tappedRow{bytes.Clone(row.Data), row.Time, now})
 		o.taken++
 	}
+}
+
+func (o *tapped) count(now time.Time, n int64) {
+	if last := len(o.seconds) - 1; last < 0 || o.seconds[last].at < now.Unix() {
+		o.seconds, o.taken = append(o.seconds[max(0, last+1-countsFor):], second{at: now.Unix()}), 0
+	}
+	o.seconds[len(o.seconds)-1].rows += n
+	o.total += n
 }
 
 func (o *tapped) keep(row tappedRow) {
@@ -134,8 +138,16 @@ func (o *tapped) rate(now time.Time) (total int64, perSecond float64) {
 	return o.total, perSecond
 }
 
-// Took implements pipeline.Observer. The status has these figures.
-func (*Tap) Took(string, string, string, state.Counts, time.Duration) {}
+// input counts an input's events, as if they were an output's rows.
+func (t *Tap) input(job, name string) *tapped { return t.of("input of "+job, name) }
+
+// Took implements pipeline.Observer.
+func (t *Tap) Took(job, input, _ string, counts state.Counts, _ time.Duration) {
+	o := t.input(job, input)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.count(time.Now(), counts.Events)
+}
 
 // SetAside implements pipeline.Observer.
 func (*Tap) SetAside(string, int) {}
