@@ -1,7 +1,8 @@
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: start deploy
-.PHONY: build test lint
+VERSION ?= $(shell sed -n "s/^\#\# //p" CHANGELOG.md | head -1)
+
+.PHONY: build test lint bench start deploy release
 
 build:
 	CGO_ENABLED=0 go build -o bin/sluice ./cmd/sluice
@@ -14,7 +15,6 @@ lint:
 	go vet ./...
 
 # make bench BENCH="-duckdb $(which duckdb) query features"
-.PHONY: bench
 bench: build
 	go run ./bench $(BENCH)
 
@@ -27,3 +27,7 @@ start: build
 # make deploy GROUP=sluice-dev FLAGS="--location westeurope --rate 10"
 deploy: build
 	bin/sluice deploy --resource-group "$(GROUP)" $(FLAGS)
+
+# make release FLAGS="-targets linux/amd64"
+release:
+	go run ./tools/release -version "$(VERSION)" $(FLAGS)

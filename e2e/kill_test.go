@@ -10,8 +10,11 @@ import (
 	"io"
 	"log"
 	mathrand "math/rand/v2"
+	"net/http"
 	"net/http/httputil"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -194,4 +197,28 @@ func TestTwoHandlersOnOneBlobStoreSurviveKills(t *testing.T) {
 		kill[victim] = l.start(ports[victim], "serve", "--local")
 	}
 	l.verify()
+}
+
+// A limit on the size of files stands in for a full disk.
+func TestAFullDiskLosesNothing(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs ulimit")
+	}
+	t.Parallel()
+	s, port := shippedApp(t), freePort(t)
+	cramped := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -f 2000; exec "$0" dev --port `+port, binary)
+	cramped.Dir, cramped.Env = s.dir, []string{}
+	kill, taken := s.launch(port, cramped), 0
+	for code := http.StatusCreated; code == http.StatusCreated; taken++ {
+		body := fmt.Appendf(nil, `{"Id":"%d","AboutMe":"%050000d","Orders":[{},{}]}`, taken, 0)
+		if code, _ = s.request(http.MethodPost, port, "/customers/messages", body); code != http.StatusCreated && code != http.StatusServiceUnavailable || taken > 500 {
+			t.Fatalf("event %d: status %d", taken, code)
+		}
+	}
+	if err := s.logged("customers.db"); err != nil {
+		t.Error("the log does not name the file")
+	}
+	kill()
+	s.start(port, "dev", "--port", port)
+	s.wantLines(2*(taken-1), "rows", "orders", "EventHubs-DB")
 }

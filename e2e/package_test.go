@@ -59,9 +59,12 @@ func (s *shell) startAsTheHost(root string, more ...string) string {
 	return port
 }
 
-func (s *shell) request(method, port, path string, body []byte) (int, string) {
+func (s *shell) request(method, port, path string, body []byte, header ...string) (int, string) {
 	s.t.Helper()
 	request, _ := http.NewRequestWithContext(s.t.Context(), method, "http://127.0.0.1:"+port+path, bytes.NewReader(body))
+	if header != nil {
+		request.Header.Set(header[0], header[1])
+	}
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		s.t.Fatal(err)

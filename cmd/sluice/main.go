@@ -38,6 +38,7 @@ var commands = []func(*env) *cobra.Command{
 	deployCommand,
 	serveCommand,
 	runCommand,
+	versionCommand,
 }
 
 // env is what all commands share: the streams and the global flags.
@@ -71,6 +72,7 @@ func run(ctx context.Context, env *env, args []string) int {
 		Use:           "sluice",
 		Short:         "Run Azure Stream Analytics queries in Azure Functions, or on a laptop",
 		Example:       "  sluice demo --once",
+		Version:       versionText(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {

@@ -36,7 +36,7 @@ func (a *App) newJob(c *Compiled) (*Job, error) {
 	config := pipeline.Config{
 		Name: c.Name, Deployment: c.Deployment(), Program: c.Program, Policy: EngineOptions(c.Job).Time,
 		Start: c.Start.Time(), StartNow: c.Start == job.StartNow,
-		Instance: a.Instance, Guest: a.Guest, Tuning: pipeline.Deployed, Now: a.Now, Observer: a.Observer, Log: a.Log.With("job", c.Name),
+		Instance: a.Instance, Guest: a.Guest, Tuning: pipeline.Deployed, Room: room, Now: a.Now, Observer: a.Observer, Log: a.Log.With("job", c.Name),
 	}
 	if a.Local && a.Services.Embedded(c.Inputs[0].Config.Connection) {
 		config.Tuning = pipeline.Local

@@ -58,8 +58,12 @@ func (p *Pipeline) advance(ctx context.Context, e effort) error {
 		}
 	}
 	if mayMerge {
-		if p.worthMerging(generation, views) {
-			errs = append(errs, p.report(ctx, MergeSource, p.merge(ctx, views, e)))
+		// After a failure the state is loaded anew, which is too dear for every batch.
+		if rested := e.tick || !p.Now().Before(p.merger.retryAt); rested && p.worthMerging(generation, views) {
+			err := p.merge(ctx, views, e)
+			if errs = append(errs, p.report(ctx, MergeSource, err)); err != nil {
+				p.merger.retryAt = p.Now().Add(p.Tuning.RetryAfter)
+			}
 		}
 		errs = append(errs, p.drain(ctx, p.commits, false), p.commits.chain.Trim(ctx, p.commits.chain.Head().DeliveredThrough()))
 	}

@@ -36,6 +36,9 @@ type Config struct {
 	// Guest keeps a tool from replacing the deployment that it looks at.
 	Guest bool
 
+	// Room, unless it is nil, fails when the state may grow no more.
+	Room func() error
+
 	Tuning   Tuning
 	Now      func() time.Time
 	Log      *slog.Logger

@@ -21,9 +21,10 @@ const segmentWeight = 32 << 10
 
 // A merger is this process's copy of the stateful operators.
 type merger struct {
-	mu    sync.Mutex
-	state *operators // nil when it has to be loaded
-	last  atomic.Int64
+	mu      sync.Mutex
+	state   *operators // nil when it has to be loaded
+	retryAt time.Time
+	last    atomic.Int64
 }
 
 func (m *merger) due(now time.Time, every time.Duration) bool {

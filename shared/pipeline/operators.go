@@ -153,6 +153,11 @@ func (o *operators) position(v view) int64 {
 }
 
 func (o *operators) takeSegment(ctx context.Context, v view) (size int, err error) {
+	if o.p.Room != nil {
+		if err := o.p.Room(); err != nil {
+			return 0, err
+		}
+	}
 	segment, err := v.chain.Read(ctx, o.position(v)+1)
 	if err != nil {
 		return 0, err

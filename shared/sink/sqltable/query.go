@@ -13,7 +13,7 @@ import (
 )
 
 // maxQueryBytes keeps reference data within the smallest instance's memory.
-const maxQueryBytes = 128 << 20
+const maxQueryBytes = 64 << 20
 
 // queryLines returns a query's result as JSON lines. ofBytes gives the value
 // of a column that the driver returns undecoded.

@@ -1,0 +1,114 @@
+package app_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"sluice/shared/app/apptest"
+	"sluice/shared/hub"
+	"sluice/shared/pipeline"
+	"sluice/shared/sink"
+	"sluice/shared/value"
+)
+
+const counting = "SELECT COUNT(*) AS n INTO o FROM i GROUP BY TumblingWindow(minute, 1)"
+
+var noon = time.Date(2026, 1, 1, 12, 0, 1, 0, time.UTC)
+
+func TestADamagedObjectIsNamedAndLosesNothing(t *testing.T) {
+	r := apptest.New(t, files(counting, config))
+	r.Must(process(r, 0, noon, "{}", "{}"))
+	const name = "jobs/j/lanes/h/0/0000000000000001"
+	replace := func(data []byte) {
+		s := r.Named("j").Pipeline.Store
+		r.Must(errors.Join(s.Delete(t.Context(), name), s.Create(t.Context(), name, data)))
+		r.Redeploy(nil)
+	}
+	whole, err := r.Named("j").Pipeline.Store.Get(t.Context(), name)
+	r.Must(err)
+	replace(whole[:len(whole)/2])
+	if err := process(r, 2, noon, "{}"); err == nil || !strings.Contains(err.Error(), name+": it is damaged") || r.Status(t.Context()).Healthy {
+		t.Errorf("got %v", err)
+	}
+	replace(whole)
+	r.Must(process(r, 2, noon, "{}"))
+	r.Fire()
+	r.WantRows("j", "o", "{'n':3}")
+}
+
+func TestStateThatOutgrowsTheInstanceWaits(t *testing.T) {
+	r := apptest.New(t, files(counting, config))
+	r.Must(process(r, 0, noon, "{}", "{}"))
+	small := r.Named("j").Pipeline.Config
+	small.Room = func() error { return errors.New("no room") }
+	if err := pipeline.New(small).Tick(t.Context()); err == nil || !strings.Contains(r.Status(t.Context()).Jobs[0].Problems[0], "no room") {
+		t.Errorf("got %v", err)
+	}
+	r.WantRows("j", "o")
+	r.Fire()
+	r.WantRows("j", "o", "{'n':2}")
+}
+
+// slow lets one write through for each deadline.
+type slow struct {
+	sink.Sink
+	expire context.CancelFunc
+	writes int
+}
+
+func (s *slow) Write(ctx context.Context, batch *sink.Batch) error {
+	defer s.expire()
+	s.writes++
+	return s.Sink.Write(ctx, batch)
+}
+
+func TestABatchTooLargeForItsDeadlineStillEnds(t *testing.T) {
+	r := apptest.New(t, files("SELECT v INTO o FROM i", config))
+	hurried := r.Named("j").Pipeline.Config
+	out := &slow{Sink: hurried.Outputs[0].Sink}
+	hurried.Outputs, hurried.Tuning.PieceBytes = []pipeline.Output{{Name: "o", Type: "sql", Sink: out}}, 1000
+	p, batch := pipeline.New(hurried), &hub.Batch{Partition: "0"}
+	for i := range 80 {
+		batch.Events = append(batch.Events, hub.Event{Position: hub.Position{Sequence: int64(i), Enqueued: value.TimeOf(noon)}, Body: fmt.Appendf(nil, `{"v":%d}`, i)})
+	}
+	for err := errors.ErrUnsupported; err != nil && out.writes < 50; {
+		ctx, cancel := context.WithCancel(t.Context())
+		out.expire = cancel
+		err = p.Process(ctx, 0, batch)
+		cancel()
+	}
+	if rows := r.Rows("j", "o"); len(rows) != 80 || out.writes != 10 {
+		t.Errorf("%d rows in %d writes", len(rows), out.writes)
+	}
+}
+
+func TestNoSecretReachesAnErrorOrTheStatus(t *testing.T) {
+	var calls atomic.Int64
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		calls.Add(1)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer refusing.Close()
+	const secret = "aHVudGVyMg"
+	r := apptest.New(t, files("SELECT v INTO a FROM i SELECT v INTO b FROM i SELECT v INTO c FROM i",
+		"inputs: {i: {hub: h}}\noutputs: {a: {type: http}, b: {type: powerbi}, c: {type: blob, connection: Lake, container: lake}}"))
+	r.Settings["Http"], r.Settings["PowerBI"] = refusing.URL+"/?code="+secret, refusing.URL+"/rows?key="+secret
+	r.Settings["Lake"] = "BlobEndpoint=" + refusing.URL + "/a;SharedAccessSignature=sig=" + secret + ";AccountName=a;AccountKey=" + secret + "=="
+	r.Redeploy(nil)
+	r.Must(process(r, 0, noon, `{"v":1}`))
+	r.Skip(time.Minute)
+	said := fmt.Append(nil, r.Tick(t.Context()), r.Named("j").CheckLive(t.Context()))
+	status, _ := json.Marshal(r.Status(t.Context()))
+	if said = append(said, status...); bytes.Contains(said, []byte(secret)) || calls.Load() < 3 || bytes.Count(status, []byte("403")) < 3 {
+		t.Errorf("after %d calls: %s", calls.Load(), said)
+	}
+}
