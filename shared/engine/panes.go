@@ -115,8 +115,10 @@ func (p *panes) add(keys, args []value.Value) error {
 type partialReceiver struct{ *panes }
 
 func (p partialReceiver) add(_, _ int, r *wire.Reader) {
+	var last value.Time
 	for range r.Count() {
-		end := r.Time()
+		last += r.Time()
+		end := last
 		if windowEnd(p.cutter.Window, end) < p.merge.watermark {
 			end = p.cutter.end(p.merge.watermark)
 		}

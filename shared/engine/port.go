@@ -212,10 +212,12 @@ func (o *partialOutlet) cut(dst []byte) []byte {
 		return dst
 	}
 	dst = wire.AppendInt(wire.AppendInt(dst, o.index), len(o.groups.entries))
+	var last value.Time // each end is written as a step from the one before, which is mostly 0
 	for i := range o.groups.entries {
 		e := &o.groups.entries[i]
 		key := o.groups.key(e)
-		dst = o.appendPart(dst, value.Time(binary.LittleEndian.Uint64(key)), key[paneEndSize:], e.cell)
+		end := value.Time(binary.LittleEndian.Uint64(key))
+		dst, last = o.appendPart(dst, end-last, key[paneEndSize:], e.cell), end
 		o.pool.Free(e.cell)
 	}
 	o.groups.reset()

@@ -233,12 +233,14 @@ func (c *Chain) Trim(ctx context.Context, n int64) error {
 	if err != nil {
 		return err
 	}
+	var old []string
 	for _, object := range append(guards, entries...) {
 		if object.number > 0 && object.number < keep {
-			if err := c.store.Delete(ctx, object.name); err != nil {
-				return fmt.Errorf("delete %s: %w", object.name, err)
-			}
+			old = append(old, object.name)
 		}
+	}
+	if err := store.DeleteInOrder(ctx, c.store, old); err != nil {
+		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

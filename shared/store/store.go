@@ -8,6 +8,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 )
 
 // Errors that a caller acts on. After any other, a call may or may not have
@@ -36,4 +37,20 @@ type Store interface {
 
 	// Delete succeeds if the object is not there afterwards.
 	Delete(ctx context.Context, name string) error
+}
+
+// DeleteInOrder deletes no object before those that come before it. A store
+// that can delete several in one step does so.
+func DeleteInOrder(ctx context.Context, s Store, names []string) error {
+	if atomic, ok := s.(interface {
+		DeleteAll(ctx context.Context, names []string) error
+	}); ok {
+		return atomic.DeleteAll(ctx, names)
+	}
+	for _, name := range names {
+		if err := s.Delete(ctx, name); err != nil {
+			return fmt.Errorf("delete %s: %w", name, err)
+		}
+	}
+	return nil
 }

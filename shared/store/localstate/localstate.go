@@ -8,6 +8,7 @@ package localstate
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -26,7 +27,6 @@ type Store struct {
 
 	mu       sync.Mutex
 	prepared map[string]*sql.Stmt
-	lazy     bool
 }
 
 // New returns the store in the file at path, which the first call makes.
@@ -37,8 +37,9 @@ func New(path string) *Store {
 // Close closes the file.
 func (s *Store) Close() error { return s.file.Close() }
 
-// prepare needs the lock.
 func (s *Store) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if statement := s.prepared[query]; statement != nil {
 		return statement, nil
 	}
@@ -53,60 +54,43 @@ func (s *Store) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
 
 // write returns how many rows it changed. The driver watches a context with a
 // goroutine, which would cost more than these short calls.
-func (s *Store) write(ctx context.Context, flush bool, query string, args ...any) (int64, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	ctx = context.WithoutCancel(ctx)
+func (s *Store) write(ctx context.Context, query string, args ...any) (int64, error) {
 	statement, err := s.prepare(ctx, query)
-	if err == nil && flush == s.lazy {
-		err = s.setLazy(ctx, !flush)
-	}
 	if err != nil {
 		return 0, err
 	}
-	result, err := statement.ExecContext(ctx, args...)
+	result, err := statement.ExecContext(context.WithoutCancel(ctx), args...)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", s.path, err)
 	}
 	return result.RowsAffected()
 }
 
-// setLazy says whether a commit returns before the disk has it.
-func (s *Store) setLazy(ctx context.Context, lazy bool) error {
-	pragma := "PRAGMA synchronous = full"
-	if lazy {
-		pragma = "PRAGMA synchronous = normal"
-	}
-	db, err := s.file.Writer(ctx)
-	if err == nil {
-		_, err = db.ExecContext(ctx, pragma)
-	}
-	if err == nil {
-		s.lazy = lazy
-	}
-	return err
-}
-
 // Create implements [store.Store].
 func (s *Store) Create(ctx context.Context, name string, data []byte) error {
-	added, err := s.write(ctx, true, "INSERT OR IGNORE INTO objects VALUES (?, ?)", name, data)
+	added, err := s.write(ctx, "INSERT OR IGNORE INTO objects VALUES (?, ?)", name, data)
 	if err == nil && added == 0 {
 		err = fmt.Errorf("%s: %w", name, store.ErrExists)
 	}
 	return err
 }
 
-// Delete implements [store.Store]. It does not wait for the disk: a power cut
-// can undo only the last deletes, and the next Create flushes those before it.
+// Delete implements [store.Store].
 func (s *Store) Delete(ctx context.Context, name string) error {
-	_, err := s.write(ctx, false, "DELETE FROM objects WHERE name = ?", name)
+	return s.DeleteAll(ctx, []string{name})
+}
+
+// DeleteAll deletes all the objects or none.
+func (s *Store) DeleteAll(ctx context.Context, names []string) error {
+	list, err := json.Marshal(names)
+	if err == nil {
+		_, err = s.write(ctx, "DELETE FROM objects WHERE name IN (SELECT value FROM json_each(?))", string(list))
+	}
 	return err
 }
 
 // Get implements [store.Store].
 func (s *Store) Get(ctx context.Context, name string) (data []byte, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	statement, err := s.prepare(ctx, "SELECT data FROM objects WHERE name = ?")
 	if err != nil {
 		return nil, err
