@@ -145,18 +145,19 @@ type List []*Error
 // MaxErrors is where a List stops growing: later errors tend to be echoes.
 const MaxErrors = 100
 
-// Add appends e unless the list holds it already, and returns e.
-func (l *List) Add(e *Error) *Error {
+// Add appends e unless the list holds it already.
+func (l *List) Add(e *Error) {
 	same := func(other *Error) bool { return other.Pos == e.Pos && other.Message == e.Message }
 	if len(*l) < MaxErrors && !slices.ContainsFunc(*l, same) {
 		*l = append(*l, e)
 	}
-	return e
 }
 
 // Addf adds an error at pos, and returns it so that it can be given a hint.
 func (l *List) Addf(pos Pos, format string, args ...any) *Error {
-	return l.Add(Errorf(pos, format, args...))
+	e := Errorf(pos, format, args...)
+	l.Add(e)
+	return e
 }
 
 // Err returns the list in the order of the text, or nil if it is empty.

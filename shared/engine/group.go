@@ -95,15 +95,61 @@ func (m *Merge) addGroup(n *plan.Node, g *plan.Group, next push) {
 func (o *groupOutput) setKey(values []value.Value) {
 	o.key, o.spelling = o.key[:0], o.spelling[:0]
 	for _, v := range values {
-		o.key, o.spelling = v.AppendKey(o.key), v.Encode(o.spelling)
+		o.addToKey(v)
 	}
 }
 
+// addToKey makes the key of most values the same bytes as their spelling, so
+// that a group holds them once.
+func (o *groupOutput) addToKey(v value.Value) {
+	const irregular = 0xff // no encoded value starts so
+	switch v.Kind() {
+	case value.Null:
+		v = value.Value{}
+	case value.String:
+		v = value.Text(v.Text())
+	case value.Bigint:
+		v = value.Int(v.Int())
+	case value.Float, value.Record, value.Array:
+		o.spelling = v.Encode(o.spelling)
+		if v.Kind() == value.Float {
+			whole := value.Int(int64(v.Float()))
+			if equal, _ := value.Equal(whole, v); equal {
+				o.key = whole.Encode(o.key)
+				return
+			}
+		}
+		o.key = v.AppendKey(append(o.key, irregular))
+		return
+	}
+	start := len(o.key)
+	o.key = v.Encode(o.key)
+	o.spelling = append(o.spelling, o.key[start:]...)
+}
+
+// note returns what a table keeps beside the key in hand.
+func (o *groupOutput) note() []byte {
+	if bytes.Equal(o.key, o.spelling) {
+		return nil
+	}
+	return o.spelling
+}
+
+// spellingOf undoes note.
+func spellingOf(key, note []byte) []byte {
+	if len(note) == 0 {
+		return key
+	}
+	return note
+}
+
+func (t *keyTable) spelling(e *entry) []byte { return spellingOf(t.key(e), t.note(e)) }
+
 // readKey makes the spelling that appendPart wrote the group in hand.
 func (o *groupOutput) readKey(r *wire.Reader) {
-	o.key, o.spelling = o.key[:0], append(o.spelling[:0], r.Bytes()...)
-	for values := (wire.Reader{Rest: o.spelling}); values.More(); {
-		o.key = values.Value().AppendKey(o.key)
+	o.key, o.spelling = o.key[:0], o.spelling[:0]
+	for values := (wire.Reader{Rest: r.Bytes()}); values.More(); {
+		o.addToKey(values.Value())
 	}
 }
 
@@ -114,8 +160,8 @@ func (o *groupOutput) cell(groups *keyTable) aggregate.Cell {
 	if isNew {
 		e.cell = o.pool.New()
 	}
-	if isNew || bytes.Compare(o.spelling, groups.note(e)) < 0 {
-		groups.setNote(e, o.spelling)
+	if note := o.note(); isNew || bytes.Compare(note, groups.note(e)) < 0 {
+		groups.setNote(e, note)
 	}
 	return e.cell
 }
@@ -144,7 +190,7 @@ func (o *groupOutput) emitAll(w *plan.Window, groups *keyTable) {
 	groups.sort()
 	for i := range groups.entries {
 		e := &groups.entries[i]
-		o.emit(w, groups.note(e), e.cell)
+		o.emit(w, groups.spelling(e), e.cell)
 		o.pool.Free(e.cell)
 	}
 	groups.reset()

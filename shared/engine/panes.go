@@ -68,7 +68,7 @@ type panes struct {
 }
 
 type total struct {
-	name    []byte // the key and then its spelling
+	name    []byte // the key and then its note
 	keySize int32
 	cell    aggregate.Cell
 	parts   int32
@@ -76,7 +76,7 @@ type total struct {
 }
 
 func (t *total) key() []byte      { return t.name[:t.keySize] }
-func (t *total) spelling() []byte { return t.name[t.keySize:] }
+func (t *total) spelling() []byte { return spellingOf(t.key(), t.name[t.keySize:]) }
 
 type totalPart struct {
 	end   value.Time
@@ -177,10 +177,10 @@ func (p *panes) list(t *total) {
 	}
 }
 
-func (p *panes) enter(end value.Time, key, spelling []byte, cell aggregate.Cell) {
+func (p *panes) enter(end value.Time, key, note []byte, cell aggregate.Cell) {
 	t := p.totals[string(key)]
 	if t == nil {
-		t = &total{name: slices.Concat(key, spelling), keySize: int32(len(key)), cell: p.pool.New()}
+		t = &total{name: slices.Concat(key, note), keySize: int32(len(key)), cell: p.pool.New()}
 		p.totals[value.TextBytes(t.key()).Text()] = t // the name never changes, so the map can borrow it
 	}
 	t.parts++
@@ -231,7 +231,7 @@ func (p *panes) save(w *snapshotWriter) {
 	p.open.Scan(func(end value.Time, pane *keyTable) bool {
 		for i := range pane.entries {
 			e := &pane.entries[i]
-			w.end(p.appendPart(wire.AppendBool(w.begin(), false), end, pane.note(e), e.cell))
+			w.end(p.appendPart(wire.AppendBool(w.begin(), false), end, pane.spelling(e), e.cell))
 		}
 		return true
 	})
@@ -248,6 +248,6 @@ func (p *panes) restore(r *wire.Reader) {
 	p.nextHop = end + ahead
 	p.readKey(r)
 	p.pool.Merge(cell, r)
-	p.enter(end, p.key, p.spelling, cell)
+	p.enter(end, p.key, p.note(), cell)
 	p.forgetChanges()
 }

@@ -92,7 +92,7 @@ func (s *sessions) save(w *snapshotWriter) {
 		b = wire.AppendInt(b, len(open.groups.entries))
 		for i := range open.groups.entries {
 			e := &open.groups.entries[i]
-			b = s.pool.Encode(wire.AppendBytes(b, open.groups.note(e)), e.cell)
+			b = s.pool.Encode(wire.AppendBytes(b, open.groups.spelling(e)), e.cell)
 		}
 		w.end(b)
 	}

@@ -170,7 +170,7 @@ func TestDamageIsAnError(t *testing.T) {
 }
 
 func TestMemoryOfManyGroups(t *testing.T) {
-	const groups, most = 100_000, 160 // bytes for each
+	const groups, most = 100_000, 130 // bytes for each
 	r := newRig(t, "SELECT k, COUNT(*), AVG(v) FROM s GROUP BY k, TumblingWindow(hour, 1)", engine.Options{})
 	heap := func() uint64 {
 		var stats runtime.MemStats

@@ -74,7 +74,7 @@ func (o *output) withHindsight(next *output) *output {
 
 // take has the results of an input's chunks in order.
 func (o *output) take(input int, r *result) error {
-	o.tallies.add(r.tallies)
+	o.add(r.tallies)
 	if !o.Stateful {
 		o.summary.Rows += int64(len(r.rows.Ends))
 		_, err := o.Write(r.rows.Lines)
@@ -126,7 +126,7 @@ func (o *output) Row(_ value.Time, json []byte) {
 }
 
 func (o *output) SetAside(t value.Time, _ []byte, err error) {
-	o.tallies.note(err, func() string { return fmt.Sprintf("the row stamped %s, for %s", t.AppendISO(nil), o.Output) })
+	o.note(err, func() string { return fmt.Sprintf("the row stamped %s, for %s", t.AppendISO(nil), o.Output) })
 }
 
 func (o *output) addCounts(counts []int64) {

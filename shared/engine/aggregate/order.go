@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gammazero/deque"
 	"github.com/tidwall/btree"
@@ -24,30 +25,25 @@ func Sortable(v value.Value) (value.Value, error) {
 		if typed, ok := Spelt(v); ok {
 			return typed, nil
 		}
+		if strings.ContainsAny(v.Text(), ":/") { // a date in another spelling, perhaps
+			if t, err := v.To(value.Datetime); err == nil {
+				return t, nil
+			}
+		}
 	}
 	return v, nil
 }
 
-// Spelt returns the number or the date that a string spells.
+// Spelt returns the number or the ISO 8601 date that a string spells. Most strings
+// are neither, and a failed parse is slow, so it looks at their form first.
 func Spelt(v value.Value) (value.Value, bool) {
+	const date = len("2006-01-02")
 	text := v.Text()
-	digits, separators := 0, 0
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c >= '0' && c <= '9':
-			digits++
-		case i > 0 && (c == '-' || c == '/' || c == ':' || c == ' '):
-			separators++
-		case digits == 0 && c > '9' && len(text) < len("1 Jan 2000"):
-			return v, false
-		}
+	if len(text) >= date && text[4] == '-' && text[7] == '-' && (len(text) == date || text[date] == 'T' || text[date] == ' ') {
+		t, err := value.ParseTime(text)
+		return value.Instant(t), err == nil
 	}
-	if digits >= 5 && separators >= 2 {
-		if t, err := value.ParseTime(text); err == nil {
-			return value.Instant(t), true
-		}
-	}
-	if digits == 0 || text[0] > '9' {
+	if text == "" || strings.TrimLeft(text, "0123456789+-.eE ") != "" || strings.Count(text, ".") > 1 || strings.Count(text, "-") > 2 {
 		return v, false
 	}
 	n, err := v.ToNumber()
