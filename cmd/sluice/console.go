@@ -21,7 +21,7 @@ func consoleCommand(env *env) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return env.withApp(func(a *app.App) error {
-				if !a.Guest {
+				if a.Services.Embedded(a.Services.StateConnection()) {
 					fmt.Fprintf(env.stderr, "No storage account is set, so this shows the embedded data in %s.\n", env.dataDir)
 				}
 				listener, err := handlers.Listen(cmd.Context(), strconv.Itoa(int(port)))

@@ -68,6 +68,9 @@ func replayLettersCommand(env *env) *cobra.Command {
 				}
 				left, err := j.Letters().IDs(cmd.Context())
 				fmt.Fprintf(env.stderr, "replayed %d; %d dead letters remain\n", result.Replayed, len(left))
+				if j.Pipeline.Guest && result.Replayed > 0 {
+					fmt.Fprintln(env.stderr, "The deployed job delivers the rows at its next tick.")
+				}
 				return err
 			})
 		},

@@ -59,7 +59,11 @@ func develop(ctx context.Context, env *env, options app.Options, port uint16, fe
 		fmt.Fprintf(env.stderr, "The console is at http://%s\n", listener.Addr())
 		for _, j := range a.Jobs() {
 			for _, in := range j.Inputs {
-				fmt.Fprintf(env.stderr, "  %s: POST http://%s/%s/messages\n", j.Name, listener.Addr(), in.Config.Hub)
+				if a.Services.Embedded(in.Config.Connection) {
+					fmt.Fprintf(env.stderr, "  %s: POST http://%s/%s/messages\n", j.Name, listener.Addr(), in.Config.Hub)
+				} else {
+					fmt.Fprintf(env.stderr, "  %s: %s is set, so hub %s is real; dev does not read it, and 'sluice run --local' does\n", j.Name, in.Config.Connection, in.Config.Hub)
+				}
 			}
 		}
 		group, ctx := errgroup.WithContext(ctx)

@@ -13,7 +13,7 @@ import (
 func (e *env) localOptions() (app.Options, error) {
 	settings, err := app.LocalSettings(e.appDir)
 	return app.Options{
-		Dir: e.appDir, Log: textLog(e.stderr),
+		Dir: e.appDir, Log: textLog(e.stderr), Guest: true,
 		ServicesOptions: app.ServicesOptions{Settings: settings, Local: true, DataDir: e.dataDir},
 	}, err
 }
@@ -24,9 +24,6 @@ func (e *env) withApp(do func(a *app.App) error) error {
 	if err != nil {
 		return err
 	}
-	// On a laptop the files are the deployment.
-	services := app.NewServices(options.ServicesOptions)
-	options.Guest = !services.Embedded(services.StateConnection())
 	// dev goes on while one job is being edited, and so must the commands beside it.
 	options.Partial = true
 	return open(options, func(a *app.App) error {

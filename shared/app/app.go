@@ -26,7 +26,8 @@ type Options struct {
 	Dir string
 	ServicesOptions
 
-	// Guest is for tools that look at a running app, and must not replace it.
+	// Guest is for tools on a laptop. They leave a job whose hubs and state are
+	// real to its deployment.
 	Guest bool
 	// Partial opens the jobs that are right, though others have mistakes.
 	Partial bool

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/shared/app"
 	"sluice/shared/app/apptest"
 	"sluice/shared/hub"
 	"sluice/shared/pipeline"
@@ -110,5 +111,44 @@ func TestNoSecretReachesAnErrorOrTheStatus(t *testing.T) {
 	status, _ := json.Marshal(r.Status(t.Context()))
 	if said = append(said, status...); bytes.Contains(said, []byte(secret)) || calls.Load() < 3 || bytes.Count(status, []byte("403")) < 3 {
 		t.Errorf("after %d calls: %s", calls.Load(), said)
+	}
+}
+
+func TestAGuestLeavesDeliveryToTheDeployment(t *testing.T) {
+	r := apptest.New(t, files("SELECT 10 / v AS q INTO o FROM i", config))
+	r.Must(process(r, 0, noon, `{"v":0}`))
+	tool := func() *pipeline.Pipeline {
+		guest := r.Named("j").Pipeline.Config
+		guest.Guest, guest.Instance = true, "laptop"
+		return pipeline.New(guest)
+	}
+	r.Redeploy(files("SELECT v AS q INTO o FROM i", config))
+	if _, err := tool().Replay(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "deploy them first") {
+		t.Errorf("got %v", err)
+	}
+	r.Fire()
+	result, err := tool().Replay(t.Context(), nil)
+	if err = errors.Join(err, tool().Tick(t.Context())); err != nil || result.Replayed != 1 {
+		t.Fatalf("got %+v, %v", result, err)
+	}
+	r.WantRows("j", "o")
+	r.Fire()
+	r.WantRows("j", "o", "{'q':0}")
+}
+
+func TestPacing(t *testing.T) {
+	const pace = 10 * time.Second
+	var p app.Pacer
+	for _, batch := range []struct {
+		pause  time.Duration
+		events int
+		held   time.Duration
+	}{
+		{time.Hour, 1, 0}, {time.Second, 5, pace}, {0, 50, pace}, {time.Minute, 1, 0}, {time.Second, 2500, 0}, {time.Second, 1000, 2375 * time.Millisecond},
+	} {
+		began := p.Replied.Add(batch.pause)
+		if p.Hold(pace, began, began, batch.events); p.Replied.Sub(began) != batch.held {
+			t.Errorf("%+v is held for %s", batch, p.Replied.Sub(began))
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -36,10 +37,12 @@ func (a *App) newJob(c *Compiled) (*Job, error) {
 	config := pipeline.Config{
 		Name: c.Name, Deployment: c.Deployment(), Program: c.Program, Policy: EngineOptions(c.Job).Time,
 		Start: c.Start.Time(), StartNow: c.Start == job.StartNow,
-		Instance: a.Instance, Guest: a.Guest, Tuning: pipeline.Deployed, Room: room, Now: a.Now, Observer: a.Observer, Log: a.Log.With("job", c.Name),
+		Instance: a.Instance, Tuning: pipeline.Deployed, Room: room, Now: a.Now, Observer: a.Observer, Log: a.Log.With("job", c.Name),
 	}
-	if a.Local && a.Services.Embedded(c.Inputs[0].Config.Connection) {
+	if j.onLaptop() {
 		config.Tuning = pipeline.Local
+	} else {
+		config.Guest = a.Guest && !a.Services.Embedded(a.Services.StateConnection())
 	}
 	if err := j.connect(&config); err != nil {
 		return nil, errors.Join(err, j.close())
@@ -48,10 +51,21 @@ func (a *App) newJob(c *Compiled) (*Job, error) {
 	return j, nil
 }
 
+// onLaptop reports whether any of the job's events come from an embedded hub.
+func (j *Job) onLaptop() bool {
+	return slices.ContainsFunc(j.Inputs, func(in job.Entry[job.Input]) bool { return j.app.Services.Embedded(in.Config.Connection) })
+}
+
 // connect gives config its services.
 func (j *Job) connect(config *pipeline.Config) (err error) {
 	services := j.app.Services
-	if config.Store, err = services.Store(); err != nil {
+	if j.onLaptop() && !services.Embedded(services.StateConnection()) {
+		// That account may hold a deployed app's state, which these events must not touch.
+		config.Store, err = services.Container(services.StateConnection(), stateContainer+"-local")
+	} else {
+		config.Store, err = services.Store()
+	}
+	if err != nil {
 		return err
 	}
 	references, files, err := j.references(config)

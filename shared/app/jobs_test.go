@@ -34,7 +34,7 @@ func process(r *apptest.Rig, first int64, at time.Time, bodies ...string) error 
 	return r.Named("j").Pipeline.Process(context.Background(), 0, batch)
 }
 
-func replay(t *testing.T, r *apptest.Rig, wantReplayed, wantKept int) {
+func replayLetters(t *testing.T, r *apptest.Rig, wantReplayed, wantKept int) {
 	t.Helper()
 	result, err := r.Named("j").Pipeline.Replay(t.Context(), nil)
 	if err != nil || result.Replayed != wantReplayed || len(result.Kept) != wantKept {
@@ -47,10 +47,10 @@ func TestReplayAfterAFixToTheQueryReachesOnlyTheOutputThatMissed(t *testing.T) {
 	r := apptest.New(t, files(fmt.Sprintf(query, "CAST"), config2))
 	r.Send("h", `{"v":"1"}`, `{"v":"x"}`, "hello")
 	r.Deliver()
-	replay(t, r, 0, 2)
+	replayLetters(t, r, 0, 2)
 	r.Redeploy(files(fmt.Sprintf(query, "TRY_CAST"), config2))
-	replay(t, r, 1, 1)
-	replay(t, r, 0, 1)
+	replayLetters(t, r, 1, 1)
+	replayLetters(t, r, 0, 1)
 	r.WantRows("j", "o", "{'n':1}", "{'n':null}")
 	r.WantRows("j", "p", "{'v':'1'}", "{'v':'x'}")
 }
@@ -61,13 +61,13 @@ func TestReplayAfterAFixToTheTable(t *testing.T) {
 	r := apptest.New(t, files(query, fmt.Sprintf(yaml, 2)))
 	r.Send("h", `{"list":["a","long","b"]}`)
 	r.Deliver()
-	replay(t, r, 1, 0) // too soon: it is refused again
+	replayLetters(t, r, 1, 0) // too soon: it is refused again
 	if letters := r.Letters("j"); len(letters) != 1 || letters[0].Event == nil {
 		t.Fatalf("the letters are %+v", letters)
 	}
 	r.Redeploy(files(query, fmt.Sprintf(yaml, 9)))
-	replay(t, r, 1, 0)
-	replay(t, r, 0, 0)
+	replayLetters(t, r, 1, 0)
+	replayLetters(t, r, 0, 0)
 	r.WantRows("j", "o", "{'v':'a'}", "{'v':'b'}", "{'v':'long'}")
 }
 
@@ -78,7 +78,7 @@ func TestAnEventThatARebuildReadIsNotReplayedToo(t *testing.T) {
 	r.Send("h", `{"v":"1"}`, `{"v":"x"}`)
 	r.Deliver()
 	r.Redeploy(files(fmt.Sprintf(daily, "COALESCE(TRY_CAST(v AS bigint), 10)"), config))
-	replay(t, r, 1, 0)
+	replayLetters(t, r, 1, 0)
 	r.Skip(8 * 24 * time.Hour)
 	r.Fire()
 	r.WantRows("j", "o", "{'s':11}")
@@ -98,11 +98,11 @@ func TestReplayIntoAWindow(t *testing.T) {
 		}
 		r.Redeploy(map[string]string{"j/r.csv": "k,d\na,1\nb,2\n"})
 		if closed {
-			replay(t, r, 0, 1)
+			replayLetters(t, r, 0, 1)
 			r.WantRows("j", "o", "{'s':1}")
 			continue
 		}
-		replay(t, r, 1, 0)
+		replayLetters(t, r, 1, 0)
 		r.Redeploy(nil)
 		r.Skip(8 * 24 * time.Hour)
 		r.Fire()

@@ -74,6 +74,12 @@ func (j *Job) references(config *pipeline.Config) (set reference.Set, files [][]
 				}
 			}
 		}
+		if config.Guest && from.Connection != "" && j.app.Services.Embedded(from.Connection) {
+			// What a laptop holds must not become the deployment's version.
+			unset := fmt.Errorf("the app setting %s is not set", from.Connection)
+			refreshed.Fetch, r.Source = func(context.Context) ([]byte, error) { return nil, unset }, refreshed
+			refreshed.Report = func(context.Context, error) {}
+		}
 		set = append(set, r)
 	}
 	return set, files, nil

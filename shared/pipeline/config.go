@@ -33,7 +33,8 @@ type Config struct {
 
 	// Instance is unique among the processes that can run at once.
 	Instance string
-	// Guest keeps a tool from replacing the deployment that it looks at.
+	// Guest is for a tool beside a deployment. It never replaces that, and
+	// delivers none of its rows: the tool's sinks may be others.
 	Guest bool
 
 	// Room, unless it is nil, fails when the state may grow no more.

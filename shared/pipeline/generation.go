@@ -14,7 +14,10 @@ import (
 // ErrSuperseded is the answer of a deployment that a later one has replaced.
 var ErrSuperseded = errors.New("a later deployment of this job has taken over")
 
-var errNotDeployed = errors.New("the job's files differ from the deployment that is running; deploy them first")
+var (
+	errNotDeployed = errors.New("the job's files differ from the deployment that is running; deploy them first")
+	errGuest       = errors.New("the job's hub and state are real, so its events are for its deployment to take")
+)
 
 const maxRetired = 16
 

@@ -134,6 +134,8 @@ func Prefix(job string) string { return "jobs/" + job }
 func (p *Pipeline) Process(ctx context.Context, input int, batch *hub.Batch) error {
 	if len(batch.Events) == 0 {
 		return nil
+	} else if p.Guest {
+		return errGuest
 	}
 	l, err := p.lane(input, batch.Partition)
 	if err != nil {
@@ -177,6 +179,9 @@ func (p *Pipeline) Settle(ctx context.Context) error {
 // lets quiet partitions close windows and files, merges and delivers. With
 // nothing due it neither writes nor lists.
 func (p *Pipeline) Tick(ctx context.Context) error {
+	if p.Guest {
+		return nil
+	}
 	return p.advance(ctx, effort{quiet: true, tick: true})
 }
 

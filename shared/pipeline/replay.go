@@ -64,7 +64,7 @@ func (p *Pipeline) Replay(ctx context.Context, ids []string) (ReplayResult, erro
 			break
 		}
 	}
-	if err := p.closeLetters(ctx); err != nil {
+	if err := p.closeLetters(ctx); err != nil || p.Guest {
 		return result, err
 	}
 	if err := p.drain(ctx, p.commits, false); err != nil {
