@@ -152,3 +152,37 @@ func TestPacing(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventThatIsRedeliveredAfterAFixLandsOnce(t *testing.T) {
+	for _, replayFirst := range []bool{false, true} {
+		r := apptest.New(t, files("SELECT 10 / v AS q INTO o FROM i", config))
+		deliver := func() { r.Must(process(r, 0, noon, `{"v":5}`, `{"v":0}`)) }
+		deliver()
+		r.Redeploy(files("SELECT 10 / NULLIF(v, 0) AS q INTO o FROM i", config))
+		if !replayFirst {
+			deliver()
+		}
+		replayLetters(t, r, 1, 0)
+		deliver()
+		r.WantRows("j", "o", "{'q':2}", "{'q':null}")
+	}
+}
+
+func TestARowThatAQueuedOutputRefusesKeepsItsEvent(t *testing.T) {
+	const yaml = "inputs: {i: {hub: h}}\noutputs: {o: {type: powerbi}, p: {type: blob, container: lake, format: parquet, columns: {v: nvarchar(9)}}}"
+	r := apptest.New(t, files("SELECT v INTO o FROM i SELECT v INTO p FROM i", yaml))
+	body := `{"v":"` + strings.Repeat("x", 4001) + `"}`
+	r.Send("h", body)
+	r.Deliver()
+	r.Skip(time.Hour)
+	r.Fire()
+	letters := r.Letters("j")
+	if len(letters) != 2 || string(letters[0].Body()) != body || string(letters[1].Body()) != body {
+		t.Fatalf("got %+v", letters)
+	}
+	r.Redeploy(files("SELECT LEFT(v, 1) AS v INTO o FROM i SELECT LEFT(v, 2) AS v INTO p FROM i", yaml))
+	replayLetters(t, r, 2, 0)
+	r.Skip(time.Hour)
+	r.Fire()
+	r.WantRows("j", "p", "{'v':'xx'}")
+}

@@ -62,7 +62,11 @@ func (c *Console) why(r *http.Request, j *app.Job) (any, error) {
 		}
 		for _, waiting := range status.Waiting {
 			if strings.HasPrefix(strings.ToLower(waiting), strings.ToLower(output.Name)+" ") {
-				out.Causes = append(out.Causes, cause{waiting + ".", "A window closes when every partition's time has passed its end. The counts here close it at once.", "info"})
+				note := cause{Text: waiting + ".", Severity: "info"}
+				if strings.Contains(waiting, " waits for ") {
+					note.Hint = "A window closes when every partition's time has passed its end. The counts here close it at once."
+				}
+				out.Causes = append(out.Causes, note)
 			}
 		}
 		data.Outputs = append(data.Outputs, out)

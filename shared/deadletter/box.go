@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"sluice/shared/store"
 )
@@ -36,11 +38,11 @@ func (b Box) Put(ctx context.Context, letter *Letter) (bool, error) {
 
 // IDs lists the letters that have not been replayed, oldest first.
 func (b Box) IDs(ctx context.Context) ([]string, error) {
-	ids, err := b.list(ctx, waiting)
+	ids, err := b.list(ctx, waiting, "")
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
-	done, err := b.list(ctx, replayed)
+	done, err := b.list(ctx, replayed, "")
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +50,24 @@ func (b Box) IDs(ctx context.Context) ([]string, error) {
 		_, found := slices.BinarySearch(done, id)
 		return found
 	}), nil
+}
+
+// OfHour returns the ids of the letters, replayed or not, of the events that
+// came to a source in an hour.
+func (b Box) OfHour(ctx context.Context, source string, hour time.Time) (map[string]bool, error) {
+	found := map[string]bool{}
+	for _, folder := range []string{waiting, replayed} { // the way that a letter moves
+		ids, err := b.list(ctx, folder, hour.UTC().Format(hourLayout))
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range ids {
+			if strings.Contains(id, "_"+url.QueryEscape(source)+"_") {
+				found[id] = true
+			}
+		}
+	}
+	return found, nil
 }
 
 // Get returns a letter, replayed or not.
@@ -117,8 +137,8 @@ func (b Box) create(ctx context.Context, folder string, letter *Letter) (bool, e
 	return err == nil, nil
 }
 
-func (b Box) list(ctx context.Context, folder string) ([]string, error) {
-	names, err := b.Store.List(ctx, b.Prefix+folder)
+func (b Box) list(ctx context.Context, folder, start string) ([]string, error) {
+	names, err := b.Store.List(ctx, b.Prefix+folder+start)
 	if err != nil {
 		return nil, fmt.Errorf("list dead letters: %w", err)
 	}

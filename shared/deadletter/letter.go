@@ -90,9 +90,11 @@ func (l *Letter) Content() []byte {
 	return l.Row
 }
 
+const hourLayout = "20060102T15"
+
 // Name makes the id of a letter that has none. Ids sort by time.
 func (l *Letter) Name() string {
-	name := fmt.Sprintf("%s_%s_%d_%s", l.Enqueued.UTC().Format("20060102T150405.0000000"), url.QueryEscape(l.Source), l.Sequence, l.Stage)
+	name := fmt.Sprintf("%s_%s_%d_%s", l.Enqueued.UTC().Format(hourLayout+"0405.0000000"), url.QueryEscape(l.Source), l.Sequence, l.Stage)
 	if l.Stage == Decode {
 		return name
 	}

@@ -83,7 +83,7 @@ func (p *Pipeline) write(ctx context.Context, f *flow, batch *sink.Batch) error 
 
 // drain delivers what is ready in the feed's queues, each on its own. With
 // urgent it takes only those whose sinks drop repeats, and empties them or fails.
-func (p *Pipeline) drain(ctx context.Context, from *feed, urgent bool) error {
+func (p *Pipeline) drain(ctx context.Context, from *feed, urgent bool, inHand ...hub.Event) error {
 	var waiting []*flow
 	queues := from.chain.Head().Queues
 	for name, queue := range queues {
@@ -107,7 +107,7 @@ func (p *Pipeline) drain(ctx context.Context, from *feed, urgent bool) error {
 		if !urgent && p.Now().Before(c.retryAt) {
 			return nil
 		}
-		d := delivery{Pipeline: p, from: from, flow: f, reader: state.QueueReader{Chain: from.chain, Name: f.queue}}
+		d := delivery{Pipeline: p, from: from, flow: f, events: inHand, reader: state.QueueReader{Chain: from.chain, Name: f.queue}}
 		err := d.run(ctx)
 		if err != nil {
 			c.retryAt = p.Now().Add(p.Tuning.RetryAfter)
@@ -184,6 +184,7 @@ type delivery struct {
 	from   *feed
 	flow   *flow
 	reader state.QueueReader
+	events []hub.Event // that its rows may have come from
 }
 
 // run delivers the rows that were queued when it began.
@@ -327,16 +328,25 @@ func (d *delivery) sourceOf(ctx context.Context, row *state.Row) (*deadletter.Le
 	if row.Letter != "" {
 		return d.letters.Get(ctx, row.Letter)
 	}
-	letter := &deadletter.Letter{}
-	for _, l := range d.knownLanes() {
-		if l.feed == d.from {
-			letter.Input, letter.Hub, letter.Partition = d.Inputs[l.input].Name, d.Inputs[l.input].HubName, l.partition
-		}
+	lanes := d.knownLanes()
+	i := slices.IndexFunc(lanes, func(l *lane) bool { return l.feed == d.from })
+	if i < 0 {
+		return &deadletter.Letter{}, nil // a merge's row has no one event
 	}
+	in := d.Inputs[lanes[i].input]
+	letter := &deadletter.Letter{Input: in.Name, Hub: in.HubName, Partition: lanes[i].partition}
 	if d.flow.Type == captureType {
 		event, err := hub.ParseEvent(row.Data)
 		letter.Event = eventOf(&event)
 		return letter, err
+	}
+	// A queue holds only rows, so the event comes from the batch in hand or the hub.
+	isSource := func(e hub.Event) bool { return e.Position == row.Position }
+	if !slices.ContainsFunc(d.events, isSource) {
+		d.events, _ = in.Hub.Read(ctx, letter.Partition, row.Position, 100) // the row alone can be replayed too
+	}
+	if found := slices.IndexFunc(d.events, isSource); found >= 0 {
+		letter.Event = eventOf(&d.events[found])
 	}
 	return letter, nil
 }

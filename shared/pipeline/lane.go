@@ -29,6 +29,7 @@ type lane struct {
 	version    int64      // the last that this process wrote
 	beat       time.Time  // when it last tried to record progress
 	resume     resume
+	earlier    earlier
 }
 
 // A tally is the trigger's progress.
@@ -99,7 +100,7 @@ func (p *Pipeline) accept(ctx context.Context, l *lane, events []hub.Event) erro
 	}
 	// A later deployment may write this output directly. Its mark would then
 	// pass any rows that were acknowledged and are still queued.
-	return p.drain(ctx, l.feed, true)
+	return p.drain(ctx, l.feed, true, events...)
 }
 
 // prepareLane brings the lane up to a batch that starts at first.

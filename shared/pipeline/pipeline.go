@@ -147,7 +147,7 @@ func (p *Pipeline) Process(ctx context.Context, input int, batch *hub.Batch) err
 
 	// The batch is durable. What fails from here on is tried again by the next
 	// batch or tick, and shows in the status.
-	err = p.drain(ctx, l.feed, false)
+	err = p.drain(ctx, l.feed, false, batch.Events...)
 	if p.merger.due(p.Now(), p.Tuning.MergeEvery) && len(p.stateful) > 0 {
 		recent := batch.Events[len(batch.Events)-1].Enqueued > p.now().Add(-time.Minute)
 		err = errors.Join(err, p.advance(ctx, effort{quiet: recent && p.quietDue()}))

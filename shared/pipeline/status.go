@@ -172,7 +172,7 @@ func (p *Pipeline) outputStatus(s *Status, f *flow, commit *state.Entry, views [
 		status.Delivered, status.Pending = status.Delivered+queue.Delivered.Rows, status.Pending+queue.Pending()
 	}
 	if status.Pending > 0 {
-		s.Waiting = append(s.Waiting, fmt.Sprintf("%s has %d rows stored and not yet written", f.Name, status.Pending))
+		s.Waiting = append(s.Waiting, fmt.Sprintf("%s has rows that are stored and not yet written: %d", f.Name, status.Pending))
 	}
 	if f.route == merged {
 		id := flowID(&commit.Merge.Generation, f)

@@ -11,7 +11,7 @@ import (
 // tables gives the engine its reference data. The engine cannot wait or fail,
 // so a version that cannot be had is empty, and err voids the work done on it.
 type tables struct {
-	ctx context.Context //nolint:containedctx // that of the call which is using the engine
+	ctx context.Context // that of the call which is using the engine
 	p   *Pipeline
 	err error
 }

@@ -214,6 +214,9 @@ func (w *workspace) readEvent(i int) error {
 					return err
 				}
 			} else if len(r.rows.Ends) > before {
+				if err := w.recall(e.Enqueued); err != nil {
+					return err
+				}
 				if kept := w.keepRows(r, before, i, part); fresh {
 					w.counts.Rows += int64(kept)
 				}
@@ -261,7 +264,7 @@ func (w *workspace) keepRows(r *reader, before, event, part int) (kept int) {
 	at := w.events[event].Position
 	for i := before; i < len(r.rows.Ends); i++ {
 		data, t := r.row(i), r.rows.Times[i]
-		if t < r.firstRow || w.p.ended(t) {
+		if t < r.firstRow || w.p.ended(t) || w.hasLetter(r.flow, at, part, i-before) {
 			continue
 		}
 		kept++

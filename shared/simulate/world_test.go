@@ -25,7 +25,7 @@ const jobName = "job"
 // A world is one job, its services, and the instances that run it.
 type world struct {
 	*plan
-	ctx      context.Context //nolint:containedctx // the test's
+	ctx      context.Context // the test's
 	random   *rand.Rand
 	now      time.Time
 	tuning   pipeline.Tuning
