@@ -17,6 +17,7 @@ type analytic struct {
 	otherwise expr
 	result    *value.Value
 	next      push
+	verdict   [4]value.Value // the record that a detector gave for the row in hand
 }
 
 // A series is the history of one partition.
@@ -24,7 +25,7 @@ type series interface {
 	history
 	// step returns the result for the row in hand. args is nil if the row fails
 	// WHEN. found is false if the function's default applies.
-	step(now value.Time, args []value.Value) (v value.Value, found bool, err error)
+	step(a *analytic, now value.Time, args []value.Value) (v value.Value, found bool, err error)
 }
 
 func (m *Merge) newAnalytic(op *plan.Analytic, next push) *analytic {
@@ -36,15 +37,18 @@ func (m *Merge) newAnalytic(op *plan.Analytic, next push) *analytic {
 	}
 	switch op.Function {
 	case "LAG", "LAST":
-		a.create = func() series { return &recent{Analytic: op} }
+		a.create = func() series { return new(recent) }
+		if op.Constants[0].Int() == 1 {
+			a.create = func() series { return &latest{time: value.MinTime} }
+		}
 	case "ISFIRST":
-		a.create = func() series { return &interval{length: op.Duration, end: value.MinTime} }
+		a.create = func() series { return &interval{end: value.MinTime} }
 	case "AnomalyDetection_SpikeAndDip", "AnomalyDetection_ChangePoint":
-		a.create = func() series { return &detector{Analytic: op} }
+		a.create = func() series { return new(detector) }
 	default:
 		a.grouper = m.grouper(&plan.Group{Aggregates: []*plan.Aggregate{&op.Aggregate}})
 		pool := a.grouper.pool
-		a.create = func() series { return &trailing{pool: pool, duration: op.Duration, total: pool.New()} }
+		a.create = func() series { return &trailing{pool: pool, total: pool.New()} }
 	}
 	return a
 }
@@ -62,7 +66,7 @@ func (a *analytic) push() error {
 	if err != nil {
 		return err
 	}
-	v, found, err := series.step(a.merge.now, args)
+	v, found, err := series.step(a, a.merge.now, args)
 	if err != nil {
 		return failure(a.Pos, err)
 	}
@@ -81,31 +85,38 @@ type timed[T any] struct {
 	item T
 }
 
-// recent serves LAG and LAST. It keeps as many values as the offset.
-type recent struct {
-	*plan.Analytic
-	values []timed[value.Value]
-}
+// latest serves LAST, and LAG with an offset of 1.
+type latest timed[value.Value]
 
-func (s *recent) step(now value.Time, args []value.Value) (v value.Value, found bool, _ error) {
-	if args != nil && s.Function == "LAST" {
-		v, found = args[0], true
-	} else if len(s.values) == int(s.Constants[0].Int()) && now-s.values[0].time <= s.Duration {
-		v, found = s.values[0].item, true
-	}
+func (s *latest) step(a *analytic, now value.Time, args []value.Value) (value.Value, bool, error) {
+	before := *s
 	if args != nil {
-		latest := timed[value.Value]{now, args[0].Clone()}
-		switch offset := int(s.Constants[0].Int()); {
-		case len(s.values) < offset:
-			s.values = append(s.values, latest)
-		case offset == 1:
-			s.values[0] = latest
-		default:
-			s.values = append(s.values[1:], latest)
+		if *s = (latest{now, args[0].Clone()}); a.Function == "LAST" {
+			return args[0], true, nil
 		}
 	}
-	for len(s.values) > 0 && now-s.values[0].time > s.Duration {
+	return before.item, before.time >= now-a.Duration, nil
+}
+
+func (s *latest) encode(dst []byte) []byte { return s.item.Encode(wire.AppendInt(dst, s.time)) }
+func (s *latest) decode(r *wire.Reader)    { *s = latest{r.Time(), r.Value().Clone()} }
+func (*latest) release()                   {}
+
+// recent serves LAG with a greater offset, and keeps that many values.
+type recent struct{ values []timed[value.Value] }
+
+func (s *recent) step(a *analytic, now value.Time, args []value.Value) (v value.Value, found bool, _ error) {
+	for len(s.values) > 0 && now-s.values[0].time > a.Duration {
 		s.values = s.values[1:]
+	}
+	if found = len(s.values) == int(a.Constants[0].Int()); found {
+		v = s.values[0].item
+	}
+	if args != nil {
+		if found {
+			s.values = s.values[1:]
+		}
+		s.values = append(s.values, timed[value.Value]{now, args[0].Clone()})
 	}
 	return v, found, nil
 }
@@ -127,13 +138,13 @@ func (s *recent) decode(r *wire.Reader) {
 func (*recent) release() {}
 
 // interval serves ISFIRST. It keeps the end of the last interval that had a row.
-type interval struct{ length, end value.Time }
+type interval struct{ end value.Time }
 
-func (s *interval) step(now value.Time, args []value.Value) (value.Value, bool, error) {
+func (s *interval) step(a *analytic, now value.Time, args []value.Value) (value.Value, bool, error) {
 	if args == nil || now <= s.end {
 		return value.Int(0), true, nil
 	}
-	s.end = ceiling(now, s.length, 0)
+	s.end = ceiling(now, a.Duration, 0)
 	return value.Int(1), true, nil
 }
 
@@ -143,10 +154,9 @@ func (*interval) release()                   {}
 
 // trailing serves an aggregate function with OVER, as a total that each row enters and leaves.
 type trailing struct {
-	pool     *aggregate.Pool
-	duration value.Time
-	total    aggregate.Cell
-	rows     []timed[aggregate.Cell]
+	pool  *aggregate.Pool
+	total aggregate.Cell
+	rows  []timed[aggregate.Cell]
 }
 
 func (s *trailing) enter(t value.Time, cell aggregate.Cell) {
@@ -154,8 +164,8 @@ func (s *trailing) enter(t value.Time, cell aggregate.Cell) {
 	s.rows = append(s.rows, timed[aggregate.Cell]{t, cell})
 }
 
-func (s *trailing) step(now value.Time, args []value.Value) (value.Value, bool, error) {
-	for ; len(s.rows) > 0 && now-s.rows[0].time > s.duration; s.rows = s.rows[1:] {
+func (s *trailing) step(a *analytic, now value.Time, args []value.Value) (value.Value, bool, error) {
+	for ; len(s.rows) > 0 && now-s.rows[0].time > a.Duration; s.rows = s.rows[1:] {
 		s.pool.Leave(s.total, s.rows[0].item)
 		s.pool.Free(s.rows[0].item)
 	}
@@ -173,7 +183,7 @@ func (s *trailing) encode(dst []byte) []byte {
 	for _, row := range s.rows {
 		dst = s.pool.Encode(wire.AppendInt(dst, row.time), row.item)
 	}
-	return dst
+	return s.pool.EncodeTotal(dst, s.total)
 }
 
 func (s *trailing) decode(r *wire.Reader) {
@@ -182,6 +192,7 @@ func (s *trailing) decode(r *wire.Reader) {
 		s.pool.Merge(cell, r)
 		s.enter(t, cell)
 	}
+	s.pool.RestoreTotal(s.total, r)
 }
 
 func (s *trailing) release() {

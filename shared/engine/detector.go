@@ -11,7 +11,6 @@ import (
 // A detector serves both anomaly functions. It learns from the last historySize
 // values that lie within the duration.
 type detector struct {
-	*plan.Analytic
 	values   []timed[float64]
 	history  anomaly.History
 	evidence anomaly.Evidence
@@ -22,7 +21,7 @@ func (d *detector) learn(t value.Time, x float64) {
 	d.history.Add(x)
 }
 
-func (d *detector) step(now value.Time, args []value.Value) (value.Value, bool, error) {
+func (d *detector) step(a *analytic, now value.Time, args []value.Value) (value.Value, bool, error) {
 	if args == nil || args[0].IsNull() {
 		return value.Value{}, false, nil
 	}
@@ -30,23 +29,24 @@ func (d *detector) step(now value.Time, args []value.Value) (value.Value, bool, 
 	if err != nil {
 		return number, false, err
 	}
-	size := int(d.Constants[1].Int())
-	for ; len(d.values) > size || len(d.values) > 0 && now-d.values[0].time > d.Duration; d.values = d.values[1:] {
+	size := int(a.Constants[1].Int())
+	for ; len(d.values) > size || len(d.values) > 0 && now-d.values[0].time > a.Duration; d.values = d.values[1:] {
 		d.history.Remove(d.values[0].item)
 	}
-	score, unusual := d.judge(number.Float(), d.Constants[0].Float(), size)
+	score, unusual := d.judge(a.Analytic, number.Float(), a.Constants[0].Float(), size)
 	d.learn(now, number.Float())
-	return value.RecordOf([]value.Value{
+	a.verdict = [...]value.Value{
 		value.Text("IsAnomaly"), value.Int(value.Bool(unusual).Int()), value.Text("Score"), value.Double(score),
-	}), true, nil
+	}
+	return value.RecordOf(a.verdict[:]), true, nil
 }
 
-func (d *detector) judge(x, confidence float64, size int) (score float64, unusual bool) {
+func (d *detector) judge(a *plan.Analytic, x, confidence float64, size int) (score float64, unusual bool) {
 	if !d.history.Ready(size) {
 		d.evidence = anomaly.Evidence{}
 		return 1, false
 	}
-	if d.Function == "AnomalyDetection_ChangePoint" {
+	if a.Function == "AnomalyDetection_ChangePoint" {
 		score = d.evidence.Weigh(&d.history, x)
 		if unusual = score > anomaly.Threshold(confidence, size); unusual {
 			// The old level says nothing of the new one, and would only report it again.
@@ -54,7 +54,7 @@ func (d *detector) judge(x, confidence float64, size int) (score float64, unusua
 		}
 		return score, unusual
 	}
-	switch high, low := d.history.Tails(x); d.Constants[2].Text() {
+	switch high, low := d.history.Tails(x); a.Constants[2].Text() {
 	case plan.Spikes:
 		score = high
 	case plan.Dips:

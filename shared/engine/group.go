@@ -168,10 +168,8 @@ func (o *groupOutput) cell(groups *keyTable) aggregate.Cell {
 
 // emit pushes the row of one group.
 func (o *groupOutput) emit(w *plan.Window, spelling []byte, cell aggregate.Cell) {
-	m, keys := o.merge, wire.Reader{Rest: spelling}
-	for _, register := range o.keyColumns {
-		*register = keys.Value()
-	}
+	m := o.merge
+	o.keyColumns.decode(spelling)
 	if o.group.WindowID != nil {
 		*m.register(o.group.WindowID) = w.ID
 	}

@@ -123,12 +123,7 @@ func (in *inlet) hold(added *run) {
 	}
 }
 
-func (in *inlet) load(from *run, row *waitingRow) {
-	r := wire.Reader{Rest: from.data[row.start:row.end]}
-	for _, register := range in.columns {
-		*register = r.Value()
-	}
-}
+func (in *inlet) load(from *run, row *waitingRow) { in.columns.decode(from.data[row.start:row.end]) }
 
 // orderByKey applies the out-of-order policy within the row's substream.
 func (in *inlet) orderByKey(from *run, row *waitingRow) {

@@ -26,27 +26,26 @@ type joinSide struct {
 	key     joinKey
 	// A row can match one of the other side that is from wait to keep later.
 	wait, keep value.Time
-	rows       deque.Deque[*heldRow] // oldest first
-	chains     map[string]*chain
+	rows       deque.Deque[heldRow] // oldest first
+	dropped    int                  // rows so far, and so the number of the oldest
+	chains     keyed[chain]
+	block      []byte // the values of the latest rows
 }
 
-// A chain is the held rows that have one key, oldest first.
-type chain struct {
-	key         string
-	first, last *heldRow
-}
+// A chain is the numbers of the oldest and the newest held row that have one key.
+type chain struct{ first, last int }
 
 type heldRow struct {
 	time    value.Time
-	values  []value.Value
+	values  []byte
+	chain   *slot[chain] // nil if its key is NULL
+	next    int32        // how many rows on the next of its chain is; 0 if there is none
 	matched bool
-	chain   *chain // nil if its key is NULL
-	next    *heldRow
 }
 
 func (m *Merge) newJoin(n *plan.Node, op *plan.Join, next push) *streamJoin {
 	side := func(input *plan.Node, keys []*plan.Expr, wait, keep value.Time) joinSide {
-		return joinSide{columns: m.layout(input.Live), key: joinKey{exprs: m.exprs(keys)}, wait: wait, keep: max(keep, 0), chains: map[string]*chain{}}
+		return joinSide{columns: m.layout(input.Live), key: joinKey{exprs: m.exprs(keys)}, wait: wait, keep: keep}
 	}
 	return &streamJoin{
 		Join: op, merge: m, node: n, test: m.condition(op.Condition), next: next,
@@ -65,36 +64,65 @@ func (j *streamJoin) push(own, other *joinSide) error {
 	}
 	now := j.merge.now
 	j.expire(now)
-	row := &heldRow{time: now, values: own.columns.appendCopies(make([]value.Value, 0, len(own.columns)))}
-	if candidates := other.chains[string(key)]; hasKey && candidates != nil {
-		for held := candidates.first; held != nil && now-held.time >= other.wait; held = held.next {
-			other.columns.load(held.values)
-			if t, err := j.test(); err != nil {
-				j.merge.setAside(slices.Concat(j.node.Inputs[0].Live, j.node.Inputs[1].Live), err)
-			} else if t == yes {
-				row.matched, held.matched = true, true
-				j.merge.emit(j.node, j.next)
-			}
-		}
-	}
-	if hasKey || j.Outer && own == &j.left {
-		own.hold(row, key, hasKey)
+	// Emitting a pair leaves this side's registers as they are.
+	matched := hasKey && j.pair(other, other.chains.find(key))
+	if hasKey && own.keep >= 0 || j.Outer && own == &j.left {
+		j.merge.scratch = own.columns.encode(j.merge.scratch[:0])
+		own.hold(heldRow{time: now, values: j.merge.scratch, matched: matched}, key, hasKey)
 	}
 	return nil
 }
 
-func (s *joinSide) hold(row *heldRow, key []byte, hasKey bool) {
+// pair tries the row in hand with the rows of a chain that lie in its time range, and with no other.
+func (j *streamJoin) pair(other *joinSide, candidates *slot[chain]) (matched bool) {
+	if candidates == nil {
+		return false
+	}
+	for i := candidates.state.first - other.dropped; ; {
+		held := other.rows.At(i)
+		if j.merge.now-held.time < other.wait {
+			break
+		}
+		other.columns.decode(held.values)
+		if t, err := j.test(); err != nil {
+			j.merge.setAside(slices.Concat(j.node.Inputs[0].Live, j.node.Inputs[1].Live), err)
+		} else if t == yes {
+			matched, held.matched = true, true
+			other.rows.Set(i, held)
+			j.merge.emit(j.node, j.next)
+		}
+		if i += int(held.next); held.next == 0 {
+			break
+		}
+	}
+	return matched
+}
+
+// blockSize is how many bytes of rows share an allocation.
+const blockSize = 8 << 10
+
+// hold copies the row's values.
+func (s *joinSide) hold(row heldRow, key []byte, hasKey bool) {
+	if len(row.values) > cap(s.block)-len(s.block) {
+		s.block = make([]byte, 0, max(blockSize, len(row.values)))
+	}
+	start := len(s.block)
+	s.block = append(s.block, row.values...)
+	row.values = s.block[start:]
+	if hasKey {
+		var isNew bool
+		row.chain, isNew = s.chains.add(key)
+		c, number := &row.chain.state, s.dropped+s.rows.Len()
+		if isNew {
+			c.first = number
+		} else {
+			last := s.rows.At(c.last - s.dropped)
+			last.next = int32(number - c.last)
+			s.rows.Set(c.last-s.dropped, last)
+		}
+		c.last = number
+	}
 	s.rows.PushBack(row)
-	if !hasKey {
-		return
-	}
-	if row.chain = s.chains[string(key)]; row.chain == nil {
-		row.chain = &chain{key: string(key), first: row}
-		s.chains[row.chain.key] = row.chain
-	} else {
-		row.chain.last.next = row
-	}
-	row.chain.last = row
 }
 
 // expiry returns the last time at which the oldest row can match.
@@ -102,15 +130,16 @@ func (s *joinSide) expiry() value.Time {
 	if s.rows.Len() == 0 {
 		return value.MaxTime
 	}
-	return s.rows.Front().time + s.keep
+	return s.rows.Front().time + max(s.keep, 0)
 }
 
-func (s *joinSide) dropOldest() *heldRow {
+func (s *joinSide) dropOldest() heldRow {
 	row := s.rows.PopFront()
-	if c := row.chain; c != nil {
-		if c.first = row.next; c.first == nil {
-			delete(s.chains, c.key)
-		}
+	s.dropped++
+	if row.next > 0 {
+		row.chain.state.first += int(row.next)
+	} else if row.chain != nil {
+		s.chains.remove(row.chain)
 	}
 	return row
 }
@@ -125,7 +154,7 @@ func (j *streamJoin) due() value.Time {
 func (j *streamJoin) fire(t value.Time) {
 	for j.due() == t {
 		if row := j.left.dropOldest(); !row.matched {
-			j.left.columns.load(row.values)
+			j.left.columns.decode(row.values)
 			j.right.columns.clear()
 			j.merge.emit(j.node, j.next)
 		}
@@ -145,7 +174,7 @@ func (j *streamJoin) save(w *snapshotWriter) {
 	for _, side := range []*joinSide{&j.left, &j.right} {
 		for row := range side.rows.Iter() {
 			b := wire.AppendBool(wire.AppendInt(wire.AppendBool(w.begin(), side == &j.left), row.time), row.matched)
-			if b = wire.AppendBool(value.ArrayOf(row.values).Encode(b), row.chain != nil); row.chain != nil {
+			if b = wire.AppendBool(wire.AppendBytes(b, row.values), row.chain != nil); row.chain != nil {
 				b = wire.AppendBytes(b, row.chain.key)
 			}
 			w.end(b)
@@ -158,13 +187,10 @@ func (j *streamJoin) restore(r *wire.Reader) {
 	if r.Bool() {
 		side = &j.left
 	}
-	row := &heldRow{time: r.Time(), matched: r.Bool(), values: r.Value().Clone().Items()}
+	row := heldRow{time: r.Time(), matched: r.Bool(), values: r.Bytes()}
 	if r.Bool() {
 		side.hold(row, r.Bytes(), true)
 	} else {
 		side.hold(row, nil, false)
-	}
-	if len(row.values) != len(side.columns) {
-		r.Fail()
 	}
 }

@@ -83,6 +83,13 @@ func (l layout) appendCopies(dst []value.Value) []value.Value {
 	return dst
 }
 
+// decode loads what encode wrote, and borrows it.
+func (l layout) decode(b []byte) {
+	for _, register := range l {
+		*register, b, _ = value.Decode(b) // it was under a checksum
+	}
+}
+
 func (l layout) encode(dst []byte) []byte {
 	for _, register := range l {
 		dst = register.Encode(dst)
@@ -100,14 +107,8 @@ func (m *machine) runner(name string) *udf.Runner {
 
 func noScript(name string) error { return fmt.Errorf("the user function %s has no source", name) }
 
-func (m *machine) userAggregate(name string) aggregate.Script {
-	runner := m.runner(name)
-	return func(values []value.Value, times []value.Time) (value.Value, error) {
-		if runner == nil {
-			return value.Value{}, noScript(name)
-		}
-		return runner.Aggregate(m.scriptEnv(), values, times)
-	}
+func (m *machine) userAggregate(name string) *aggregate.Script {
+	return &aggregate.Script{Runner: m.runner(name), Env: func() udf.Env { return m.scriptEnv() }, Missing: noScript(name)}
 }
 
 // An Error is the failure of an expression on one row.

@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/gammazero/deque"
 	"github.com/tidwall/btree"
@@ -54,51 +54,69 @@ func (c *paneCutter) end(t value.Time) value.Time {
 type panes struct {
 	*groupOutput
 	cutter paneCutter
-	open   btree.Map[value.Time, *keyTable] // by their ends
-	first  value.Time                       // the least key of open
-	last   *keyTable                        // the pane that was last used, which ends at lastAt
-	lastAt value.Time
-	spare  *keyTable
+	// The open panes by their ends. A sliding window has one at a time, which is kept out of the tree.
+	first     value.Time
+	firstPane *keyTable
+	later     btree.Map[value.Time, *keyTable]
+	last      *keyTable // the pane that was last used, which ends at lastAt
+	lastAt    value.Time
+	spare     *keyTable
 
-	totals  map[string]*total
+	totals  keyed[total]
 	parts   deque.Deque[totalPart] // in the order of their ends
-	listed  []*total               // hopping: all the totals; sliding: those that changed
+	listed  []*slot[total]         // hopping: all the totals; sliding: those that changed
 	sorted  bool
 	nextHop value.Time // matters only while there are parts
 }
 
+// A total borrows the cell of its first part until it has a second.
 type total struct {
-	name    []byte // the key and then its note
-	keySize int32
-	cell    aggregate.Cell
-	parts   int32
-	listed  bool
+	note   *[]byte
+	cell   aggregate.Cell
+	parts  int32
+	owns   bool // its cell
+	listed bool
 }
 
-func (t *total) key() []byte      { return t.name[:t.keySize] }
-func (t *total) spelling() []byte { return spellingOf(t.key(), t.name[t.keySize:]) }
+// spell returns the spelling of a total's key, which is valid until the group in hand changes.
+func (p *panes) spell(t *slot[total]) []byte {
+	if t.state.note != nil {
+		return *t.state.note
+	}
+	p.spelling = append(p.spelling[:0], t.key...)
+	return p.spelling
+}
 
 type totalPart struct {
 	end   value.Time
-	total *total
+	total *slot[total]
 	cell  aggregate.Cell
 }
 
 func newPanes(out *groupOutput, w *plan.Window) *panes {
-	return &panes{groupOutput: out, cutter: paneCutter{Window: w}, first: value.MaxTime, totals: map[string]*total{}}
+	return &panes{groupOutput: out, cutter: paneCutter{Window: w}, first: value.MaxTime}
 }
 
 func (p *panes) pane(end value.Time) *keyTable {
 	if p.last != nil && p.lastAt == end {
 		return p.last
 	}
-	pane, found := p.open.Get(end)
-	if !found {
+	pane := p.firstPane
+	if end != p.first {
+		pane, _ = p.later.Get(end)
+	}
+	if pane == nil {
 		if pane, p.spare = p.spare, nil; pane == nil {
 			pane = new(keyTable)
 		}
-		p.open.Set(end, pane)
-		p.first = min(p.first, end)
+		if end > p.first {
+			p.later.Set(end, pane)
+		} else {
+			if p.firstPane != nil {
+				p.later.Set(p.first, p.firstPane)
+			}
+			p.first, p.firstPane = end, pane
+		}
 	}
 	p.last, p.lastAt = pane, end
 	return pane
@@ -147,9 +165,9 @@ func (p *panes) fire(t value.Time) {
 	}
 	w := p.cutter.Window
 	for p.first <= t {
-		end, pane, _ := p.open.PopMin()
-		if p.first = value.MaxTime; p.open.Len() > 0 {
-			p.first, _, _ = p.open.Min()
+		end, pane := p.first, p.firstPane
+		if p.first, p.firstPane = value.MaxTime, nil; p.later.Len() > 0 {
+			p.first, p.firstPane, _ = p.later.PopMin()
 		}
 		if w.Kind == plan.Tumbling {
 			p.emitAll(w, pane)
@@ -160,7 +178,7 @@ func (p *panes) fire(t value.Time) {
 			}
 			pane.reset()
 		}
-		if p.last = nil; len(pane.index) <= 1<<16 {
+		if p.last = nil; len(pane.index) <= 1<<14 {
 			p.spare = pane
 		}
 	}
@@ -171,83 +189,115 @@ func (p *panes) fire(t value.Time) {
 	p.nextHop = t + w.Hop
 }
 
-func (p *panes) list(t *total) {
-	if !t.listed {
-		t.listed, p.listed, p.sorted = true, append(p.listed, t), false
+func (p *panes) list(t *slot[total]) {
+	if !t.state.listed {
+		t.state.listed, p.listed, p.sorted = true, append(p.listed, t), false
 	}
 }
 
 func (p *panes) enter(end value.Time, key, note []byte, cell aggregate.Cell) {
-	t := p.totals[string(key)]
-	if t == nil {
-		t = &total{name: slices.Concat(key, note), keySize: int32(len(key)), cell: p.pool.New()}
-		p.totals[value.TextBytes(t.key()).Text()] = t // the name never changes, so the map can borrow it
+	s, isNew := p.totals.add(key)
+	t := &s.state
+	if isNew {
+		if t.cell = cell; len(note) > 0 {
+			t.note = new(slices.Clone(note))
+		}
 	}
-	t.parts++
-	p.pool.Enter(t.cell, cell)
-	p.parts.PushBack(totalPart{end, t, cell})
-	p.list(t)
+	if !t.owns && (!isNew || p.pool.Scripted()) {
+		only := t.cell
+		if t.cell, t.owns = p.pool.New(), true; !isNew {
+			p.pool.Enter(t.cell, only)
+		}
+	}
+	if t.parts++; t.owns {
+		p.pool.Enter(t.cell, cell)
+	}
+	p.parts.PushBack(totalPart{end, s, cell})
+	p.list(s)
 }
 
 func (p *panes) leave(part totalPart) {
-	t := part.total
-	p.pool.Leave(t.cell, part.cell)
-	p.pool.Free(part.cell)
-	p.list(t)
-	if t.parts--; t.parts == 0 {
+	t := &part.total.state
+	if t.parts--; t.parts > 0 {
+		p.pool.Leave(t.cell, part.cell)
+		p.list(part.total)
+	} else if p.totals.remove(part.total); t.owns {
 		p.pool.Free(t.cell)
-		delete(p.totals, string(t.key()))
 	}
+	p.pool.Free(part.cell)
 }
 
 func (p *panes) emitTotals() {
-	p.listed = slices.DeleteFunc(p.listed, func(t *total) bool { return t.parts == 0 })
-	if !p.sorted {
-		slices.SortFunc(p.listed, func(a, b *total) int { return bytes.Compare(a.key(), b.key()) })
-		p.sorted = true
+	p.listed = slices.DeleteFunc(p.listed, func(t *slot[total]) bool { return t.state.parts == 0 })
+	if !p.sorted && len(p.listed) > 1 {
+		slices.SortFunc(p.listed, func(a, b *slot[total]) int { return strings.Compare(a.key, b.key) })
 	}
+	p.sorted = true
 	for _, t := range p.listed {
-		p.emit(p.cutter.Window, t.spelling(), t.cell)
+		p.emit(p.cutter.Window, p.spell(t), t.state.cell)
 	}
 	p.forgetChanges()
 }
 
 func (p *panes) forgetChanges() {
 	if p.cutter.Kind == plan.Sliding {
-		for _, t := range p.listed {
-			t.listed = false
+		for i, t := range p.listed {
+			t.state.listed, p.listed[i] = false, nil
 		}
-		p.listed = slices.Delete(p.listed, 0, len(p.listed))
+		p.listed = p.listed[:0]
 	}
 }
 
 func (*panes) expire(value.Time) {}
 
+// The kinds of record in a snapshot of panes.
+const (
+	openPart = iota
+	enteredPart
+	scriptedTotal
+)
+
 func (p *panes) save(w *snapshotWriter) {
 	for part := range p.parts.Iter() {
-		b := wire.AppendInt(wire.AppendBool(w.begin(), true), p.nextHop-part.end)
-		w.end(p.appendPart(b, part.end, part.total.spelling(), part.cell))
+		b := wire.AppendInt(wire.AppendInt(w.begin(), enteredPart), p.nextHop-part.end)
+		w.end(p.appendPart(b, part.end, p.spell(part.total), part.cell))
 	}
-	p.open.Scan(func(end value.Time, pane *keyTable) bool {
+	if p.pool.Scripted() {
+		for t := range p.totals.all {
+			w.end(p.pool.EncodeTotal(wire.AppendBytes(wire.AppendInt(w.begin(), scriptedTotal), t.key), t.state.cell))
+		}
+	}
+	savePane := func(end value.Time, pane *keyTable) bool {
 		for i := range pane.entries {
 			e := &pane.entries[i]
-			w.end(p.appendPart(wire.AppendBool(w.begin(), false), end, pane.spelling(e), e.cell))
+			w.end(p.appendPart(wire.AppendInt(w.begin(), openPart), end, pane.spelling(e), e.cell))
 		}
 		return true
-	})
+	}
+	if p.firstPane != nil {
+		savePane(p.first, p.firstPane)
+	}
+	p.later.Scan(savePane)
 }
 
 func (p *panes) restore(r *wire.Reader) {
-	if entered := r.Bool(); !entered {
+	switch r.Int() {
+	case openPart:
 		end := r.Time()
 		p.readKey(r)
 		p.pool.Merge(p.cell(p.pane(end)), r)
-		return
+	case enteredPart:
+		ahead, end, cell := r.Time(), r.Time(), p.pool.New()
+		p.nextHop = end + ahead
+		p.readKey(r)
+		p.pool.Merge(cell, r)
+		p.enter(end, p.key, p.note(), cell)
+		p.forgetChanges()
+	default:
+		if t := p.totals.find(r.Bytes()); t != nil {
+			p.pool.RestoreTotal(t.state.cell, r)
+		} else {
+			r.Fail()
+		}
 	}
-	ahead, end, cell := r.Time(), r.Time(), p.pool.New()
-	p.nextHop = end + ahead
-	p.readKey(r)
-	p.pool.Merge(cell, r)
-	p.enter(end, p.key, p.note(), cell)
-	p.forgetChanges()
 }

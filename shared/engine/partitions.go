@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"container/list"
-
 	"sluice/shared/engine/internal/wire"
 	"sluice/shared/value"
 )
@@ -22,15 +20,16 @@ type partitions[H history] struct {
 	keys     *exprs
 	duration value.Time
 	create   func() H
-	byKey    map[string]*list.Element
-	byAge    list.List // of *partition[H], the longest unused first
-	key      []byte
+	byKey    keyed[partition[H]]
+	// The ends of a list of all the partitions, in the order of their last use.
+	oldest, newest *slot[partition[H]]
+	key            []byte
 }
 
 type partition[H history] struct {
-	key     string
-	used    value.Time
-	history H
+	older, newer *slot[partition[H]]
+	used         value.Time
+	history      H
 }
 
 // current returns the history of the row in hand.
@@ -43,40 +42,49 @@ func (p *partitions[H]) current() (h H, err error) {
 }
 
 func (p *partitions[H]) use(key []byte, t value.Time) H {
-	element := p.byKey[string(key)]
-	if element == nil {
-		if p.byKey == nil {
-			p.byKey = map[string]*list.Element{}
-		}
-		created := &partition[H]{key: string(key), history: p.create()}
-		element = p.byAge.PushBack(created)
-		p.byKey[created.key] = element
+	s, isNew := p.byKey.add(key)
+	if isNew {
+		s.state.history = p.create()
+	} else {
+		p.unlink(s)
 	}
-	p.byAge.MoveToBack(element)
-	found := element.Value.(*partition[H])
-	found.used = t
-	return found.history
+	if s.state.older, s.state.newer = p.newest, nil; p.newest == nil {
+		p.oldest = s
+	} else {
+		p.newest.state.newer = s
+	}
+	p.newest, s.state.used = s, t
+	return s.state.history
+}
+
+func (p *partitions[H]) unlink(s *slot[partition[H]]) {
+	older, newer := s.state.older, s.state.newer
+	if older == nil {
+		p.oldest = newer
+	} else {
+		older.state.newer = newer
+	}
+	if newer == nil {
+		p.newest = older
+	} else {
+		newer.state.older = older
+	}
 }
 
 func (*partitions[H]) due() value.Time { return value.MaxTime }
 func (*partitions[H]) fire(value.Time) {}
 
 func (p *partitions[H]) expire(watermark value.Time) {
-	for element := p.byAge.Front(); element != nil; element = p.byAge.Front() {
-		oldest := element.Value.(*partition[H])
-		if oldest.used+p.duration >= watermark {
-			return
-		}
-		oldest.history.release()
-		delete(p.byKey, oldest.key)
-		p.byAge.Remove(element)
+	for s := p.oldest; s != nil && s.state.used+p.duration < watermark; s = p.oldest {
+		s.state.history.release()
+		p.byKey.remove(s)
+		p.unlink(s)
 	}
 }
 
 func (p *partitions[H]) save(w *snapshotWriter) {
-	for element := p.byAge.Front(); element != nil; element = element.Next() {
-		held := element.Value.(*partition[H])
-		w.end(held.history.encode(wire.AppendInt(wire.AppendBytes(w.begin(), held.key), held.used)))
+	for s := p.oldest; s != nil; s = s.state.newer {
+		w.end(s.state.history.encode(wire.AppendInt(wire.AppendBytes(w.begin(), s.key), s.state.used)))
 	}
 }
 

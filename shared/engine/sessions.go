@@ -3,6 +3,7 @@ package engine
 import (
 	"container/heap"
 
+	"sluice/shared/engine/aggregate"
 	"sluice/shared/engine/internal/wire"
 	"sluice/shared/plan"
 	"sluice/shared/value"
@@ -14,23 +15,29 @@ type sessions struct {
 	*groupOutput
 	window    *plan.Window
 	partition *exprs
-	open      map[string]*session
-	timers    queue[*session]
+	open      keyed[session]
+	timers    queue[timer]
 }
 
 type session struct {
-	key         string
 	start, last value.Time
 	timer       value.Time // its end as it was last worked out; rows only put that off
-	groups      keyTable
+
+	// Most sessions have one group, spelt as its key is, which needs no table.
+	only   string // its key
+	cell   aggregate.Cell
+	hasOne bool
+	groups *keyTable
 }
 
-func (a *session) before(b *session) bool {
-	return a.timer < b.timer || a.timer == b.timer && a.key < b.key
+type timer struct{ *slot[session] }
+
+func (a timer) before(b timer) bool {
+	return a.state.timer < b.state.timer || a.state.timer == b.state.timer && a.key < b.key
 }
 
 func newSessions(out *groupOutput, w *plan.Window) *sessions {
-	return &sessions{groupOutput: out, window: w, partition: out.merge.exprs(w.Partition), open: map[string]*session{}}
+	return &sessions{groupOutput: out, window: w, partition: out.merge.exprs(w.Partition)}
 }
 
 // end is the timeout, or the first multiple of the maximum at which the session is that long.
@@ -38,11 +45,48 @@ func (s *sessions) end(of *session) value.Time {
 	return min(of.last+s.window.Timeout, ceiling(of.start+s.window.Size, s.window.Size, 0))
 }
 
-func (s *sessions) begin(key []byte, start, last value.Time) *session {
-	opened := &session{key: string(key), start: start, last: last}
-	opened.timer, s.open[opened.key] = s.end(opened), opened
-	heap.Push(&s.timers, opened)
-	return opened
+// session returns the open session of a key, which has the given times if it is new.
+func (s *sessions) session(key []byte, start, last value.Time) *slot[session] {
+	found, isNew := s.open.add(key)
+	if isNew {
+		found.state = session{start: start, last: last}
+		found.state.timer = s.end(&found.state)
+		heap.Push(&s.timers, timer{found})
+	}
+	return found
+}
+
+// cellIn returns a session's cell for the group in hand.
+func (s *sessions) cellIn(open *slot[session]) aggregate.Cell {
+	in := &open.state
+	if in.groups == nil && s.note() == nil {
+		if !in.hasOne {
+			if in.only, in.cell, in.hasOne = open.key, s.pool.New(), true; in.only != string(s.key) {
+				in.only = string(s.key)
+			}
+		}
+		if in.only == string(s.key) {
+			return in.cell
+		}
+	}
+	if in.groups == nil {
+		if in.groups = new(keyTable); in.hasOne {
+			e, _ := in.groups.add([]byte(in.only))
+			e.cell, in.only, in.hasOne = in.cell, "", false
+		}
+	}
+	return s.cell(in.groups)
+}
+
+func (s *sessions) close(of *session) {
+	if of.hasOne {
+		s.spelling = append(s.spelling[:0], of.only...)
+		s.emit(s.window, s.spelling, of.cell)
+		s.pool.Free(of.cell)
+	} else if of.groups != nil {
+		s.emitAll(s.window, of.groups)
+	}
+	of.hasOne, of.groups = false, nil
 }
 
 func (s *sessions) add(keys, args []value.Value) (err error) {
@@ -50,13 +94,10 @@ func (s *sessions) add(keys, args []value.Value) (err error) {
 	if m.scratch, err = s.partition.appendKey(m.scratch[:0]); err != nil {
 		return err
 	}
-	current := s.open[string(m.scratch)]
-	if current == nil {
-		current = s.begin(m.scratch, m.now, m.now)
-	}
-	current.last = m.now
+	current := s.session(m.scratch, m.now, m.now)
+	current.state.last = m.now
 	s.setKey(keys)
-	s.pool.Add(s.cell(&current.groups), args)
+	s.pool.Add(s.cellIn(current), args)
 	return nil
 }
 
@@ -64,16 +105,16 @@ func (s *sessions) due() value.Time {
 	if len(s.timers) == 0 {
 		return value.MaxTime
 	}
-	return s.timers[0].timer
+	return s.timers[0].state.timer
 }
 
 func (s *sessions) fire(t value.Time) {
 	for s.due() == t {
-		first := s.timers[0]
+		first := &s.timers[0].state
 		if s.end(first) == t {
-			s.emitAll(s.window, &first.groups)
+			s.close(first)
 			if first.last+s.window.Timeout == t {
-				delete(s.open, first.key)
+				s.open.remove(s.timers[0].slot)
 				heap.Pop(&s.timers)
 				continue
 			}
@@ -87,21 +128,29 @@ func (s *sessions) fire(t value.Time) {
 func (*sessions) expire(value.Time) {}
 
 func (s *sessions) save(w *snapshotWriter) {
-	for _, open := range s.timers {
-		b := wire.AppendInt(wire.AppendInt(wire.AppendBytes(w.begin(), open.key), open.start), open.last)
-		b = wire.AppendInt(b, len(open.groups.entries))
-		for i := range open.groups.entries {
-			e := &open.groups.entries[i]
-			b = s.pool.Encode(wire.AppendBytes(b, open.groups.spelling(e)), e.cell)
+	for _, t := range s.timers {
+		open := &t.state
+		b := wire.AppendInt(wire.AppendInt(wire.AppendBytes(w.begin(), t.key), open.start), open.last)
+		switch {
+		case open.hasOne:
+			b = s.pool.Encode(wire.AppendBytes(wire.AppendInt(b, 1), open.only), open.cell)
+		case open.groups == nil:
+			b = wire.AppendInt(b, 0)
+		default:
+			b = wire.AppendInt(b, len(open.groups.entries))
+			for i := range open.groups.entries {
+				e := &open.groups.entries[i]
+				b = s.pool.Encode(wire.AppendBytes(b, open.groups.spelling(e)), e.cell)
+			}
 		}
 		w.end(b)
 	}
 }
 
 func (s *sessions) restore(r *wire.Reader) {
-	opened := s.begin(r.Bytes(), r.Time(), r.Time())
+	opened := s.session(r.Bytes(), r.Time(), r.Time())
 	for range r.Count() {
 		s.readKey(r)
-		s.pool.Merge(s.cell(&opened.groups), r)
+		s.pool.Merge(s.cellIn(opened), r)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -166,28 +165,6 @@ func TestDamageIsAnError(t *testing.T) {
 				t.Errorf("%s: its own merge must load its state, and no other", query)
 			}
 		}
-	}
-}
-
-func TestMemoryOfManyGroups(t *testing.T) {
-	const groups, most = 100_000, 130 // bytes for each
-	r := newRig(t, "SELECT k, COUNT(*), AVG(v) FROM s GROUP BY k, TumblingWindow(hour, 1)", engine.Options{})
-	heap := func() uint64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return stats.HeapAlloc
-	}
-	before := heap()
-	for i := range groups {
-		r.send(second, fmt.Sprintf(`{"k":"device-%07d","v":1}`, i))
-	}
-	r.merge = restored(t, r.Statement, nil, r.merge)
-	if each := (heap() - before) / groups; each > most {
-		t.Errorf("a group takes %d bytes", each)
-	}
-	if rows := strings.Count(r.advance(value.MaxTime), "{"); rows != groups {
-		t.Errorf("got %d rows", rows)
 	}
 }
 

@@ -155,33 +155,6 @@ func (r *Runner) Call(env Env, args []value.Value) (value.Value, error) {
 	return result, err
 }
 
-// Aggregate runs an aggregate over one window: init, accumulate for each value
-// and its time, then computeResult. Each of those has its own time limit.
-func (r *Runner) Aggregate(env Env, values []value.Value, times []value.Time) (value.Value, error) {
-	return r.runAfresh(env, func(vm *goja.Runtime, constructor goja.Value) (goja.Value, error) {
-		state, err := vm.New(constructor)
-		if err != nil {
-			return nil, err
-		}
-		call := func(name string, args ...goja.Value) (goja.Value, error) {
-			method, ok := goja.AssertFunction(state.Get(name))
-			if !ok {
-				return nil, fmt.Errorf("the aggregate has no method %s", name)
-			}
-			r.watchdog.extend()
-			return method(state, args...)
-		}
-		_, err = call("init")
-		for i := 0; err == nil && i < len(values); i++ {
-			_, err = call("accumulate", toJS(vm, values[i]), toJS(vm, value.Instant(times[i])))
-		}
-		if err != nil {
-			return nil, err
-		}
-		return call("computeResult")
-	})
-}
-
 // maxCallDepth stops endless recursion long before the time limit would.
 const maxCallDepth = 2000
 

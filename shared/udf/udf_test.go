@@ -102,11 +102,18 @@ func TestAggregate(t *testing.T) {
 	r := runner(t, `function main() {
 		this.init = function () { this.sum = 0 }
 		this.accumulate = function (value, time) { this.sum += value * time.getSeconds() }
+		this.deaccumulate = function (value, time) { this.sum -= value * time.getSeconds() }
 		this.computeResult = function () { return this.sum }
 	}`)
+	row := func(v value.Value, second value.Time) Rows {
+		return func(yield func(value.Value, value.Time) bool) { yield(v, second*value.TicksPerSecond) }
+	}
 	for range 2 {
-		got, err := r.Aggregate(Env{}, []value.Value{value.Int(2), value.Double(0.25)}, []value.Time{value.TicksPerSecond, 2 * value.TicksPerSecond})
-		if err != nil || got.String() != "2.5" {
+		a := r.NewAggregate()
+		if got, err := a.Step(Env{}, row(value.Int(2), 1), nil); err != nil || got.String() != "2" || !a.Reversible() {
+			t.Errorf("got %v, %v", got, err)
+		}
+		if got, err := a.Step(Env{}, row(value.Double(0.25), 2), row(value.Int(2), 1)); err != nil || got.String() != "0.5" {
 			t.Errorf("got %v, %v", got, err)
 		}
 	}

@@ -19,9 +19,6 @@ import (
 // which rows are added to, or a total, which parts enter and leave.
 type Cell int32
 
-// A Script computes a user aggregate from its values and their times.
-type Script func(values []value.Value, times []value.Time) (value.Value, error)
-
 // A state is one function's share of a cell. Its zero is the state of no rows.
 type state[S any] interface {
 	*S
@@ -81,7 +78,8 @@ type function struct {
 	from, to int // its arguments among those of the pool
 	prepare  func(args []value.Value) error
 	compare  func(a, b value.Value) int // the better one is less
-	script   Script
+	script   *Script
+	scripted *paged[scripted, *scripted]
 	scratch  []byte
 }
 
@@ -122,8 +120,11 @@ func newFunction(call *plan.Aggregate) *function {
 		f.states, f.prepare, f.compare = new(paged[ranking, *ranking]), prepareNumber, valueOrder(call.Descending[0])
 	case "PERCENTILE_DISC":
 		f.states, f.prepare, f.compare = new(paged[ranking, *ranking]), prepareExtreme, valueOrder(call.Descending[0])
-	case "Collect", plan.UserAggregate:
+	case "Collect":
 		f.states = new(paged[list, *list])
+	case plan.UserAggregate:
+		f.scripted = new(paged[scripted, *scripted])
+		f.states = f.scripted
 	default:
 		panic(fmt.Sprintf("aggregate: %s is in the function table but has no code", call.Function))
 	}
@@ -133,19 +134,20 @@ func newFunction(call *plan.Aggregate) *function {
 // A Pool holds the cells of one operator. It serves one goroutine.
 type Pool struct {
 	functions []*function
+	scripts   []*function // the user aggregates among them
 	size      int
 	free      []Cell
 }
 
 // NewPool returns a pool for some calls. The arguments of a row are those of
 // each call in turn.
-func NewPool(calls []*plan.Aggregate, script func(name string) Script) *Pool {
+func NewPool(calls []*plan.Aggregate, script func(name string) *Script) *Pool {
 	p, width := &Pool{}, 0
 	for _, call := range calls {
 		f := newFunction(call)
 		f.from, f.to = width, width+len(call.Args)
 		if call.Script != "" {
-			f.script = script(call.Script)
+			f.script, p.scripts = script(call.Script), append(p.scripts, f)
 		}
 		p.functions, width = append(p.functions, f), f.to
 	}

@@ -56,8 +56,7 @@ func (d *distinct) merge(_ *function, r *wire.Reader) {
 	}
 }
 
-// A list holds the arguments of each row, for Collect and for a user aggregate,
-// whose own state could not be saved.
+// A list holds the arguments of each row.
 type list struct{ items []value.Value }
 
 func (l *list) add(_ *function, args []value.Value) {
@@ -73,16 +72,7 @@ func (l *list) leave(_ *function, part *list) {
 	l.items = l.items[len(part.items):]
 }
 
-func (l *list) result(f *function) (value.Value, error) {
-	if f.script == nil {
-		return value.ArrayOf(l.items), nil
-	}
-	values, times := make([]value.Value, len(l.items)/2), make([]value.Time, len(l.items)/2)
-	for i := range values {
-		values[i], times[i] = l.items[2*i], l.items[2*i+1].Time()
-	}
-	return f.script(values, times)
-}
+func (l *list) result(*function) (value.Value, error) { return value.ArrayOf(l.items), nil }
 
 func (l *list) encode(dst []byte) []byte { return value.ArrayOf(l.items).Encode(dst) }
 

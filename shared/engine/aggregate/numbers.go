@@ -59,6 +59,7 @@ type sum struct {
 type floatSum struct {
 	exact
 	count int64
+	room  [1]float64 // for a sum of one part
 }
 
 func (s *sum) addWide(high int64, low uint64) {
@@ -70,6 +71,7 @@ func (s *sum) addWide(high int64, low uint64) {
 func (s *sum) floatPart() *floatSum {
 	if s.floats == nil {
 		s.floats = new(floatSum)
+		s.floats.parts = s.floats.room[:0]
 	}
 	return s.floats
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gammazero/deque"
 	"github.com/tidwall/btree"
 
 	"sluice/shared/engine/internal/wire"
@@ -125,7 +124,7 @@ func rowOrder(descending []bool) func(a, b value.Value) int {
 // be the best, in the order in which they would be.
 type extreme struct {
 	best       value.Value
-	contenders *deque.Deque[value.Value]
+	contenders *[]value.Value // after the best
 }
 
 func (e *extreme) add(f *function, args []value.Value) {
@@ -138,23 +137,28 @@ func (e *extreme) enter(f *function, part *extreme) {
 	if part.best.IsNull() {
 		return
 	}
+	if e.best.IsNull() || f.compare(part.best, e.best) < 0 {
+		if e.best = part.best; e.contenders != nil {
+			*e.contenders = slices.Delete(*e.contenders, 0, len(*e.contenders))
+		}
+		return
+	}
 	if e.contenders == nil {
-		e.contenders = new(deque.Deque[value.Value])
+		e.contenders = new([]value.Value)
 	}
-	for e.contenders.Len() > 0 && f.compare(part.best, e.contenders.Back()) < 0 {
-		e.contenders.PopBack()
+	kept := *e.contenders
+	for len(kept) > 0 && f.compare(part.best, kept[len(kept)-1]) < 0 {
+		kept = kept[:len(kept)-1]
 	}
-	e.contenders.PushBack(part.best)
-	e.best = e.contenders.Front()
+	*e.contenders = append(kept, part.best)
 }
 
 func (e *extreme) leave(f *function, part *extreme) {
 	if part.best.IsNull() || f.compare(part.best, e.best) != 0 {
 		return
 	}
-	e.contenders.PopFront()
-	if e.best = (value.Value{}); e.contenders.Len() > 0 {
-		e.best = e.contenders.Front()
+	if e.best = (value.Value{}); e.contenders != nil && len(*e.contenders) > 0 {
+		e.best, *e.contenders = (*e.contenders)[0], (*e.contenders)[1:]
 	}
 }
 

@@ -11,7 +11,11 @@ import (
 )
 
 // A History is the recent values of one series, in order of size.
-type History struct{ sorted []float64 }
+type History struct {
+	sorted   []float64
+	shrink   float64 // Silverman's factor for a history of shrinkAt values
+	shrinkAt int
+}
 
 // Add puts a value in the history.
 func (h *History) Add(x float64) {
@@ -42,21 +46,46 @@ func (h *History) bandwidth() float64 {
 			deviation += math.Abs(x/2-h.sorted[n/2]/2) / float64(n)
 		}
 	}
-	return max(min(1.06*deviation*math.Pow(float64(n), -0.2), math.MaxFloat64/8), math.SmallestNonzeroFloat64)
+	if h.shrinkAt != n {
+		h.shrinkAt, h.shrink = n, 1.06*math.Pow(float64(n), -0.2)
+	}
+	return max(min(deviation*h.shrink, math.MaxFloat64/8), 0x1p-1000)
 }
+
+const (
+	reach = 6   // bandwidths, past which a kernel is all on one side
+	steps = 128 // of kernelTail in a bandwidth
+)
+
+// kernelTail is the share of a kernel that lies above a point, by the kernel's
+// place from reach below that point to reach above it. A straight line between
+// two entries is right to 0.03%, at a tenth of the cost of math.Erfc.
+var kernelTail = func() (table [2*reach*steps + 2]float64) {
+	for i := range table {
+		table[i] = math.Erfc((reach-float64(i)/steps)/math.Sqrt2) / 2
+	}
+	return table
+}()
 
 // Tails returns the chance of a value as high as x, and of one as low, under a
 // Gaussian kernel density estimate of the history.
 func (h *History) Tails(x float64) (high, low float64) {
-	const reach = 6 // bandwidths, past which a kernel is all on one side
 	width := h.bandwidth()
 	from, _ := slices.BinarySearch(h.sorted, x-reach*width)
-	near := h.sorted[from:]
-	for len(near) > 0 && near[0] <= x+reach*width {
-		high += math.Erfc((x-near[0])/width/math.Sqrt2) / 2
-		near = near[1:]
+	near, scale := h.sorted[from:], steps/width
+	for i, y := range near {
+		// The conversions keep products from being fused, which only some processors do.
+		place := float64((y-x)*scale) + reach*steps
+		if place > 2*reach*steps {
+			high += float64(len(near) - i)
+			break
+		}
+		if place >= 0 {
+			step := int(place)
+			high += kernelTail[step] + float64((place-float64(step))*(kernelTail[step+1]-kernelTail[step]))
+		}
 	}
-	high = (high + float64(len(near))) / float64(len(h.sorted))
+	high /= float64(len(h.sorted))
 	return high, 1 - high
 }
 
