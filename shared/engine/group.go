@@ -191,5 +191,6 @@ func (o *groupOutput) emitAll(w *plan.Window, groups *keyTable) {
 		o.emit(w, groups.spelling(e), e.cell)
 		o.pool.Free(e.cell)
 	}
+	o.keyColumns.clear() // or they would keep all the table's keys alive
 	groups.reset()
 }
