@@ -115,5 +115,5 @@ func (h handlers) fail(w http.ResponseWriter, r *http.Request, code int, err err
 func reply(w http.ResponseWriter, code int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body) //nolint:errchkjson // the caller has gone, and will ask again
+	_ = json.NewEncoder(w).Encode(body) // the caller has gone, and will ask again
 }

@@ -142,7 +142,7 @@ func (c *Compiled) Deployment() string {
 }
 
 func digest(v any) string {
-	data, _ := json.Marshal(v) //nolint:errchkjson // only strings, numbers, and maps and lists of them
+	data, _ := json.Marshal(v) // only strings, numbers, and maps and lists of them
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:12])
 }

@@ -82,7 +82,7 @@ func (d *Deployment) choosePlan() error {
 	}
 	var deployed outputs
 	if d.recall(&deployed) != nil {
-		return nil //nolint:nilerr // nothing is known to be deployed
+		return nil // nothing is known to be deployed
 	}
 	name := deployed.AppName.Value
 	running := name[strings.LastIndex(name, "-")+1:]

@@ -52,7 +52,7 @@ func Write(dir string, files Files) ([]string, error) {
 	stale := files.Stale(dir)
 	for _, path := range stale {
 		target := filepath.Join(dir, path)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o750), os.WriteFile(target, files[path], 0o644)); err != nil { //nolint:gosec // source files
+		if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o750), os.WriteFile(target, files[path], 0o644)); err != nil {
 			return nil, err
 		}
 	}

@@ -47,7 +47,7 @@ func NewGenerator(path string, seed uint64) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{counters: map[string]int64{}, random: rand.New(rand.NewPCG(seed, 0))} //nolint:gosec // test data
+	g := &Generator{counters: map[string]int64{}, random: rand.New(rand.NewPCG(seed, 0))}
 	for reader := codec.NewReader(bytes.NewReader(data), new(codec.Shape), codec.OptionsFor(path)); ; {
 		slots, err := reader.Next()
 		if errors.Is(err, io.EOF) {

@@ -46,7 +46,7 @@ func (c Consumer) Run(ctx context.Context) error {
 		return struct{}{}, err
 	}, backoff.WithMaxElapsedTime(0), c.notify("the consumer stopped, and starts again"))
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // it was asked to stop
+		return nil // it was asked to stop
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func (s *Store) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
 	if err != nil {
 		return nil, err
 	}
-	statement, err := db.PrepareContext(ctx, query) //nolint:sqlclosecheck // closed with the file
+	statement, err := db.PrepareContext(ctx, query)
 	s.prepared[query] = statement
 	return statement, err
 }
