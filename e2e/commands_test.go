@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -26,6 +27,8 @@ func TestExitCodesAndMessages(t *testing.T) {
 		"bad/functions/j/job.yaml":     "inputs: {i: {hub: h}}\noutputs: {o: {type: sql, table: t}}",
 		"bad/functions/j/query.asaql":  "SELECT v,\n  UPER(v) INTO o FROM i",
 		"bad/functions/k/job.yaml":     "inputs:\n  i:\n    hubb: h",
+		"events/1.json":                `{"v":1}`,
+		"events/2.json":                `{"v":2}`,
 		"lone.asaql":                   "SELECT udf.f(s.v) AS v FROM s JOIN r ON s.k = r.k",
 	})
 	s.env = []string{"FUNCTIONS_CUSTOMHANDLER_PORT=" + freePort(t)}
@@ -43,6 +46,12 @@ func TestExitCodesAndMessages(t *testing.T) {
 		{"rows --app good j", 2, "--help"},
 		{"rows --app good j oo", 1, `no output "oo"`},
 		{"nonsense", 2, "unknown command"},
+		{"help nonsense", 2, "unknown command"},
+		{"completion nonsense", 2, "unknown command"},
+		{"send --app good h events nothing.json", 1, "sent 0 events"},
+		{"send --app good h events", 0, "sent 2 events"},
+		{"tail --app good h --exit", 0, `{\"v\":2}`},
+		{"deadletters replay --app good j x", 1, `no dead letter "x"`},
 		{"serve --app good", 1, "AzureWebJobsStorage"}, // nothing deployed falls back to a disk
 	} {
 		if stdout, stderr, code := s.try(strings.Fields(c.args)...); code != c.code || !strings.Contains(stdout+stderr, c.want) {
@@ -53,7 +62,11 @@ func TestExitCodesAndMessages(t *testing.T) {
 
 func TestANewAppWorks(t *testing.T) {
 	s := newShell(t)
+	apptest.WriteFiles(t, s.dir, map[string]string{".gitignore": "*.log"})
 	s.run("init", ".")
+	if ignored, _ := os.ReadFile(filepath.Join(s.dir, ".gitignore")); string(ignored) != "*.log\n/dist/\n.sluice/\nlocal.settings.json\n" {
+		t.Errorf(".gitignore holds %q", ignored)
+	}
 	s.run("new", "second-job")
 	if out := s.run("test"); strings.Count(out, "PASS") != 2 {
 		t.Errorf("the tests give:\n%s", out)
@@ -61,11 +74,12 @@ func TestANewAppWorks(t *testing.T) {
 	if _, stderr, code := s.try("check"); code != 0 || strings.Contains(stderr, "warning") {
 		t.Errorf("check: exit %d, %s", code, stderr)
 	}
-	for _, args := range [][]string{{"init", "."}, {"new", "readings"}, {"new", "../outside"}, {"new", "tick"}} {
+	for _, args := range [][]string{{"init", "."}, {"new", "readings"}, {"new", "READINGS"}, {"new", "../outside"}, {"new", "tick"}} {
 		if _, _, code := s.try(args...); code != 1 {
 			t.Errorf("sluice %v: exit %d", args, code)
 		}
 	}
+	s.run("check") // a refusal leaves nothing behind
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {

@@ -33,7 +33,7 @@ func demoCommand(env *env) *cobra.Command {
 			}
 			// No setting is read, so that a demo can never write to a real service.
 			options := app.Options{Dir: dir, Log: textLog(env.stderr), ServicesOptions: app.ServicesOptions{
-				Settings: func(string) string { return "" }, Local: true, DataDir: filepath.Join(dir, ".sluice"),
+				Settings: func(string) string { return "" }, Local: true, DataDir: filepath.Join(dir, defaultData),
 			}}
 			if cmd.Flags().Changed("data") {
 				options.DataDir = env.dataDir
@@ -44,7 +44,7 @@ func demoCommand(env *env) *cobra.Command {
 			}
 			// Skipping ahead would leave a kept folder's watermarks in the future.
 			var clock demo.Clock
-			options.Now, options.DataDir = clock.Now, filepath.Join(dir, ".sluice")
+			options.Now, options.DataDir = clock.Now, filepath.Join(dir, defaultData)
 			return open(options, func(a *app.App) error {
 				mux := handlers.New(a)
 				if err := handlers.AddSendAPI(mux, a); err != nil {

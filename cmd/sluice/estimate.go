@@ -32,7 +32,7 @@ func estimateCommand(env *env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(env.stdout, "Dollars a month at %g events a second on each input, by the prices of %s.\n", float64(rate), prices.Date)
+			fmt.Fprintf(env.stdout, "Dollars a month by the prices of %s. Events a second on each input: %.6g.\n", prices.Date, float64(rate))
 			fmt.Fprintln(env.stdout, "The hubs and the outputs are left out: they cost the same either way.")
 			w := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
 			show := func(title string, usage []estimate.Usage) {

@@ -41,6 +41,8 @@ var commands = []func(*env) *cobra.Command{
 	versionCommand,
 }
 
+const defaultData = ".sluice"
+
 // env is what all commands share: the streams and the global flags.
 type env struct {
 	stdin          io.Reader
@@ -82,7 +84,7 @@ func run(ctx context.Context, env *env, args []string) int {
 		},
 	}
 	root.PersistentFlags().StringVar(&env.appDir, "app", ".", "the `folder` that holds functions/")
-	root.PersistentFlags().StringVar(&env.dataDir, "data", ".sluice", "the `folder` that holds the embedded services' data")
+	root.PersistentFlags().StringVar(&env.dataDir, "data", defaultData, "the `folder` that holds the embedded services' data")
 	for _, command := range commands {
 		root.AddCommand(command(env))
 	}
@@ -90,6 +92,7 @@ func run(ctx context.Context, env *env, args []string) int {
 	root.SetIn(env.stdin)
 	root.SetOut(env.stdout)
 	root.SetErr(env.stderr)
+	checkBuiltInArguments(root)
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -101,4 +104,24 @@ func run(ctx context.Context, env *env, args []string) int {
 		return 2
 	}
 	return 1
+}
+
+// checkBuiltInArguments makes a wrong word after help or completion a wrong
+// command line. Cobra would print the usage, and succeed.
+func checkBuiltInArguments(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return usageError("completion needs bash, zsh, fish or powershell")
+			}
+		}
+	}
 }

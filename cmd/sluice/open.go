@@ -2,8 +2,11 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"path/filepath"
 
 	"sluice/shared/app"
 )
@@ -23,6 +26,9 @@ func (e *env) withApp(do func(a *app.App) error) error {
 	options, err := e.localOptions()
 	if err != nil {
 		return err
+	}
+	if beside := filepath.Join(e.appDir, defaultData); e.dataDir == defaultData && !exists(defaultData) && exists(beside) {
+		fmt.Fprintf(e.stderr, "There is no data in %s yet. For the app's own, give --data %s\n", defaultData, beside)
 	}
 	// dev goes on while one job is being edited, and so must the commands beside it.
 	options.Partial = true
@@ -55,3 +61,8 @@ func open(options app.Options, do func(a *app.App) error) error {
 }
 
 func textLog(w io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(w, nil)) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -33,7 +33,7 @@ func sendCommand(env *env) *cobra.Command {
 		Example: "  sluice send calls functions/calls/sample/calls.json\n  sluice send calls --rate 10\n  sluice send tweets --generate 1000",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if f.generate < 0 || f.generates() && len(args) > 2 {
+			if cmd.Flags().Changed("generate") && f.generate < 1 || f.generates() && len(args) > 2 {
 				return usageError("--generate takes a count, and at most one FILE to copy events from")
 			}
 			return env.withHub(args[0], f.connection, func(h namedHub) error { return f.run(cmd.Context(), env, h, args[1:]) })
@@ -49,6 +49,8 @@ func sendCommand(env *env) *cobra.Command {
 	flags.Var(&f.rate, "rate", "make so many events a second, until --generate are sent or Ctrl-C")
 	addConnectionFlag(cmd, &f.connection)
 	cmd.MarkFlagsMutuallyExclusive("key", "partition")
+	cmd.MarkFlagsMutuallyExclusive("raw", "generate")
+	cmd.MarkFlagsMutuallyExclusive("raw", "rate")
 	return cmd
 }
 
@@ -72,15 +74,12 @@ func (f *sendFlags) run(ctx context.Context, env *env, h namedHub, paths []strin
 
 	if f.generates() {
 		err = f.sendGenerated(ctx, append(paths, h.sample)[0])
-	} else if len(paths) == 0 {
-		paths = []string{"-"}
-	}
-	for i := 0; i < len(paths) && err == nil && !f.generates(); i++ {
-		err = f.sendFile(ctx, env, paths[i], h.input.Codec().Format)
+	} else {
+		err = f.sendFiles(ctx, env, paths, h.input.Codec().Format)
 	}
 	if err == nil {
 		err = f.Flush(ctx)
-	} else if ctx.Err() != nil && f.generates() {
+	} else if ctx.Err() != nil && (f.generates() || len(paths) == 0) {
 		err = nil // Ctrl-C is how a stream ends
 	}
 	_ = bar.Finish()
@@ -99,20 +98,50 @@ func (f *sendFlags) sendGenerated(ctx context.Context, path string) error {
 	return f.Generate(ctx, generator.Next, f.generate, float64(f.rate))
 }
 
-// sendFile sends JSON to a hub that is read as JSON. Any other gets the file as it is.
+// sendFiles sends nothing unless every path names a file.
+func (f *sendFlags) sendFiles(ctx context.Context, env *env, paths []string, hubFormat codec.Format) error {
+	if len(paths) == 0 {
+		paths = []string{"-"}
+	}
+	var files []string
+	for _, path := range paths {
+		if path == "-" {
+			files = append(files, path)
+			continue
+		}
+		found, err := codec.Files(path)
+		if err != nil {
+			return err
+		}
+		files = append(files, found...)
+	}
+	for _, path := range files {
+		if err := f.sendFile(ctx, env, path, hubFormat); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendFile sends JSON to a hub that is read as JSON, and lines to one that is
+// read as text. Any other gets the file as it is.
 func (f *sendFlags) sendFile(ctx context.Context, env *env, path string, hubFormat codec.Format) (err error) {
-	name, file := "stdin", io.NopCloser(env.stdin)
+	name, file, add := "stdin", io.NopCloser(env.stdin), f.AddStream
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
 			return err
 		}
-		name = path
+		name, add = path, f.AddFile
 	}
 	defer file.Close()
-	if f.raw || hubFormat != "" && hubFormat != codec.JSON {
-		err = f.AddRaw(ctx, file, !f.raw && hubFormat == codec.PlainText)
+	format := codec.OptionsFor(name)
+	if hubFormat == codec.PlainText {
+		format.Format = hubFormat
+	}
+	if f.raw || hubFormat == codec.CSV || hubFormat == codec.Avro {
+		err = f.AddRaw(ctx, file)
 	} else {
-		err = f.AddFile(ctx, file, codec.OptionsFor(name), func(bad *codec.BadEvent) {
+		err = add(ctx, file, format, func(bad *codec.BadEvent) {
 			fmt.Fprintf(env.stderr, "%s: %v; sending it as it is\n", name, bad)
 		})
 	}

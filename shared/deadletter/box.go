@@ -78,7 +78,9 @@ func (b Box) Get(ctx context.Context, id string) (*Letter, error) {
 		name = b.Prefix + replayed + id + ending
 		data, err = b.Store.Get(ctx, name)
 	}
-	if err != nil {
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, fmt.Errorf("the job has no dead letter %q: %w", id, store.ErrNotFound)
+	} else if err != nil {
 		return nil, fmt.Errorf("read dead letter %s: %w", id, err)
 	}
 	var letter Letter

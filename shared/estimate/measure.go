@@ -23,8 +23,9 @@ const (
 	tickEvery = 30 * time.Second
 	// turnaround is how long the host takes from a reply to the next batch.
 	turnaround = 50 * time.Millisecond
-	// A run is as long as this many events take, within bounds.
+	// A run is as long as this many events take, or this many bytes of them, within bounds.
 	eventsToRun = 300_000
+	bytesToRun  = 30 << 20
 )
 
 // Usage is what one job uses in a second.
@@ -53,6 +54,7 @@ type partition struct {
 func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 	began := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 	m := &model{job: j, now: began, store: &meteredStore{Store: memory.New()}}
+	events := eventsToRun
 	for input := range j.Program.Inputs {
 		entry := j.Input(input)
 		path := sample.Path(j.Dir, entry.Name)
@@ -63,6 +65,7 @@ func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 		if err != nil {
 			return Usage{}, err
 		}
+		events = min(events, bytesToRun/generator.MeanSize())
 		for number := range entry.Config.Partitions {
 			m.partitions = append(m.partitions, &partition{
 				input: input, number: number, generator: generator, last: hub.Position{Sequence: -1},
@@ -71,7 +74,7 @@ func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 			})
 		}
 	}
-	span := time.Duration(min(max(eventsToRun/rate, 60), 6*3600)) * time.Second
+	span := time.Duration(min(max(float64(events)/rate, 60), 6*3600)) * time.Second
 	if err := m.run(ctx, began.Add(span)); err != nil {
 		return Usage{}, err
 	}

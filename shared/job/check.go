@@ -217,9 +217,9 @@ func (t *TimePolicy) check(report reporter) {
 	}
 }
 
-// checkTogether finds functions that would share a name or a consumer group.
+// CheckTogether finds functions that would share a name or a consumer group.
 // Two on one group take partitions from each other, and each misses events.
-func checkTogether(jobs []*Job) error {
+func CheckTogether(jobs []*Job) error {
 	type function struct {
 		name  string
 		input Input

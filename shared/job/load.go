@@ -40,7 +40,7 @@ func LoadAll(dir string) ([]*Job, error) {
 			jobs = append(jobs, job)
 		}
 	}
-	return jobs, errors.Join(append(errs, checkTogether(jobs))...)
+	return jobs, errors.Join(append(errs, CheckTogether(jobs))...)
 }
 
 func isJob(dir string) bool {

@@ -37,6 +37,8 @@ func Path(jobDir, input string) string {
 // now, their GUIDs are new, and a field that counts up in the sample goes on counting.
 type Generator struct {
 	events   []value.Value
+	guids    [][]string // of each event
+	size     int        // of all events, as JSON
 	counters map[string]int64
 	random   *rand.Rand
 }
@@ -56,6 +58,8 @@ func NewGenerator(path string, seed uint64) (*Generator, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		g.events = append(g.events, slots[codec.WholeSlot].Clone())
+		text := string(slots[codec.WholeSlot].AppendJSON(nil))
+		g.guids, g.size = append(g.guids, guid.FindAllString(text, -1)), g.size+len(text)
 	}
 	if len(g.events) == 0 {
 		return nil, fmt.Errorf("%s holds no event", path)
@@ -67,6 +71,9 @@ func NewGenerator(path string, seed uint64) (*Generator, error) {
 	}
 	return g, nil
 }
+
+// MeanSize returns the bytes of an average event.
+func (g *Generator) MeanSize() int { return g.size / len(g.events) }
 
 func (g *Generator) countsUp(name string) (last int64, ok bool) {
 	for i, event := range g.events {
@@ -84,7 +91,8 @@ func (g *Generator) Next(now time.Time) []byte {
 	var pairs []value.Value
 	// The same id can stand again as text, at any depth.
 	var renames []string
-	for name, field := range g.events[g.random.IntN(len(g.events))].Fields() {
+	chosen := g.random.IntN(len(g.events))
+	for name, field := range g.events[chosen].Fields() {
 		if count, counts := g.counters[name.Text()]; counts {
 			if old := field.Int(); old > 1<<53 {
 				renames = append(renames, strconv.FormatInt(old, 10), strconv.FormatInt(count+1, 10))
@@ -97,11 +105,14 @@ func (g *Generator) Next(now time.Time) []byte {
 		}
 		pairs = append(pairs, name, field)
 	}
-	event := string(value.RecordOf(pairs).AppendJSON(nil))
-	for _, old := range guid.FindAllString(event, -1) {
+	for _, old := range g.guids[chosen] {
 		renames = append(renames, old, uuid.NewString())
 	}
-	return []byte(strings.NewReplacer(renames...).Replace(event))
+	event := value.RecordOf(pairs).AppendJSON(nil)
+	for i := 0; i < len(renames); i += 2 {
+		event = bytes.ReplaceAll(event, []byte(renames[i]), []byte(renames[i+1]))
+	}
+	return event
 }
 
 var guid = regexp.MustCompile(`[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)

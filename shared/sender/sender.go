@@ -90,17 +90,14 @@ func (s *Sender) AddFile(ctx context.Context, file io.Reader, format codec.Optio
 	}
 }
 
-// AddRaw adds a file unchanged: each line as an event, or else all of it as one.
-func (s *Sender) AddRaw(ctx context.Context, file io.Reader, byLine bool) error {
-	if !byLine {
-		// What is cut off here is too large even when it is compressed.
-		body, err := io.ReadAll(io.LimitReader(file, codec.MaxBytes+1))
-		if err != nil || len(body) > codec.MaxBytes {
-			return cmp.Or(err, hub.ErrTooLarge)
-		}
-		return s.Add(ctx, body)
+// AddRaw adds a file unchanged, as one event.
+func (s *Sender) AddRaw(ctx context.Context, file io.Reader) error {
+	// What is cut off here is too large even when it is compressed.
+	body, err := io.ReadAll(io.LimitReader(file, codec.MaxBytes+1))
+	if err != nil || len(body) > codec.MaxBytes {
+		return cmp.Or(err, hub.ErrTooLarge)
 	}
-	return s.AddFile(ctx, file, codec.Options{Format: codec.PlainText}, func(*codec.BadEvent) {})
+	return s.Add(ctx, body)
 }
 
 // Generate adds count events, or with 0 goes on until ctx ends. A rate of 0 is
