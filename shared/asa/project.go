@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sluice/shared/codec"
+	"sluice/shared/udf"
 	"sluice/shared/value"
 )
 
@@ -147,12 +148,12 @@ func dataFile(s Settings, dir string) DataFile {
 	}
 }
 
-// UDFs returns the source of each JavaScript function, by name.
+// UDFs returns the source of each JavaScript function, with its result type, by name.
 func (j *Job) UDFs() map[string]string {
 	udfs := map[string]string{}
 	for _, f := range j.Functions {
 		if f.Script != "" {
-			udfs[f.Name] = f.Script
+			udfs[f.Name] = udf.WithResultType(f.Script, f.OutputType)
 		}
 	}
 	return udfs

@@ -78,6 +78,8 @@ type Input struct {
 type Field struct {
 	Path []string
 	Pos  diag.Pos
+	// Guess says that the name at Pos has no source, and could be another input's field too.
+	Guess bool
 
 	slot    int
 	element *codec.Shape // if the path leads through an array that APPLY expands
@@ -97,9 +99,14 @@ func (f Field) In(slots []value.Value) bool {
 	return false
 }
 
-func (in *Input) addField(f Field) {
-	same := func(other Field) bool { return other.slot == f.slot && other.within == f.within }
-	if f.Pos.Source != nil && !slices.ContainsFunc(in.Fields, same) {
+func (in *Input) addField(f Field, c *plan.Column) {
+	for _, pos := range c.Guesses {
+		guess := f
+		guess.Pos, guess.Guess = pos, true
+		in.Fields = append(in.Fields, guess)
+	}
+	same := func(other Field) bool { return !other.Guess && other.slot == f.slot && other.within == f.within }
+	if f.Pos = c.Mention; f.Pos.Source != nil && !slices.ContainsFunc(in.Fields, same) {
 		in.Fields = append(in.Fields, f)
 	}
 }
@@ -247,14 +254,14 @@ func (s *Statement) addSource(scan *plan.Scan) {
 			s.slots[c], s.elements[c.Expand] = source.Shape.Elements(c.Path...)
 			for _, part := range c.Expand.Columns {
 				if s.slots[part] = s.elements[c.Expand].Slot(part.Path...); part.Path != nil {
-					source.addField(Field{slices.Concat(c.Path, part.Path), part.Mention, s.slots[c], s.elements[c.Expand], s.slots[part]})
+					source.addField(Field{Path: slices.Concat(c.Path, part.Path), slot: s.slots[c], element: s.elements[c.Expand], within: s.slots[part]}, part)
 				}
 			}
 		default:
 			s.slots[c] = source.Shape.Slot(c.Path...)
 		}
 		if c.Path != nil {
-			source.addField(Field{Path: c.Path, Pos: c.Mention, slot: s.slots[c]})
+			source.addField(Field{Path: c.Path, slot: s.slots[c]}, c)
 		}
 	}
 }

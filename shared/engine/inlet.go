@@ -102,7 +102,7 @@ func (in *inlet) readRun(input, partition int, r *wire.Reader) *run {
 		row.end = len(added.data) - len(rows.Rest)
 		row.start = row.end - size
 		if added.rows == nil {
-			added.rows = make([]waitingRow, 0, len(added.data)/max(row.end, 1)+1)
+			added.rows = make([]waitingRow, 0, len(added.data)/max(row.end, 1)*9/8+1) // later rows can be shorter
 		}
 		added.rows = append(added.rows, row)
 	}

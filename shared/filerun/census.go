@@ -29,8 +29,24 @@ func (c *census) see(slots []value.Value) {
 	}
 }
 
+// A guess is a bare name in a join, which is amiss only if no source has it.
+type guess struct {
+	engine.Field
+	found   bool
+	sources []string
+	samples []value.Value
+}
+
+func (r *run) guessAt(f engine.Field) *guess {
+	i := slices.IndexFunc(r.guesses, func(g *guess) bool { return g.Pos == f.Pos })
+	if i < 0 {
+		i, r.guesses = len(r.guesses), append(r.guesses, &guess{Field: f})
+	}
+	return r.guesses[i]
+}
+
 // warnOfAbsent takes the censuses of one source, each of a part of its events.
-func warnOfAbsent(warnings *diag.List, censuses ...*census) {
+func (r *run) warnOfAbsent(censuses ...*census) {
 	var samples []value.Value
 	absent := slices.Clone(censuses[0].absent)
 	for _, c := range censuses {
@@ -39,17 +55,38 @@ func warnOfAbsent(warnings *diag.List, censuses ...*census) {
 			return !slices.ContainsFunc(c.absent, func(other engine.Field) bool { return slices.Equal(other.Path, f.Path) })
 		})
 	}
-	if len(samples) == 0 {
-		return
+	source := censuses[0].source
+	for _, f := range source.Fields {
+		isAbsent := len(samples) > 0 && slices.ContainsFunc(absent, func(other engine.Field) bool { return slices.Equal(other.Path, f.Path) })
+		if f.Guess {
+			g := r.guessAt(f)
+			g.found, g.sources, g.samples = g.found || !isAbsent, append(g.sources, source.Name), append(g.samples, samples...)
+		} else if isAbsent {
+			r.warn(f, source.Name, samples)
+		}
 	}
-	for _, f := range absent {
-		warning := warnings.Addf(f.Pos, "no event of %s has the column %s", censuses[0].source.Name, strings.Join(f.Path, "."))
-		if strings.HasPrefix(f.Pos.Excerpt(), `"`) {
-			warning.Hint("double quotes name a column; write text in single quotes")
+}
+
+// warnOfGuesses follows the censuses of all the sources. It names each column once.
+func (r *run) warnOfGuesses() {
+	warned := map[string]bool{}
+	for _, g := range r.guesses {
+		slices.Sort(g.sources)
+		sources := strings.Join(slices.Compact(g.sources), " or ")
+		if name := strings.ToLower(sources + " " + strings.Join(g.Path, ".")); !g.found && !warned[name] {
+			warned[name] = true
+			r.warn(g.Field, sources, g.samples)
 		}
-		if nearest := nearestPath(f.Path, samples); nearest != "" {
-			warning.Hint("did you mean %s?", nearest)
-		}
+	}
+}
+
+func (r *run) warn(f engine.Field, source string, samples []value.Value) {
+	warning := r.report.Warnings.Addf(f.Pos, "no event of %s has the column %s", source, strings.Join(f.Path, "."))
+	if strings.HasPrefix(f.Pos.Excerpt(), `"`) {
+		warning.Hint("double quotes name a column; write text in single quotes")
+	}
+	if nearest := nearestPath(f.Path, samples); nearest != "" {
+		warning.Hint("did you mean %s?", nearest)
 	}
 }
 

@@ -115,6 +115,7 @@ func (q *Query) Run(ctx context.Context, emit Emit) (*Report, error) {
 	if err := r.pass(ctx, outputs, true); err != nil {
 		return nil, err
 	}
+	r.warnOfGuesses()
 	var again []*output
 	for i, o := range outputs {
 		if o.disordered {
@@ -141,6 +142,7 @@ type run struct {
 	tables  []*engine.Table
 	scratch scratch
 	report  *Report
+	guesses []*guess
 }
 
 func (r *run) table(reference int, _ value.Time) *engine.Table { return r.tables[reference] }
@@ -171,7 +173,7 @@ func (r *run) loadTable(reference *engine.Reference, files []File) (*engine.Tabl
 			return nil, err
 		}
 	}
-	warnOfAbsent(&r.report.Warnings, census)
+	r.warnOfAbsent(census)
 	table, err := reference.NewTable(rows)
 	if err == nil && table.Skipped > 0 {
 		r.report.SetAside.add(Tally{int64(table.Skipped), []string{table.Reason.Error()}})

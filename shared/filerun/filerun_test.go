@@ -139,3 +139,16 @@ func TestARunStopsAtAnOutputErrorOrACancel(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestABareNameInAJoinIsWarnedOfOnlyIfNoSourceHasIt(t *testing.T) {
+	inputs := map[string][]File{
+		"a": {Memory("a.json", []byte(`{"k":1,"temp":20,"t":"2026-01-01"}`))},
+		"b": {Memory("b.json", []byte(`{"k":1,"site":"north","t":"2026-01-01"}`))},
+	}
+	_, report := runOn(t, `SELECT temp, site, tmep + tmep AS x FROM a TIMESTAMP BY t JOIN b TIMESTAMP BY t
+		ON a.k = b.k AND DATEDIFF(second, a, b) BETWEEN 0 AND 1`, inputs, engine.Options{})
+	if got := fmt.Sprint(report.Warnings.Err()); len(report.Warnings) != 1 ||
+		!strings.Contains(got, "no event of a or b has the column tmep") || !strings.Contains(got, "did you mean temp?") {
+		t.Errorf("the warnings are %s", got)
+	}
+}

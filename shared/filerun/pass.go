@@ -220,7 +220,7 @@ func (p *pass) gather(workers []*worker) {
 			}
 		}
 		if p.first {
-			warnOfAbsent(&p.report.Warnings, censuses...)
+			p.warnOfAbsent(censuses...)
 		}
 	}
 }

@@ -30,10 +30,7 @@ func (c *conversion) addFunctions() {
 			c.note("function %s is a %s, and only JavaScript runs here: write it as udf/%[1]s.js", f.Name, f.Kind)
 			continue
 		}
-		c.add("udf", f.Name+".js", []byte(f.Script))
-		if slices.Contains([]string{"bigint", "float", "datetime"}, strings.ToLower(f.OutputType)) {
-			c.note("function %s declares its result as %s, and here the result is not converted: CAST it if the script gives another type", f.Name, f.OutputType)
-		}
+		c.add("udf", f.Name+".js", []byte(c.from.UDFs()[f.Name]))
 	}
 }
 

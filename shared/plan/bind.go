@@ -50,6 +50,10 @@ func (s *scope) bind(x syntax.Expr) *Expr {
 	}
 	if e.Op == Read {
 		s.mention(e.Column, x.Span())
+	} else if _, bare := x.(*syntax.Name); bare && e.Op == Coalesce {
+		for _, c := range candidates(e) {
+			c.Guesses = append(c.Guesses, x.Span())
+		}
 	}
 	return at(x.Span(), e)
 }
@@ -64,6 +68,25 @@ func (p *planner) mention(c *Column, pos diag.Pos) {
 	if c.Mention.Source == nil {
 		c.Mention = pos
 	}
+}
+
+// candidates returns the fields of which a bare name in a join is the first that
+// an event has, or nil if the name can also be something else.
+func candidates(e *Expr) (fields []*Column) {
+	if e.Op == Read && e.Column.Path != nil {
+		return []*Column{e.Column}
+	}
+	if e.Op != Coalesce {
+		return nil
+	}
+	for _, arg := range e.Args {
+		more := candidates(arg)
+		if more == nil || len(fields) > 0 && !slices.EqualFunc(more[0].Path, fields[0].Path, value.SameName) {
+			return nil
+		}
+		fields = append(fields, more...)
+	}
+	return fields
 }
 
 func (s *scope) literal(x *syntax.Literal) *Expr {

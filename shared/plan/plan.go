@@ -57,9 +57,10 @@ type Column struct {
 	// Of a Scan or an Apply: the field that it holds, or else the metadata.
 	Path     []string
 	Metadata string
-	Declared bool     // by CREATE TABLE: it must be there, and is converted to Kind
-	Expand   *Apply   // it holds the array at Path, ready for this Apply
-	Mention  diag.Pos // where the query first names it
+	Declared bool       // by CREATE TABLE: it must be there, and is converted to Kind
+	Expand   *Apply     // it holds the array at Path, ready for this Apply
+	Mention  diag.Pos   // where the query first names it
+	Guesses  []diag.Pos // where a name without its source could mean this field or another
 
 	parent  *Column                 // holds the record of which this is a field
 	origins []*Expr                 // what a Union takes it from

@@ -28,6 +28,7 @@ func init() { time.Local = time.UTC }
 type Script struct {
 	program   *goja.Program // its value is the function
 	strict    *goja.Program // for a frozen runtime; nil if the script cannot use one
+	result    value.Kind    // what its result is converted to, unless that is value.Null
 	lengthens bool          // it names one of the lengthening methods
 }
 
@@ -48,9 +49,13 @@ func Compile(name, source string) (*Script, error) {
 	if tree, err = parse(name, source+"\n;"+entry); err != nil {
 		return nil, err
 	}
+	result, err := declaredResult(source)
+	if err != nil {
+		return nil, err
+	}
 	program, err := goja.CompileAST(tree, false)
 	lengthens := slices.ContainsFunc(lengthening, func(method string) bool { return strings.Contains(source, method) })
-	return &Script{program, compileStrict(name, source, entry), lengthens}, err
+	return &Script{program, compileStrict(name, source, entry), result, lengthens}, err
 }
 
 func parse(name, source string) (*ast.Program, error) {
@@ -202,7 +207,10 @@ func (r *Runner) run(vm *goja.Runtime, load func() (goja.Value, error), env Env,
 	if err != nil {
 		return value.Value{}, explain(err)
 	}
-	return (&exporter{}).fromJS(returned, 0)
+	if result, err = (&exporter{}).fromJS(returned, 0); err != nil || r.script.result == value.Null {
+		return result, err
+	}
+	return result.To(r.script.result)
 }
 
 // explain returns an error that holds nothing of the runtime.

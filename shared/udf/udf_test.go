@@ -127,3 +127,15 @@ func BenchmarkCall(b *testing.B) {
 		}
 	}
 }
+
+func TestADeclaredResultType(t *testing.T) {
+	for name, want := range map[string]value.Kind{"Float": value.Float, "bigint": value.Bigint, "any": value.String} {
+		got, err := runner(t, WithResultType(`function main() { return "7" } // seven`, name)).Call(Env{}, nil)
+		if err != nil || got.Kind() != want {
+			t.Errorf("%s gives the %s %v, %v", name, got.Kind(), got, err)
+		}
+	}
+	if _, err := Compile("f", "function main() {}\n"+resultComment+"int"); err == nil {
+		t.Error("an unknown type is accepted")
+	}
+}

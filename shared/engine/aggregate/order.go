@@ -42,7 +42,12 @@ func Spelt(v value.Value) (value.Value, bool) {
 		t, err := value.ParseTime(text)
 		return value.Instant(t), err == nil
 	}
-	if text == "" || strings.TrimLeft(text, "0123456789+-.eE ") != "" || strings.Count(text, ".") > 1 || strings.Count(text, "-") > 2 {
+	for _, c := range []byte(text) {
+		if (c < '0' || c > '9') && c != '+' && c != '-' && c != '.' && c != 'e' && c != 'E' && c != ' ' {
+			return v, false
+		}
+	}
+	if text == "" || strings.Count(text, ".") > 1 || strings.Count(text, "-") > 2 {
 		return v, false
 	}
 	n, err := v.ToNumber()

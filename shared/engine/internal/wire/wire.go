@@ -51,6 +51,10 @@ func (r *Reader) More() bool { return len(r.Rest) > 0 }
 
 // Int reads a number.
 func (r *Reader) Int() int64 {
+	if b := r.Rest; len(b) > 0 && b[0] < 0x80 { // most numbers are one byte
+		r.Rest = b[1:]
+		return int64(b[0]>>1) ^ -int64(b[0]&1)
+	}
 	n, size := binary.Varint(r.Rest)
 	if size <= 0 {
 		r.Fail()
