@@ -59,14 +59,7 @@ func checkFile(env *env, path string, options engine.Options) error {
 
 func checkApp(ctx context.Context, env *env, against string) error {
 	jobs, err := app.Load(env.appDir)
-	for _, c := range jobs {
-		warnings, failed := c.Examine(ctx)
-		if warn(env, warnings); failed == nil {
-			fmt.Fprintf(env.stderr, "%s: ok\n", c.Name)
-		}
-		err = errors.Join(err, failed)
-	}
-	if err != nil || against == "" {
+	if err = errors.Join(err, examine(ctx, env, jobs)); err != nil || against == "" {
 		return err
 	}
 	deployed, err := app.Load(against)
@@ -77,6 +70,17 @@ func checkApp(ctx context.Context, env *env, against string) error {
 		fmt.Fprintln(env.stdout, change)
 	}
 	return nil
+}
+
+func examine(ctx context.Context, env *env, jobs []*app.Compiled) (err error) {
+	for _, c := range jobs {
+		warnings, failed := c.Examine(ctx)
+		if warn(env, warnings); failed == nil {
+			fmt.Fprintf(env.stderr, "%s: ok\n", c.Name)
+		}
+		err = errors.Join(err, failed)
+	}
+	return err
 }
 
 func checkLive(ctx context.Context, env *env, a *app.App) (err error) {

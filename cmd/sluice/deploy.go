@@ -31,6 +31,9 @@ func deployCommand(env *env) *cobra.Command {
 			if d.Jobs, err = app.Load(env.appDir); err != nil {
 				return err
 			}
+			if err := examine(cmd.Context(), env, d.Jobs); err != nil {
+				return err
+			}
 			if rate > 0 {
 				prices, _, usage, err := env.measure(cmd.Context(), "", float64(rate), nil)
 				if err != nil {

@@ -21,6 +21,9 @@ func diffCommand(env *env) *cobra.Command {
 		Example: "  sluice rows calls totals | sluice diff asa-output/ - --key Agent,WindowEnd",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if args[0] == "-" && args[1] == "-" {
+				return usageError("only one side can be standard input")
+			}
 			var sides [2][]value.Value
 			for i, path := range args {
 				var err error

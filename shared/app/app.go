@@ -61,6 +61,7 @@ func Open(o Options) (*App, error) {
 		o.Now = time.Now
 	}
 	a := &App{Options: o, Skipped: mistakes, Services: NewServices(o.ServicesOptions)}
+	a.declareHubs(compiled)
 	var errs []error
 	for _, c := range compiled {
 		j, err := a.newJob(c)
@@ -165,6 +166,7 @@ func (a *App) Reload() error {
 	errs := []error{err}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.declareHubs(compiled)
 	running := map[string]*Job{}
 	for _, j := range a.jobs {
 		if j.Exists() {

@@ -2,6 +2,8 @@ package app
 
 import (
 	"context"
+	"errors"
+	"os"
 	"path/filepath"
 
 	"sluice/shared/diag"
@@ -32,8 +34,11 @@ func (c *Compiled) FileConfig() filerun.Config {
 
 // Examine returns the job's warnings. If each input has a sample, they include
 // the columns that no event of it has. It fails if a sample or a reference file
-// cannot be read.
+// cannot be read, or if an output could never take the query's rows.
 func (c *Compiled) Examine(ctx context.Context) (diag.List, error) {
+	if err := c.checkOutputs(ctx); err != nil {
+		return nil, err
+	}
 	config := c.FileConfig()
 	config.Options.Time.Enabled = false // a sample has no arrival times
 	for _, in := range c.Inputs {
@@ -52,4 +57,28 @@ func (c *Compiled) Examine(ctx context.Context) (diag.List, error) {
 		return nil, err
 	}
 	return report.Warnings, nil
+}
+
+// checkOutputs asks the embedded form of each output, which has the real one's
+// rules, whether the query selects what it needs.
+func (c *Compiled) checkOutputs(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "sluice-check-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	services := NewServices(ServicesOptions{Local: true, DataDir: dir})
+	defer services.Close()
+	var mistakes diag.List
+	for _, statement := range c.Program.Statements {
+		out := c.Output(statement)
+		s, err := services.Sink(c.Name, out.Name, out.Config, statement.Columns, statement.Star)
+		if err == nil {
+			err = errors.Join(s.Check(ctx), s.Close())
+		}
+		if err != nil {
+			mistakes.Addf(c.Pos("outputs", out.Name), "%v", err)
+		}
+	}
+	return mistakes.Err()
 }

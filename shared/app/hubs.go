@@ -27,6 +27,18 @@ func (a *App) hubs() []job.Input {
 	return append(read, written...)
 }
 
+// declareHubs gives each embedded hub the partitions and retention of the input
+// that reads it, before an output that writes to it can give the defaults.
+func (a *App) declareHubs(jobs []*Compiled) {
+	for _, c := range jobs {
+		for _, in := range c.Inputs {
+			if a.Services.Embedded(in.Config.Connection) {
+				_, _ = a.Services.Hub(in.Config) // opens nothing, and so cannot fail
+			}
+		}
+	}
+}
+
 // HubNames lists the app's own hubs.
 func (a *App) HubNames() []string {
 	var names []string

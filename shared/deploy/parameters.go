@@ -38,7 +38,9 @@ func (d *Deployment) readParameters() error {
 	if err == nil {
 		err = json.Unmarshal(text, &file)
 	}
-	if err != nil && (!errors.Is(err, fs.ErrNotExist) || d.Environment != DefaultEnvironment) {
+	if missing := errors.Is(err, fs.ErrNotExist); missing && d.Environment != DefaultEnvironment {
+		return fmt.Errorf(`environment %s needs the file %s; {"parameters": {}} takes every default`, d.Environment, path)
+	} else if err != nil && !missing {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	d.values = map[string]any{}

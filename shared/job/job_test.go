@@ -40,6 +40,20 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
+func TestDurations(t *testing.T) {
+	for text, want := range map[string]time.Duration{"0": 0, "5 s": 5 * time.Second, "00:01:05": 65 * time.Second, "20d": 480 * time.Hour, "1d 12h": 36 * time.Hour} {
+		j, err := Parse("a", "", minimal+"time:\n  lateArrival: "+text+"\n  outOfOrder: "+text)
+		if err != nil || j.Time.LateArrival != Tolerance(want) || j.Time.OutOfOrder != want {
+			t.Errorf("%s gives %+v, %v", text, j, err)
+		}
+	}
+	for _, text := range []string{"5", "01:05", "1d5"} {
+		if _, err := Parse("a", "", minimal+"time:\n  outOfOrder: "+text); err == nil || !strings.Contains(err.Error(), "`"+text+"`") {
+			t.Errorf("%s gives %v", text, err)
+		}
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	for config, want := range map[string]string{
 		"": "job.yaml:1:1: the file is empty",

@@ -12,7 +12,7 @@ import (
 // SchemaFile is where `sluice generate` puts the schema, in an app's functions/.
 const SchemaFile = "job.schema.json"
 
-const durationPattern = `^(0|([0-9.]+(ms|s|m|h))+)$`
+const durationPattern = `^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|[0-9]{2}:[0-9]{2}:[0-9]{2})$`
 
 // choices gives the values of the keys that have few.
 var choices = map[string][]string{

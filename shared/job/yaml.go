@@ -94,13 +94,16 @@ type named interface{ configType() reflect.Type }
 func (Named[T]) configType() reflect.Type { return reflect.TypeFor[T]() }
 
 // checkKeys reports the keys that t has no field for. A key in another letter
-// case is respelled.
+// case is respelled, and so is a duration.
 func (j *Job) checkKeys(node *yaml.Node, t reflect.Type, mistakes *diag.List) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
+	}
+	if t == reflect.TypeFor[time.Duration]() || t == reflect.TypeFor[Tolerance]() {
+		respellDuration(node)
 	}
 	if node.Kind != yaml.MappingNode {
 		return
@@ -203,26 +206,4 @@ func (n Named[T]) MarshalYAML() (any, error) {
 		mapping.Content = append(mapping.Content, &key, &config)
 	}
 	return mapping, nil
-}
-
-// UnmarshalYAML implements yaml.Unmarshaler.
-func (t *Tolerance) UnmarshalYAML(node *yaml.Node) error {
-	if strings.EqualFold(node.Value, "unlimited") {
-		*t = Unlimited
-		return nil
-	}
-	duration, err := time.ParseDuration(node.Value)
-	if err != nil || duration < 0 {
-		return typeErrorAt(node, "expected a duration such as 5s, or unlimited, not `%s`", node.Value)
-	}
-	*t = Tolerance(duration)
-	return nil
-}
-
-// MarshalYAML implements yaml.Marshaler.
-func (t Tolerance) MarshalYAML() (any, error) {
-	if t == Unlimited {
-		return "unlimited", nil
-	}
-	return time.Duration(t).String(), nil
 }

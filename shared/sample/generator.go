@@ -5,9 +5,7 @@ package sample
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -19,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"sluice/shared/codec"
+	"sluice/shared/filerun"
 	"sluice/shared/value"
 )
 
@@ -45,21 +44,14 @@ type Generator struct {
 
 // NewGenerator reads a sample.
 func NewGenerator(path string, seed uint64) (*Generator, error) {
-	data, err := os.ReadFile(path)
+	g := &Generator{counters: map[string]int64{}, random: rand.New(rand.NewPCG(seed, 0))}
+	err := filerun.Path(path).Each(new(codec.Shape), func(slots []value.Value) {
+		event := slots[codec.WholeSlot].Clone()
+		text := string(event.AppendJSON(nil))
+		g.events, g.guids, g.size = append(g.events, event), append(g.guids, guid.FindAllString(text, -1)), g.size+len(text)
+	})
 	if err != nil {
 		return nil, err
-	}
-	g := &Generator{counters: map[string]int64{}, random: rand.New(rand.NewPCG(seed, 0))}
-	for reader := codec.NewReader(bytes.NewReader(data), new(codec.Shape), codec.OptionsFor(path)); ; {
-		slots, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		g.events = append(g.events, slots[codec.WholeSlot].Clone())
-		text := string(slots[codec.WholeSlot].AppendJSON(nil))
-		g.guids, g.size = append(g.guids, guid.FindAllString(text, -1)), g.size+len(text)
 	}
 	if len(g.events) == 0 {
 		return nil, fmt.Errorf("%s holds no event", path)

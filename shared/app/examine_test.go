@@ -1,0 +1,40 @@
+package app_test
+
+import (
+	"strings"
+	"testing"
+
+	"sluice/shared/app/apptest"
+)
+
+func TestAnOutputThatCanTakeNoRowFailsTheCheck(t *testing.T) {
+	for output, want := range map[string]string{
+		"{type: cosmos, partitionKey: v}":                       "",
+		"{type: cosmos, partitionKey: other}":                   "does not select other",
+		"{type: eventhub, hub: out, partitionKey: other}":       "does not select other",
+		"{type: servicebus, queue: q, propertyColumns: other}":  "does not select other",
+		"{type: table, table: things, partitionKey: other}":     "does not select other",
+		"{type: blob, container: out, path: '{other}'}":         "does not select other",
+		"{type: sql, mode: upsert, key: other}":                 "does not select other",
+		"{type: sql, columns: {v: int, other: 'int not null'}}": "does not select other",
+		"{type: sql, columns: {other: int}}":                    "has no column v",
+	} {
+		r := apptest.New(t, files("SELECT v INTO o FROM i", "inputs: {i: {hub: h}}\noutputs:\n  o: "+output))
+		_, err := r.Jobs()[0].Examine(t.Context())
+		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "job.yaml:3:3")) {
+			t.Errorf("%s gives %v, want %q", output, err, want)
+		}
+	}
+}
+
+func TestAChainedHubHasItsReadersPartitions(t *testing.T) {
+	r := apptest.New(t, map[string]string{
+		"a/query.asaql": "SELECT v INTO o FROM i", "a/job.yaml": "inputs: {i: {hub: first}}\noutputs: {o: {type: eventhub, hub: second}}",
+		"b/query.asaql": "SELECT v INTO o FROM i", "b/job.yaml": "inputs: {i: {hub: second, partitions: 7}}\noutputs: {o: {type: discard}}",
+	})
+	h, _, err := r.Hub("second")
+	r.Must(err)
+	if ids, err := h.Partitions(t.Context()); len(ids) != 7 {
+		t.Errorf("partitions %v, %v", ids, err)
+	}
+}
