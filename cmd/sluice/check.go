@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,8 @@ func checkCommand(env *env) *cobra.Command {
 			switch {
 			case len(args) == 1 && (live || against != ""):
 				return usageError("--live and --against check an app, not one file")
+			case !slices.Contains(engine.Levels, lone.Compatibility):
+				return errLevel
 			case len(args) == 1:
 				return checkFile(env, args[0], lone)
 			}

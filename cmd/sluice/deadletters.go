@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 
 	"sluice/shared/app"
 	"sluice/shared/deadletter"
+	"sluice/shared/filerun"
 	"sluice/shared/table"
 )
 
@@ -34,14 +34,13 @@ func listLettersCommand(env *env) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return env.withJob(args[0], func(j *app.Job) error {
-				lines := json.NewEncoder(env.stdout)
-				lines.SetEscapeHTML(false)
+				lines := jsonLines(env.stdout)
 				return j.Letters().Each(cmd.Context(), func(l *deadletter.Letter) error {
 					if asJSON {
 						return lines.Encode(l)
 					}
 					_, err := fmt.Fprintf(env.stdout, "%s\n  %s #%d at %s, missed by %s\n  %s\n  %s\n", l.ID, l.Source, l.Sequence,
-						l.Enqueued.Format(time.RFC3339), strings.Join(l.Outputs, ", "), table.Cell(l.Reason, 400), table.Cell(string(l.Content()), 200))
+						l.Enqueued.Format(time.RFC3339), strings.Join(l.Outputs, ", "), table.Cell(l.Reason, 400), table.Cell(j.LetterText(l), 200))
 					return err
 				})
 			})
@@ -67,7 +66,7 @@ func replayLettersCommand(env *env) *cobra.Command {
 					return err
 				}
 				left, err := j.Letters().IDs(cmd.Context())
-				fmt.Fprintf(env.stderr, "replayed %d; %d dead letters remain\n", result.Replayed, len(left))
+				fmt.Fprintf(env.stderr, "replayed %d; %s left\n", result.Replayed, filerun.Count(int64(len(left)), "dead letter"))
 				if j.Pipeline.Guest && result.Replayed > 0 {
 					fmt.Fprintln(env.stderr, "The deployed job delivers the rows at its next tick.")
 				}

@@ -54,13 +54,10 @@ func diffCommand(env *env) *cobra.Command {
 	return cmd
 }
 
-// readRows reads a file, a folder, a pattern, or stdin for "-".
 func readRows(env *env, path string) (rows []value.Value, err error) {
-	files := []filerun.File{filerun.Stream("standard input", env.stdin)}
-	if path != "-" {
-		if files, err = filerun.Files(path); err != nil {
-			return nil, err
-		}
+	files, err := env.files(path)
+	if err != nil {
+		return nil, err
 	}
 	for _, file := range files {
 		if err := file.Each(new(codec.Shape), func(slots []value.Value) { rows = append(rows, slots[codec.WholeSlot].Clone()) }); err != nil {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -92,21 +90,4 @@ func (e *env) measure(ctx context.Context, pricesPath string, rate float64, name
 		return nil
 	})
 	return prices, jobs, usage, err
-}
-
-// A rateFlag is events a second.
-type rateFlag float64
-
-func (r *rateFlag) String() string { return strconv.FormatFloat(float64(*r), 'g', -1, 64) }
-func (*rateFlag) Type() string     { return "N" }
-
-func (r *rateFlag) Set(text string) error {
-	number, unit, _ := strings.Cut(text, "/")
-	seconds := map[string]float64{"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hour": 3600}[unit]
-	n, err := strconv.ParseFloat(number, 64)
-	if n /= seconds; err != nil || !(n >= 1.0/86400 && n <= 100_000) {
-		return usageError("a rate is such as 10, 1/min or 5/hour, and at most 100,000 a second")
-	}
-	*r = rateFlag(n)
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"sluice/shared/app"
+	"sluice/shared/filerun"
 )
 
 // localOptions are those of a command on a laptop: the settings come from the
@@ -58,6 +59,14 @@ func open(options app.Options, do func(a *app.App) error) error {
 		return err
 	}
 	return errors.Join(do(a), a.Close())
+}
+
+// files returns a file, those of a folder or a pattern, or stdin for "-".
+func (e *env) files(path string) ([]filerun.File, error) {
+	if path == "-" {
+		return []filerun.File{filerun.Stream("standard input", e.stdin)}, nil
+	}
+	return filerun.Files(path)
 }
 
 func textLog(w io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(w, nil)) }

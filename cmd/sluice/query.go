@@ -72,7 +72,7 @@ func (f *queryFlags) load(env *env) error {
 	case f.Options.Time.OutOfOrder < 0:
 		return usageError("--out-of-order cannot be negative")
 	case !slices.Contains(engine.Levels, f.Options.Compatibility):
-		return usageError("--compatibility is 1.0, 1.1 or 1.2")
+		return errLevel
 	}
 	options, err := f.codecOptions()
 	if err != nil {
@@ -132,11 +132,8 @@ func eachPair(flag string, pairs []string, visit func(name, path string) error) 
 // namedFiles lets an alias be given more than once.
 func namedFiles(env *env, flag string, pairs []string, o codec.Options) (map[string][]filerun.File, error) {
 	all, spellings := map[string][]filerun.File{}, map[string]string{}
-	return all, eachPair(flag, pairs, func(name, path string) (err error) {
-		files := []filerun.File{filerun.Stream("standard input", env.stdin)}
-		if path != "-" {
-			files, err = filerun.Files(path)
-		}
+	return all, eachPair(flag, pairs, func(name, path string) error {
+		files, err := env.files(path)
 		for i := range files {
 			own := &files[i].Options
 			own.Format, own.Delimiter = cmp.Or(o.Format, own.Format), cmp.Or(o.Delimiter, own.Delimiter)

@@ -18,7 +18,6 @@ import (
 	"sluice/shared/job"
 	"sluice/shared/replay"
 	"sluice/shared/table"
-	"sluice/shared/value"
 )
 
 type replayFlags struct {
@@ -67,10 +66,7 @@ func (f *replayFlags) run(ctx context.Context, env *env, j *app.Job, paths []str
 	}
 	out := bufio.NewWriter(env.stdout)
 	if f.print {
-		f.Show = func(_ string, row []byte) error {
-			_, err := out.Write(row)
-			return errors.Join(err, out.WriteByte('\n'))
-		}
+		f.Show = func(_ string, row []byte) error { return writeLine(out, row) }
 	}
 	bar := env.progress("replaying", 1)
 	f.Progress = func(done, total int64) {
@@ -158,22 +154,4 @@ func (f *replayFlags) destinations(j *app.Job) (map[string]string, error) {
 		outputs[strings.ToLower(name)] = destination
 	}
 	return outputs, nil
-}
-
-// A timeFlag is a time, or zero.
-type timeFlag value.Time
-
-func (*timeFlag) Type() string { return "TIME" }
-
-func (t *timeFlag) String() string {
-	if *t == 0 {
-		return ""
-	}
-	return value.Instant(value.Time(*t)).String()
-}
-
-func (t *timeFlag) Set(text string) error {
-	parsed, err := value.ParseTime(text)
-	*t = timeFlag(parsed)
-	return err
 }

@@ -19,10 +19,7 @@ func rowsCommand(env *env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return env.withJob(args[0], func(j *app.Job) error {
 				out := bufio.NewWriter(env.stdout)
-				err := j.RowsIn(cmd.Context(), args[1], into, func(row []byte) error {
-					_, err := out.Write(row)
-					return errors.Join(err, out.WriteByte('\n'))
-				})
+				err := j.RowsIn(cmd.Context(), args[1], into, func(row []byte) error { return writeLine(out, row) })
 				return errors.Join(err, out.Flush())
 			})
 		},

@@ -59,6 +59,8 @@ func (f *sendFlags) generates() bool { return f.generate > 0 || f.rate > 0 }
 func (f *sendFlags) run(ctx context.Context, env *env, h namedHub, paths []string) (err error) {
 	if f.Hub, f.Compression = h, h.input.Codec().Compression; f.gzip {
 		f.Compression = codec.Gzip
+	} else if f.raw {
+		f.Compression = codec.None
 	}
 	if len(f.properties) > 0 {
 		if f.Properties, err = json.Marshal(f.properties); err != nil {

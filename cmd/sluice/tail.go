@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"strings"
 
@@ -35,8 +34,7 @@ func tailCommand(env *env) *cobra.Command {
 					return usageError("--from is start, now, or a time such as 2027-01-31T12:00:00Z")
 				}
 			}
-			lines := json.NewEncoder(env.stdout)
-			lines.SetEscapeHTML(false)
+			lines := jsonLines(env.stdout)
 			err = env.withHub(args[0], connection, func(h namedHub) error {
 				options.Format = h.input.Codec()
 				return tail.Follow(cmd.Context(), h, options, func(line *tail.Line) error {

@@ -8,12 +8,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
+	"sluice/shared/codec"
 	"sluice/shared/deadletter"
 	"sluice/shared/job"
 	"sluice/shared/pipeline"
 	"sluice/shared/reference"
 	"sluice/shared/sink"
+	"sluice/shared/tail"
 )
 
 // A Job is a compiled job with its pipeline.
@@ -111,6 +114,19 @@ func (j *Job) connect(config *pipeline.Config) (err error) {
 
 // Letters returns the job's dead letters.
 func (j *Job) Letters() deadletter.Box { return pipeline.Letters(j.Pipeline.Store, j.Name) }
+
+// LetterText returns a dead letter's event or row, for a person to read.
+func (j *Job) LetterText(l *deadletter.Letter) string {
+	var format codec.Options
+	if i := j.Inputs.Index(l.Input); i >= 0 {
+		format = j.Inputs[i].Config.Codec()
+	}
+	text := tail.Readable(codec.NewDecoder(new(codec.Shape), format), l.Content())
+	if !utf8.Valid(text) {
+		return fmt.Sprintf("(%d bytes that are not text)", len(text))
+	}
+	return string(text)
+}
 
 // SinkInto returns a new sink for an output, with another destination unless
 // that is empty. The caller closes it.

@@ -68,7 +68,7 @@ func (c *Console) deadLetters(r *http.Request, j *app.Job) (any, error) {
 			if err != nil {
 				return nil, err
 			}
-			l = &shownLetter{*letter, table.Cell(string(letter.Content()), 600)}
+			l = &shownLetter{*letter, table.Cell(j.LetterText(letter), 600)}
 			l.Event, l.Row = nil, nil
 		}
 		key := string(l.Stage) + particulars.ReplaceAllString(l.Reason, "")

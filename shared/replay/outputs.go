@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sluice/shared/hub"
 	"sluice/shared/job"
 	"sluice/shared/pipeline"
 	"sluice/shared/sink"
@@ -157,26 +156,3 @@ func (r *run) lastRow(ctx context.Context, parts []*part) (value.Time, error) {
 	}
 	return last.Add(lookback) + 1, nil
 }
-
-// A history is what a replay's pipeline sees of a hub. No partition is ever
-// quiet before the end, and there is nothing to read again.
-type history struct {
-	hub.Hub
-	plan  *plan
-	input int
-}
-
-func (h history) Partitions(context.Context) (ids []string, _ error) {
-	for _, p := range h.plan.Parts {
-		if p.Input == h.input {
-			ids = append(ids, p.Partition)
-		}
-	}
-	return ids, nil
-}
-
-func (history) Partition(context.Context, string) (hub.Partition, error) {
-	return hub.Partition{Last: hub.Position{Enqueued: value.MaxTime}}, nil
-}
-
-func (history) Read(context.Context, string, hub.Start, int) ([]hub.Event, error) { return nil, nil }

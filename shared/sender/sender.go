@@ -124,14 +124,17 @@ func (s *Sender) Generate(ctx context.Context, next func(now time.Time) []byte, 
 	return ctx.Err()
 }
 
-// Compress returns a copy of body, packed as an input expects it.
+// Compress returns a copy of body, packed as an input expects it. One that is
+// gzip already stays as it is.
 func Compress(body []byte, compression codec.Compression) ([]byte, error) {
 	var packed bytes.Buffer
 	var w io.WriteCloser
-	switch compression {
-	case codec.Gzip:
+	switch {
+	case bytes.HasPrefix(body, []byte{0x1f, 0x8b}):
+		return bytes.Clone(body), nil
+	case compression == codec.Gzip:
 		w, _ = gzip.NewWriterLevel(&packed, gzip.StatelessCompression) // fails only on a wrong level
-	case codec.Deflate:
+	case compression == codec.Deflate:
 		w = zlib.NewWriter(&packed)
 	default:
 		return bytes.Clone(body), nil

@@ -56,7 +56,7 @@ func Follow(ctx context.Context, h hub.Hub, o Options, yield func(*Line) error) 
 			}
 			for _, e := range events {
 				line := &Line{id, e.Sequence, e.Enqueued.Std(), deadletter.Event{PartitionKey: e.PartitionKey, Properties: e.Properties}}
-				line.SetBody(readable(decoder, e.Body))
+				line.SetBody(Readable(decoder, e.Body))
 				if err := yield(line); err != nil {
 					return err
 				}
@@ -76,7 +76,9 @@ func Follow(ctx context.Context, h hub.Hub, o Options, yield func(*Line) error) 
 	}
 }
 
-func readable(decoder *codec.Decoder, body []byte) []byte {
+// Readable returns the events of a packed or binary body as JSON lines, and any
+// other body as it is.
+func Readable(decoder *codec.Decoder, body []byte) []byte {
 	if utf8.Valid(body) {
 		return body
 	}

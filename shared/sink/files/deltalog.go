@@ -2,7 +2,6 @@ package files
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,88 +20,6 @@ import (
 	"sluice/shared/sink"
 	"sluice/shared/store"
 )
-
-// An action is one line of a commit.
-type action struct {
-	CommitInfo *commitInfo  `json:"commitInfo,omitempty"`
-	Protocol   *protocol    `json:"protocol,omitempty"`
-	Metadata   *metadata    `json:"metaData,omitempty"`
-	Add        *addedFile   `json:"add,omitempty"`
-	Remove     *addedFile   `json:"remove,omitempty"`
-	Txn        *transaction `json:"txn,omitempty"`
-}
-
-type commitInfo struct {
-	Timestamp     int64          `json:"timestamp"`
-	Operation     string         `json:"operation"`
-	Parameters    map[string]any `json:"operationParameters"`
-	IsBlindAppend bool           `json:"isBlindAppend"`
-	Engine        string         `json:"engineInfo"`
-	// State is the table after this commit. A writer that starts reads back
-	// only this far, however long the log is.
-	State *tableState `json:"sluiceStateV1,omitempty"`
-}
-
-type protocol struct {
-	MinReaderVersion int32    `json:"minReaderVersion"         parquet:"minReaderVersion,optional"`
-	MinWriterVersion int32    `json:"minWriterVersion"         parquet:"minWriterVersion,optional"`
-	WriterFeatures   []string `json:"writerFeatures,omitempty" parquet:"writerFeatures,list,optional"`
-}
-
-type metadata struct {
-	ID          string `json:"id"                    parquet:"id,optional"`
-	Name        string `json:"name,omitempty"        parquet:"name,optional"`
-	Description string `json:"description,omitempty" parquet:"description,optional"`
-	Format      struct {
-		Provider string   `json:"provider"`
-		Options  struct{} `json:"options"`
-	} `json:"format" parquet:"-"`
-	Schema           string            `json:"schemaString"     parquet:"schemaString,optional"`
-	PartitionColumns []string          `json:"partitionColumns" parquet:"partitionColumns,list,optional"`
-	Configuration    map[string]string `json:"configuration"    parquet:"configuration,optional"`
-	CreatedTime      int64             `json:"createdTime"      parquet:"createdTime,optional"`
-}
-
-type addedFile struct {
-	Path             string            `json:"path"`
-	PartitionValues  map[string]string `json:"partitionValues"`
-	Size             int               `json:"size"`
-	ModificationTime int64             `json:"modificationTime"`
-	DataChange       bool              `json:"dataChange"`
-	Stats            string            `json:"stats"`
-}
-
-type transaction struct {
-	AppID       string `json:"appId"       parquet:"appId,optional"`
-	Version     int64  `json:"version"     parquet:"version,optional"`
-	LastUpdated int64  `json:"lastUpdated" parquet:"lastUpdated,optional"` // ours is the file's time
-}
-
-// tableState is what a writer that only appends must know of a table.
-type tableState struct {
-	Protocol *protocol              `json:"protocol"`
-	Metadata *metadata              `json:"metaData"`
-	Txns     map[string]transaction `json:"txns"`
-}
-
-func (s *tableState) apply(actions []action) {
-	if s.Txns == nil {
-		s.Txns = map[string]transaction{}
-	}
-	for _, a := range actions {
-		s.Protocol, s.Metadata = cmp.Or(a.Protocol, s.Protocol), cmp.Or(a.Metadata, s.Metadata)
-		if a.Txn != nil {
-			s.Txns[a.Txn.AppID] = *a.Txn
-		}
-	}
-}
-
-// covers reports whether a file is in the table. A number that was used, with a
-// later time, means that the job's state was reset.
-func (s *tableState) covers(txn transaction) bool {
-	last, known := s.Txns[txn.AppID]
-	return known && txn.Version <= last.Version && txn.LastUpdated <= last.LastUpdated
-}
 
 // A deltaLog is a table's _delta_log, as far as it has been read.
 type deltaLog struct {

@@ -1,10 +1,13 @@
 package app_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"sluice/shared/app/apptest"
+	"sluice/shared/codec"
+	"sluice/shared/sender"
 )
 
 func TestAnOutputThatCanTakeNoRowFailsTheCheck(t *testing.T) {
@@ -36,5 +39,20 @@ func TestAChainedHubHasItsReadersPartitions(t *testing.T) {
 	r.Must(err)
 	if ids, err := h.Partitions(t.Context()); len(ids) != 7 {
 		t.Errorf("partitions %v, %v", ids, err)
+	}
+}
+
+func TestAPackedDeadLetterIsShownAsText(t *testing.T) {
+	r := apptest.New(t, files("SELECT CAST(v AS bigint) AS v INTO o FROM i", "inputs: {i: {hub: h}}\noutputs: {o: {type: sql}}"))
+	packed, err := sender.Compress([]byte(`{"v":"x"}`), codec.Gzip)
+	r.Must(err)
+	r.Send("h", string(packed), string(packed[:12]))
+	r.Deliver()
+	var got []string
+	for _, letter := range r.Letters("j") {
+		got = append(got, r.Named("j").LetterText(letter))
+	}
+	if want := []string{`{"v":"x"}`, "(12 bytes that are not text)"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

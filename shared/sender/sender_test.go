@@ -90,3 +90,10 @@ func TestALongStreamReadsAsAFileDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestAPackedFileIsNotPackedAgain(t *testing.T) {
+	once, _ := Compress([]byte("a,b\n1,2\n"), codec.Gzip)
+	if twice, err := Compress(once, codec.Gzip); err != nil || !slices.Equal(once, twice) {
+		t.Errorf("got %q, %v", twice, err)
+	}
+}
