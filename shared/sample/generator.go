@@ -35,20 +35,35 @@ func Path(jobDir, input string) string {
 // A Generator copies events of a sample at random. Their top-level times become
 // now, their GUIDs are new, and a field that counts up in the sample goes on counting.
 type Generator struct {
-	events   []value.Value
-	guids    [][]string // of each event
-	size     int        // of all events, as JSON
+	events   []model
+	size     int // of all events, as JSON
 	counters map[string]int64
 	random   *rand.Rand
+}
+
+// A model is an event of the sample, with what to vary in its copies.
+type model struct {
+	value.Value
+	isTime []bool // for each field
+	guids  []string
 }
 
 // NewGenerator reads a sample.
 func NewGenerator(path string, seed uint64) (*Generator, error) {
 	g := &Generator{counters: map[string]int64{}, random: rand.New(rand.NewPCG(seed, 0))}
 	err := filerun.Path(path).Each(new(codec.Shape), func(slots []value.Value) {
-		event := slots[codec.WholeSlot].Clone()
+		event := model{Value: slots[codec.WholeSlot].Clone()}
+		for _, field := range event.Fields() {
+			isTime := false
+			if field.Kind() == value.String {
+				_, err := value.ParseTime(field.Text())
+				isTime = err == nil
+			}
+			event.isTime = append(event.isTime, isTime)
+		}
 		text := string(event.AppendJSON(nil))
-		g.events, g.guids, g.size = append(g.events, event), append(g.guids, guid.FindAllString(text, -1)), g.size+len(text)
+		event.guids = guid.FindAllString(text, -1)
+		g.events, g.size = append(g.events, event), g.size+len(text)
 	})
 	if err != nil {
 		return nil, err
@@ -83,21 +98,19 @@ func (g *Generator) Next(now time.Time) []byte {
 	var pairs []value.Value
 	// The same id can stand again as text, at any depth.
 	var renames []string
-	chosen := g.random.IntN(len(g.events))
-	for name, field := range g.events[chosen].Fields() {
+	chosen := g.events[g.random.IntN(len(g.events))]
+	for name, field := range chosen.Fields() {
 		if count, counts := g.counters[name.Text()]; counts {
 			if old := field.Int(); old > 1<<53 {
 				renames = append(renames, strconv.FormatInt(old, 10), strconv.FormatInt(count+1, 10))
 			}
 			g.counters[name.Text()], field = count+1, value.Int(count+1)
-		} else if field.Kind() == value.String {
-			if _, err := value.ParseTime(field.Text()); err == nil {
-				field = value.Instant(value.TimeOf(now))
-			}
+		} else if chosen.isTime[len(pairs)/2] {
+			field = value.Instant(value.TimeOf(now))
 		}
 		pairs = append(pairs, name, field)
 	}
-	for _, old := range g.guids[chosen] {
+	for _, old := range chosen.guids {
 		renames = append(renames, old, uuid.NewString())
 	}
 	event := value.RecordOf(pairs).AppendJSON(nil)

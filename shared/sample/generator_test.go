@@ -1,0 +1,28 @@
+package sample
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestCopiesVaryTimesGUIDsAndCounters(t *testing.T) {
+	const id = "11111111-2222-3333-4444-555555555555"
+	const rest = `,"name":"a","at":"2020-01-01 10:00:00","id":"` + id + `","child":{"parent":"` + id + `"}}`
+	path := filepath.Join(t.TempDir(), "events.json")
+	if err := os.WriteFile(path, []byte(`{"n":1`+rest+`{"n":2`+rest+`{"n":3`+rest), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	g, err := NewGenerator(path, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	event := string(g.Next(time.Date(2027, 3, 4, 5, 6, 7, 0, time.UTC)))
+	ids := regexp.MustCompile(`^{"n":4,"name":"a","at":"2027-03-04T05:06:07.0*Z","id":"(.{36})","child":{"parent":"(.{36})"}}$`).FindStringSubmatch(event)
+	if ids == nil || ids[1] != ids[2] || strings.Contains(event, id) {
+		t.Errorf("got %s", event)
+	}
+}
