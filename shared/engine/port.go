@@ -46,7 +46,7 @@ func (l *Lane) outlet(index int, p port) (outlet, push) {
 		o := &partialOutlet{index: index, machine: l.machine, grouper: l.grouper(p.partial), panes: paneCutter{Window: p.partial.Windows[0]}}
 		if keys := o.keys.list; len(l.ports) == 1 && atMostOneRow(p.node) && len(keys) == 1 && keys[0].at != nil {
 			o.short = &shortKeys{column: keys[0].at, cuts: 1}
-			return o, func() error { return o.pushAndCommit() } //nolint:gocritic // a method value costs one more call
+			return o, func() error { return o.pushAndCommit() } // a method value costs one more call
 		}
 		return o, o.push
 	}
