@@ -50,7 +50,7 @@ func TestExitCodesAndMessages(t *testing.T) {
 		{"completion nonsense", 2, "unknown command"},
 		{"send --app good h events nothing.json", 1, "sent 0 events"},
 		{"send --app good h events", 0, "sent 2 events"},
-		{"tail --app good h --exit", 0, `{\"v\":2}`},
+		{"tail --app good h --from start --exit", 0, `{\"v\":2}`},
 		{"deadletters replay --app good j x", 1, `no dead letter "x"`},
 		{"serve --app good", 1, "AzureWebJobsStorage"}, // nothing deployed falls back to a disk
 	} {

@@ -19,12 +19,9 @@ func tailCommand(env *env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "tail HUB",
 		Short:   "Watch a hub's events, as JSON lines",
-		Example: "  sluice tail calls\n  sluice tail calls --exit",
+		Example: "  sluice tail calls\n  sluice tail calls --from start --exit",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if options.Stop && !cmd.Flags().Changed("from") {
-				from = "start" // nothing lies between now and the end
-			}
 			switch strings.ToLower(from) {
 			case "start", "beginning":
 			case "now":
@@ -54,7 +51,7 @@ func tailCommand(env *env) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&from, "from", "now", "`start`, now, or a time")
-	cmd.Flags().BoolVar(&options.Stop, "exit", false, "stop at the hub's end, and start at its start unless --from is given")
+	cmd.Flags().BoolVar(&options.Stop, "exit", false, "stop at the hub's end")
 	cmd.Flags().UintVarP(&count, "count", "n", 0, "stop after so many events")
 	addConnectionFlag(cmd, &connection)
 	return cmd
