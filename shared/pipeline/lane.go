@@ -106,11 +106,15 @@ func (p *Pipeline) accept(ctx context.Context, l *lane, events []hub.Event) erro
 // prepareLane brings the lane up to a batch that starts at first.
 func (p *Pipeline) prepareLane(ctx context.Context, l *lane, first hub.Position) error {
 	head, err := l.chain.Load(ctx)
-	if err == nil && missing(head.Lane.Mark, first) > 0 {
-		_, err = l.chain.Refresh(ctx)
-	}
 	if err != nil {
 		return err
+	}
+	// Another instance may have taken the events between. Dead letters are written
+	// before a stale record is found out, so they must not rest on an old clock.
+	if mark := head.Lane.Mark; first.Sequence != mark.Next && !mark.Covers(first) {
+		if _, err := l.chain.Refresh(ctx); err != nil {
+			return err
+		}
 	}
 	if err := p.checkBacklog(ctx, l.feed); err != nil {
 		return err
