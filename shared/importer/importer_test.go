@@ -135,3 +135,14 @@ func TestWhatCannotBeImported(t *testing.T) {
 		}
 	}
 }
+
+func TestAToleranceThatIsNoNumberIsNamed(t *testing.T) {
+	_, report := importAll(t, folder(t, map[string]string{
+		"asaproj.json":   `{"name": "j", "startFile": "j.asaql", "configurations": [{"filePath": "JobConfig.json", "subType": "JobConfig"}]}`,
+		"j.asaql":        "SELECT * INTO o FROM i",
+		"JobConfig.json": `{"EventsLateArrivalMaxDelayInSeconds": "n/a", "EventsOutOfOrderMaxDelayInSeconds": " 5 "}`,
+	}))
+	if !strings.Contains(report, `EventsLateArrivalMaxDelayInSeconds is "n/a"`) || strings.Contains(report, "EventsOutOfOrder") {
+		t.Errorf("the report should name the late tolerance alone:\n%s", report)
+	}
+}

@@ -16,8 +16,10 @@ import (
 func (c *conversion) addPolicy() {
 	config := c.from.Config
 	seconds := func(name string, otherwise int) time.Duration {
-		n, err := strconv.Atoi(c.text("the job", config, name))
+		text := strings.TrimSpace(c.text("the job", config, name))
+		n, err := strconv.Atoi(cmp.Or(text, strconv.Itoa(otherwise)))
 		if err != nil {
+			c.note("the job: %s is %q, not a whole number of seconds; set it under time in %s", name, text, job.ConfigFile)
 			n = otherwise
 		}
 		return time.Duration(n) * time.Second
