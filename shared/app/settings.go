@@ -36,20 +36,15 @@ func LocalSettings(dir string) (func(name string) string, error) {
 // SavedSettings returns the values in the settings file in dir, if there is one.
 func SavedSettings(dir string) (map[string]string, error) {
 	path := filepath.Join(dir, SettingsFile)
-	text, err := codec.ReadText(path)
+	file, err := codec.ReadSettings(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	documents, err := codec.NewDecoder(new(codec.Shape), codec.Options{}).Decode(text)
-	if bad, ok := errors.AsType[*codec.BadEvent](err); ok {
-		// Its cause can quote the file, which holds secrets.
-		return nil, fmt.Errorf("%s:%d:%d: this is not JSON", path, bad.Line, bad.Column)
-	} else if err != nil || len(documents) != 1 {
+	if file.Kind() != value.Record {
 		return nil, fmt.Errorf("%s: expected one JSON object", path)
 	}
-	file := documents[0][codec.WholeSlot].Clone()
 	if encrypted, _ := value.Equal(file.Field("IsEncrypted"), value.Bool(true)); encrypted {
 		return nil, fmt.Errorf("%s is encrypted; run 'func settings decrypt'", path)
 	}

@@ -6,14 +6,11 @@
 package asa
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/tailscale/hujson"
 
 	"sluice/shared/codec"
 	"sluice/shared/value"
@@ -159,23 +156,7 @@ func resolve(dir, path string) string {
 	return dir
 }
 
-// readSettings allows the comments and trailing commas that these files can have.
 func readSettings(path string) (Settings, error) {
-	text, err := codec.ReadText(path)
-	if err != nil {
-		return Settings{}, err
-	}
-	v, err := codec.Parse(text)
-	if err != nil && strings.Count(string(text), "[")+strings.Count(string(text), "{") < 100_000 { // hujson recurses without limit
-		if standard, looser := hujson.Standardize(text); looser == nil {
-			v, err = codec.Parse(standard)
-		}
-	}
-	if bad, ok := errors.AsType[*codec.BadEvent](err); ok {
-		// Its cause can quote the file, which holds secrets.
-		return Settings{}, fmt.Errorf("%s:%d:%d: this is not valid JSON", path, bad.Line, bad.Column)
-	} else if err != nil {
-		return Settings{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return Settings{v}, nil
+	v, err := codec.ReadSettings(path)
+	return Settings{v}, err
 }
