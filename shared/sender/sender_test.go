@@ -2,6 +2,7 @@ package sender
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -60,7 +61,7 @@ func TestEventsAreSentWhileThePipeIsOpen(t *testing.T) {
 					}
 				}
 			}
-			if interrupt(); <-done != context.Canceled || !slices.Equal(badLines, c.badLines) {
+			if interrupt(); !errors.Is(<-done, context.Canceled) || !slices.Equal(badLines, c.badLines) {
 				t.Errorf("bad lines %v, want %v and an end by the context", badLines, c.badLines)
 			}
 		})
