@@ -82,7 +82,7 @@ func (b *browser) see(selector, text string) {
 func (b *browser) open(view, job string) {
 	b.t.Helper()
 	b.evaluate(fmt.Sprintf("location.hash = %q", view+"/"+job))
-	b.see(fmt.Sprintf("body:has(nav a[href$=%q]) main[data-view=%s]", job, view), "")
+	b.see(fmt.Sprintf("body:has(nav a[href$=%q]) main[data-view=%s]:not([inert])", job, view), "")
 }
 
 func (b *browser) click(selector string) {

@@ -60,8 +60,10 @@ async function open() {
   delete main.dataset.live;
   shown.delete(main);
   const began = ++visit;
+  main.inert = true; // what is typed into the last view now would be lost
   const html = await ask(`/_/${name}`);
   if (began !== visit) return;
+  main.inert = false;
   show(main, html);
   main.dataset.view = name;
   if (!forms.includes(name ?? "")) main.dataset.live = `/_/${name}`;
