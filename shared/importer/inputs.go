@@ -17,12 +17,13 @@ func (c *conversion) addPolicy() {
 	config := c.from.Config
 	seconds := func(name string, otherwise int) time.Duration {
 		text := strings.TrimSpace(c.text("the job", config, name))
-		n, err := strconv.Atoi(cmp.Or(text, strconv.Itoa(otherwise)))
-		if err != nil {
-			c.note("the job: %s is %q, not a whole number of seconds; set it under time in %s", name, text, job.ConfigFile)
-			n = otherwise
+		if n, err := strconv.Atoi(text); err == nil {
+			return time.Duration(n) * time.Second
 		}
-		return time.Duration(n) * time.Second
+		if text != "" {
+			c.note("the job: %s is %q, not a whole number of seconds; set it under time in %s", name, text, job.ConfigFile)
+		}
+		return time.Duration(otherwise) * time.Second
 	}
 	late := 5
 	if c.from.Dir != "" && !config.IsNull() {
