@@ -32,11 +32,7 @@ func TestExitCodesAndMessages(t *testing.T) {
 		"lone.asaql":                   "SELECT udf.f(s.v) AS v FROM s JOIN r ON s.k = r.k",
 	})
 	s.env = []string{"FUNCTIONS_CUSTOMHANDLER_PORT=" + freePort(t)}
-	for _, c := range []struct {
-		args string
-		code int
-		want string
-	}{
+	for _, c := range []outcome{
 		{"check --app good", 0, ""},
 		{"check --app bad", 1, filepath.FromSlash("j/query.asaql") + ":2:3: unknown function UPER"},
 		{"check --app bad", 1, filepath.FromSlash("k/job.yaml") + ":3:5: unknown key hubb"},
@@ -54,9 +50,7 @@ func TestExitCodesAndMessages(t *testing.T) {
 		{"deadletters replay --app good j x", 1, `no dead letter "x"`},
 		{"serve --app good", 1, "AzureWebJobsStorage"}, // nothing deployed falls back to a disk
 	} {
-		if stdout, stderr, code := s.try(strings.Fields(c.args)...); code != c.code || !strings.Contains(stdout+stderr, c.want) {
-			t.Errorf("sluice %s: exit %d, want %d and %q\n%s%s", c.args, code, c.code, c.want, stdout, stderr)
-		}
+		s.wantOutcome("", c)
 	}
 }
 

@@ -48,11 +48,7 @@ func TestQuery(t *testing.T) {
 		"q.asaql": "SELECT CAST(temp AS bigint) AS t INTO warm FROM s WHERE temp > 1\nSELECT temp INTO none FROM s WHERE tmep > 1",
 		"s.json":  "{\"temp\":5}\n{\"temp\":\"hot\"}\nhello world 1\n",
 	})
-	for _, c := range []struct {
-		args string
-		code int
-		want string
-	}{
+	for _, c := range []outcome{
 		{"--input s=s.json", 0, `{"t":5}`},
 		{"--input S=s.json", 0, "2 events set aside"},
 		{"--input s=s.json", 0, `s.json: line 2: q.asaql:1:57: temp > 1: cannot convert the nvarchar(max) "hot"`},
@@ -66,8 +62,6 @@ func TestQuery(t *testing.T) {
 		{"--input s.json", 2, "NAME=PATH"},
 		{"--input s=s.json --on-late never", 2, "adjust or drop"},
 	} {
-		if stdout, stderr, code := s.try(strings.Fields("query q.asaql " + c.args)...); code != c.code || !strings.Contains(stdout+stderr, c.want) {
-			t.Errorf("sluice query %s: exit %d, want %d and %q\n%s%s", c.args, code, c.code, c.want, stdout, stderr)
-		}
+		s.wantOutcome("query q.asaql ", c)
 	}
 }

@@ -73,6 +73,21 @@ func (s *shell) run(args ...string) string {
 	return stdout
 }
 
+// An outcome is the exit code of some arguments, and text that their output holds.
+type outcome struct {
+	args string
+	code int
+	want string
+}
+
+func (s *shell) wantOutcome(prefix string, o outcome) {
+	s.t.Helper()
+	args := prefix + o.args
+	if stdout, stderr, code := s.try(strings.Fields(args)...); code != o.code || !strings.Contains(stdout+stderr, o.want) {
+		s.t.Errorf("sluice %s: exit %d, want %d and %q\n%s%s", args, code, o.code, o.want, stdout, stderr)
+	}
+}
+
 // start runs a server until the test ends or kill is called, and waits for its port.
 func (s *shell) start(port string, args ...string) (kill func()) {
 	s.t.Helper()
