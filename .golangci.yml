@@ -7,8 +7,8 @@ linters:
     presets: [std-error-handling]
     rules:
       # unused misses methods that are called only through a type parameter.
-      - {linters: [unused], path: shared/engine/aggregate/}
-      - {linters: [unused], path: shared/engine/, text: '\.before is unused'}
+      - {linters: [unused], path: shared/query/engine/aggregate/}
+      - {linters: [unused], path: shared/query/engine/, text: '\.before is unused'}
       # S2 is part of the stored format. The Parquet reader is GenericReader, which the notice advises.
       - {linters: [staticcheck], text: 'SA1019: (s2\.|parquet\.Reader)'}
   settings:
@@ -18,113 +18,71 @@ linters:
       exclude-functions:
         - (*database/sql.Tx).Rollback # deferred, and a no-op after a commit
         # These add to an error that is already in a list, and return it for chaining.
-        - (*sluice/shared/diag.List).Add
-        - (*sluice/shared/diag.List).Addf
-        - (*sluice/shared/diag.Error).Hint
-        - (*sluice/shared/diag.Error).Suggest
-    # Data goes one way. Each rule is what a package may not know.
+        - (*sluice/shared/query/diag.List).Add
+        - (*sluice/shared/query/diag.List).Addf
+        - (*sluice/shared/query/diag.Error).Hint
+        - (*sluice/shared/query/diag.Error).Suggest
+    # Data goes through the folders of shared/ one way. A folder may import only those before it.
     depguard:
       rules:
-        base:
+        query:
           list-mode: lax
-          files: ["**/shared/value/**", "**/shared/diag/**", "!$test"]
+          files: ["**/shared/query/**", "!$test"]
+          allow: [sluice/shared/query]
           deny:
-            - {pkg: sluice, desc: values and errors know nothing else}
-        syntax:
+            - {pkg: sluice, desc: "the order is query, format, runtime, connect, app, workbench"}
+        format:
           list-mode: lax
-          files: ["**/shared/syntax/**", "!$test"]
-          allow: [sluice/shared/diag]
+          files: ["**/shared/format/**", "!$test"]
+          allow: [sluice/shared/query, sluice/shared/format]
           deny:
-            - {pkg: sluice, desc: syntax knows no types or functions}
-        plan:
+            - {pkg: sluice, desc: "the order is query, format, runtime, connect, app, workbench"}
+        runtime:
           list-mode: lax
-          files: ["**/shared/plan/**", "!$test"]
-          allow: [sluice/shared/value, sluice/shared/diag, sluice/shared/syntax, sluice/shared/builtin]
+          files: ["**/shared/runtime/**", "!$test"]
+          allow: [sluice/shared/query, sluice/shared/format, sluice/shared/runtime]
           deny:
-            - {pkg: sluice, desc: a plan knows no bytes}
-        builtin:
+            - {pkg: sluice, desc: "the order is query, format, runtime, connect, app, workbench"}
+        connect:
           list-mode: lax
-          files: ["**/shared/builtin/**", "**/shared/udf/**", "!$test"]
-          allow: [sluice/shared/value, sluice/shared/diag, sluice/shared/codec]
+          files: ["**/shared/connect/**", "!$test"]
+          allow: [sluice/shared/query, sluice/shared/format, sluice/shared/runtime, sluice/shared/connect]
           deny:
-            - {pkg: sluice, desc: functions know no operators}
-        engine:
+            - {pkg: sluice, desc: "the order is query, format, runtime, connect, app, workbench"}
+        app:
           list-mode: lax
-          files: ["**/shared/engine/**", "!$test"]
-          allow: [sluice/shared/value, sluice/shared/diag, sluice/shared/syntax, sluice/shared/plan, sluice/shared/builtin, sluice/shared/codec, sluice/shared/udf, sluice/shared/engine]
+          files: ["**/shared/app/**", "!$test"]
+          allow: [sluice/shared/query, sluice/shared/format, sluice/shared/runtime, sluice/shared/connect, sluice/shared/app]
           deny:
-            - {pkg: sluice, desc: the engine does no I/O}
-            - {pkg: os, desc: the engine does no I/O}
-            - {pkg: net, desc: the engine does no I/O}
-        codec:
+            - {pkg: sluice, desc: "the order is query, format, runtime, connect, app, workbench"}
+        query-does-no-io:
           list-mode: lax
-          files: ["**/shared/codec/**", "!$test"]
-          allow: [sluice/shared/value, sluice/shared/diag, sluice/shared/codec, sluice/shared/hub$]
+          files: ["**/shared/query/**", "!$test"]
           deny:
-            - {pkg: sluice, desc: codecs know no queries}
-        job:
+            - {pkg: os, desc: a query does no I/O}
+            - {pkg: net, desc: a query does no I/O}
+            - {pkg: io/fs, desc: a query does no I/O}
+        only-connectors-know-services:
           list-mode: lax
-          files: ["**/shared/job/**", "!$test"]
+          files: ["**/shared/query/**", "**/shared/format/**", "**/shared/runtime/**", "!$test"]
           deny:
-            - {pkg: sluice/shared/engine, desc: a job is loaded here and run elsewhere}
-            - {pkg: sluice/shared/pipeline, desc: a job is loaded here and run elsewhere}
-            - {pkg: sluice/shared/state, desc: a job is loaded here and run elsewhere}
-            - {pkg: sluice/shared/app, desc: a job is loaded here and run elsewhere}
-            - {pkg: sluice/shared/host, desc: a job is loaded here and run elsewhere}
-        state:
-          list-mode: lax
-          files: ["**/shared/state/**", "**/shared/deadletter/**", "!$test"]
-          allow: [sluice/shared/value, sluice/shared/hub$, sluice/shared/store$, sluice/shared/state]
-          deny:
-            - {pkg: sluice, desc: state knows no queries or sinks}
-        contracts:
-          list-mode: lax
-          files: ["**/shared/sink/*.go", "**/shared/hub/*.go", "**/shared/store/*.go", "!$test"]
-          allow: [sluice/shared/value, sluice/shared/hub$, sluice/shared/store$]
-          deny:
-            - {pkg: sluice, desc: a contract knows no adapter}
-        no-sdk:
-          list-mode: lax
-          files: ["**/shared/value/**", "**/shared/diag/**", "**/shared/syntax/**", "**/shared/plan/**", "**/shared/builtin/**", "**/shared/udf/**", "**/shared/engine/**", "**/shared/codec/**", "**/shared/job/**", "**/shared/state/**", "**/shared/deadletter/**", "**/shared/pipeline/**", "**/shared/sink/*.go", "**/shared/hub/*.go", "**/shared/store/*.go", "!$test"]
-          deny:
-            - {pkg: net/http, desc: only adapters know a service}
-            - {pkg: database/sql, desc: only adapters know a service}
-            - {pkg: github.com/Azure, desc: only adapters know a service}
-            - {pkg: github.com/microsoft, desc: only adapters know a service}
-            - {pkg: github.com/jackc, desc: only adapters know a service}
-            - {pkg: modernc.org, desc: only adapters know a service}
-        adapters:
-          list-mode: lax
-          files: ["$all", "!**/shared/app/**", "!$test"]
-          allow: [sluice/shared/sink/rest, sluice/shared/store/memory]
-          deny:
-            - {pkg: sluice/shared/sink/, desc: only app imports adapters}
-            - {pkg: sluice/shared/hub/, desc: only app imports adapters}
-            - {pkg: sluice/shared/store/, desc: only app imports adapters}
+            - {pkg: net/http, desc: only connectors know a service}
+            - {pkg: database/sql, desc: only connectors know a service}
+            - {pkg: github.com/Azure, desc: only connectors know a service}
+            - {pkg: github.com/microsoft, desc: only connectors know a service}
+            - {pkg: github.com/jackc, desc: only connectors know a service}
+            - {pkg: modernc.org, desc: only connectors know a service}
         flags:
           list-mode: lax
           files: ["**/shared/**", "**/handlers/**", "!$test"]
           deny:
             - {pkg: github.com/spf13, desc: only cmd reads flags}
             - {pkg: flag, desc: only cmd reads flags}
-        host:
+        testkit:
           list-mode: lax
-          files: ["**/shared/host/**", "!$test"]
+          files: ["$all", "!**/bench/**", "!**/shared/testkit/**", "!$test"]
           deny:
-            - {pkg: sluice/shared/syntax, desc: the host knows no queries}
-            - {pkg: sluice/shared/plan, desc: the host knows no queries}
-            - {pkg: sluice/shared/engine, desc: the host knows no queries}
-            - {pkg: sluice/shared/builtin, desc: the host knows no queries}
-        console:
-          list-mode: lax
-          files: ["**/shared/console/**", "!$test"]
-          deny:
-            - {pkg: github.com/Azure, desc: the console knows no Azure}
-        fakes:
-          list-mode: lax
-          files: ["$all", "!**/bench/**", "!$test"]
-          deny:
-            - {pkg: sluice/shared/fake, desc: fakes are for tests}
+            - {pkg: sluice/shared/testkit, desc: the test kit is for tests}
 
 formatters:
   enable: [gofmt]

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"sluice/shared/value"
+	"sluice/shared/query/value"
 )
 
 // An object keeps its fields in order: a name, its value, a name...

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"sluice/shared/codec"
-	"sluice/shared/engine"
+	"sluice/shared/format"
+	"sluice/shared/query/engine"
 )
 
 func compile(t *testing.T, j job) *engine.Program {
@@ -32,7 +32,7 @@ func TestTheFourJobsDoNotAllocateForAnEvent(t *testing.T) {
 			t.Fatal(err)
 		}
 		program := compile(t, j)
-		decoder, lane := codec.NewDecoder(program.Inputs[0].Shape, codec.Options{}), program.Statements[0].NewLane(0, nil)
+		decoder, lane := format.NewDecoder(program.Inputs[0].Shape, format.Options{}), program.Statements[0].NewLane(0, nil)
 		var (
 			rows  engine.Rows
 			event engine.Event
@@ -49,7 +49,7 @@ func TestTheFourJobsDoNotAllocateForAnEvent(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			cut = lane.Cut(cut[:0])
+			cut = lane.Flush(cut[:0])
 		})
 		if allocations > 5 || len(rows.Ends)+len(cut) == 0 {
 			t.Errorf("%s: %v allocations for %d events, which gave %d rows", j.name, allocations, events, len(rows.Ends))

@@ -43,11 +43,13 @@ func main() {
 }
 
 func (b *bench) run(only string, names []string) (err error) {
-	if b.only, err = regexp.Compile(only); err != nil {
+	b.only, err = regexp.Compile(only)
+	if err != nil {
 		return err
 	}
 	if b.dir == "" {
-		if b.dir, err = os.MkdirTemp("", "sluice-bench"); err != nil {
+		b.dir, err = os.MkdirTemp("", "sluice-bench")
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
@@ -92,7 +94,8 @@ func (b *bench) race(contenders ...contender) ([]time.Duration, error) {
 	}
 	medians := make([]time.Duration, len(times))
 	for i, all := range times {
-		if slices.Sort(all); len(all) > 0 {
+		slices.Sort(all)
+		if len(all) > 0 {
 			medians[i] = all[len(all)/2]
 		}
 	}

@@ -21,7 +21,8 @@ func (b *bench) requests(in input, events, batchSize int) (string, error) {
 			if sent == events {
 				return nil
 			}
-			if batch = append(batch, bytes.Clone(line)); len(batch) == batchSize || sent+len(batch) == events {
+			batch = append(batch, bytes.Clone(line))
+			if len(batch) == batchSize || sent+len(batch) == events {
 				_, err = fmt.Fprintln(w, hostRequest(batch, sent))
 				sent, batch = sent+len(batch), nil
 			}

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"sluice/shared/fake"
+	"sluice/shared/testkit/fake"
 )
 
 // kilobyteTweets have the skewed languages of tweets, and the size that ASA's own figures are for.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/shared/app/apptest"
+	"sluice/shared/testkit/apptest"
 )
 
 func TestTheDemoRunsFromAnyFolder(t *testing.T) {

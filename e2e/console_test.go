@@ -10,7 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"sluice/shared/app/apptest"
+	"sluice/shared/testkit/apptest"
 )
 
 var consoleViews = map[string]string{

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"sluice/shared/app/apptest"
+	"sluice/shared/testkit/apptest"
 )
 
 func needs(t *testing.T, name string) string {

@@ -23,10 +23,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"sluice/shared/app"
-	"sluice/shared/app/apptest"
-	"sluice/shared/generate"
-	"sluice/shared/host"
-	"sluice/shared/hub"
+	"sluice/shared/app/generate"
+	"sluice/shared/app/host"
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/runtime/stream"
+	"sluice/shared/testkit/apptest"
 )
 
 var kills = flag.Int("kills", 8, "how many processes each kill test kills")
@@ -96,7 +97,7 @@ func (l *load) verify() {
 	totals, want := map[string]total{}, map[string]map[string]int{"each": {}, "totals": {}, "docs": {}}
 	partitions, _ := l.hub.Partitions(l.t.Context())
 	for _, partition := range partitions {
-		for start := (hub.Start{}); ; {
+		for start := (stream.Start{}); ; {
 			events, err := l.hub.Read(l.t.Context(), partition, start, 1000)
 			if err != nil {
 				l.t.Fatal(err)
@@ -211,7 +212,8 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	kill, taken := s.launch(port, cramped), 0
 	for code := http.StatusCreated; code == http.StatusCreated; taken++ {
 		body := fmt.Appendf(nil, `{"Id":"%d","AboutMe":"%050000d","Orders":[{},{}]}`, taken, 0)
-		if code, _ = s.request(http.MethodPost, port, "/customers/messages", body); code != http.StatusCreated && code != http.StatusServiceUnavailable || taken > 500 {
+		code, _ = s.request(http.MethodPost, port, "/customers/messages", body)
+		if code != http.StatusCreated && code != http.StatusServiceUnavailable || taken > 500 {
 			t.Fatalf("event %d: status %d", taken, code)
 		}
 	}

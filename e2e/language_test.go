@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/shared/app/apptest"
+	"sluice/shared/testkit/apptest"
 )
 
 // TestTheMigrationGuide runs each command of the page, and looks for the lines below it.

@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"sluice/functions"
-	"sluice/shared/app/apptest"
-	"sluice/shared/host"
-	"sluice/shared/hub"
-	"sluice/shared/value"
+	"sluice/shared/app/host"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/stream"
+	"sluice/shared/testkit/apptest"
 )
 
 func shippedApp(t *testing.T) *shell {
@@ -109,8 +109,8 @@ func TestTheZipAnswersForEveryFunction(t *testing.T) {
 		method, route, body := http.MethodPost, "/"+f.Name, []byte(`{"Data":{},"Metadata":{}}`)
 		switch trigger := f.Trigger(); trigger.Type {
 		case host.EventHubTrigger:
-			event := hub.Event{Position: hub.Position{Enqueued: value.TimeOf(time.Now())}, Body: []byte(`{"lang":"en"}`)}
-			body = host.AppendEventRequest(nil, f, &hub.Batch{Hub: trigger.EventHubName, Partition: "0", Events: []hub.Event{event}}, 0)
+			event := stream.Event{Position: stream.Position{Enqueued: value.TimeOf(time.Now())}, Body: []byte(`{"lang":"en"}`)}
+			body = host.AppendEventRequest(nil, f, &stream.Batch{Hub: trigger.EventHubName, Partition: "0", Events: []stream.Event{event}}, 0)
 		case host.HTTPTrigger:
 			method, route = strings.ToUpper(trigger.Methods[0]), "/api/"+strings.Replace(trigger.Route, "{*path}", "calls", 1)
 		}

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"sluice/shared/app/apptest"
+	"sluice/shared/testkit/apptest"
 )
 
 var soak = flag.Duration("soak", 2*time.Second, "how long the soak test sends")
@@ -47,7 +47,8 @@ func TestSoak(t *testing.T) {
 		batch := make([]struct{ Body string }, 200)
 		for i := range batch {
 			note, v := "fine", 1
-			switch sent++; sent % 1000 {
+			sent++
+			switch sent % 1000 {
 			case 0:
 				batch[i].Body, unreadable = "hello world", unreadable+1
 				continue

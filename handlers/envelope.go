@@ -9,14 +9,14 @@ import (
 
 	"github.com/segmentio/asm/base64"
 
-	"sluice/shared/hub"
-	"sluice/shared/value"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/stream"
 )
 
 // An Envelope reads the host's Event Hub requests. It serves one goroutine at
 // a time, and is worth keeping, since it reuses its memory.
 type Envelope struct {
-	batch  hub.Batch
+	batch  stream.Batch
 	arena  []byte // bodies and properties
 	joined []byte // base64
 	clock  value.TimeParser
@@ -50,8 +50,8 @@ var errDataType = errors.New(`the events are not base64: function.json needs "da
 // borrows nothing from request. Without withMetadata, an event has only its
 // position and body. The batch of a manual run, from the portal or the admin
 // API, has no Partition, and positions that mean nothing.
-func (e *Envelope) Decode(request []byte, withMetadata bool) (*hub.Batch, error) {
-	e.batch = hub.Batch{Events: e.batch.Events[:0]}
+func (e *Envelope) Decode(request []byte, withMetadata bool) (*stream.Batch, error) {
+	e.batch = stream.Batch{Events: e.batch.Events[:0]}
 	// The bodies fit, with room for the vector decoder to write past their end.
 	e.arena = slices.Grow(e.arena[:0], len(request)+32)
 	for i := range e.lists {
@@ -129,14 +129,15 @@ func (e *Envelope) checkLengths() error {
 	return nil
 }
 
-func (e *Envelope) fill(event *hub.Event, i int, withMetadata bool) (err error) {
+func (e *Envelope) fill(event *stream.Event, i int, withMetadata bool) (err error) {
 	if sequence := e.lists[sequences].at(i); sequence.Kind() == value.Bigint {
 		event.Sequence = sequence.Int()
 	} else if e.lists[sequences].found {
 		return fmt.Errorf("the sequence number %s is not an integer", sequence.Brief())
 	}
 	if e.lists[times].found {
-		if event.Enqueued, err = e.clock.Parse(e.lists[times].items[i].Text()); err != nil {
+		event.Enqueued, err = e.clock.Parse(e.lists[times].items[i].Text())
+		if err != nil {
 			return fmt.Errorf("the enqueued time of event %d: %w", event.Sequence, err)
 		}
 	}
@@ -171,7 +172,7 @@ func (e *Envelope) decodeBodies() error {
 		for pad := 1; pad <= 2 && size > 0 && text[len(text)-pad] == '='; pad++ {
 			e.joined[len(e.joined)-pad], size = 'A', size-1
 		}
-		e.batch.Events = append(e.batch.Events, hub.Event{Body: e.arena[start : start+size : start+size]})
+		e.batch.Events = append(e.batch.Events, stream.Event{Body: e.arena[start : start+size : start+size]})
 		if len(e.joined) >= joinUpTo || i == len(items)-1 {
 			if n, err := base64.StdEncoding.Decode(e.arena[decoded:cap(e.arena)], e.joined); err != nil || decoded+n != len(e.arena) {
 				return errDataType

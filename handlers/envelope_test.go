@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"sluice/shared/hub"
-	"sluice/shared/value"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/stream"
 )
 
 func hostPayload(t testing.TB, name string) []byte {
@@ -25,7 +25,7 @@ func hostPayload(t testing.TB, name string) []byte {
 	return request
 }
 
-func decodeEnvelope(t *testing.T, request []byte, withMetadata bool) *hub.Batch {
+func decodeEnvelope(t *testing.T, request []byte, withMetadata bool) *stream.Batch {
 	t.Helper()
 	batch, err := new(Envelope).Decode(request, withMetadata)
 	if err != nil {
@@ -35,8 +35,8 @@ func decodeEnvelope(t *testing.T, request []byte, withMetadata bool) *hub.Batch 
 }
 
 func TestEnvelopeReadsTheHostsBatches(t *testing.T) {
-	first := hub.Event{
-		Position: hub.Position{Sequence: 41, Enqueued: value.TimeOf(time.Date(2026, 3, 1, 10, 0, 0, 120e6, time.UTC))},
+	first := stream.Event{
+		Position: stream.Position{Sequence: 41, Enqueued: value.TimeOf(time.Date(2026, 3, 1, 10, 0, 0, 120e6, time.UTC))},
 		Body:     []byte(`{"id":"dev-1","ts":"2026-03-01T12:00:00.100+02:00","temp":1.10,"count":12345678901234567890123}`),
 		Offset:   "8192", PartitionKey: "dev-1", Properties: []byte(`{"source":"gateway-a","schema":2}`),
 		System: []byte(`{"x-opt-partition-key":"dev-1","x-opt-sequence-number":41,"x-opt-offset":"8192","x-opt-enqueued-time":"2026-03-01T10:00:00.12+00:00"}`),
@@ -53,7 +53,7 @@ func TestEnvelopeReadsTheHostsBatches(t *testing.T) {
 			t.Errorf("%s: %+v", name, batch.Events[3:])
 		}
 		plain := decodeEnvelope(t, hostPayload(t, name), false).Events[0]
-		if diff := cmp.Diff(hub.Event{Position: first.Position, Body: first.Body}, plain); diff != "" {
+		if diff := cmp.Diff(stream.Event{Position: first.Position, Body: first.Body}, plain); diff != "" {
 			t.Errorf("%s without metadata:\n%s", name, diff)
 		}
 	}
@@ -116,12 +116,12 @@ func TestEnvelopeOfALargeBatchAllocatesLittle(t *testing.T) {
 	}}))
 	var (
 		envelope Envelope
-		batch    *hub.Batch
+		batch    *stream.Batch
 	)
 	if n := testing.AllocsPerRun(20, func() { batch, _ = envelope.Decode(request, false) }); n > 60 {
 		t.Errorf("%v allocations", n)
 	}
-	if !slices.EqualFunc(sent, batch.Events, func(body []byte, e hub.Event) bool { return bytes.Equal(body, e.Body) }) {
+	if !slices.EqualFunc(sent, batch.Events, func(body []byte, e stream.Event) bool { return bytes.Equal(body, e.Body) }) {
 		t.Error("the bodies differ")
 	}
 }
@@ -168,7 +168,7 @@ func FuzzEnvelope(f *testing.F) {
 		}
 		var want [][]byte
 		if list, _ := data["events"].(string); json.Unmarshal([]byte(list), &want) == nil {
-			if !slices.EqualFunc(want, batch.Events, func(body []byte, e hub.Event) bool { return bytes.Equal(body, e.Body) }) {
+			if !slices.EqualFunc(want, batch.Events, func(body []byte, e stream.Event) bool { return bytes.Equal(body, e.Body) }) {
 				t.Fatalf("got %+v, want %q", batch.Events, want)
 			}
 		}

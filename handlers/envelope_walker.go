@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
-	"sluice/shared/codec"
-	"sluice/shared/value"
+	"sluice/shared/format"
+	"sluice/shared/query/value"
 )
 
 // A walker finds its way through the host's request. Most of a request is
@@ -17,7 +17,8 @@ type walker struct {
 }
 
 func (w *walker) fail(err error) {
-	if w.text = nil; w.err == nil {
+	w.text = nil
+	if w.err == nil {
 		w.err = err
 	}
 }
@@ -25,7 +26,8 @@ func (w *walker) fail(err error) {
 var errSyntax = errors.New("it is cut short, or is not JSON")
 
 func (w *walker) finish() error {
-	if w.skipSpace(); len(w.text) > 0 {
+	w.skipSpace()
+	if len(w.text) > 0 {
 		w.fail(errSyntax)
 	}
 	return w.err
@@ -35,7 +37,8 @@ func (w *walker) skipSpace() { w.text = bytes.TrimLeft(w.text, " \t\r\n") }
 
 // take skips c if it comes next.
 func (w *walker) take(c byte) bool {
-	if w.skipSpace(); len(w.text) == 0 || w.text[0] != c {
+	w.skipSpace()
+	if len(w.text) == 0 || w.text[0] != c {
 		return false
 	}
 	w.text = w.text[1:]
@@ -50,7 +53,8 @@ func (w *walker) expect(c byte) {
 
 // object calls member for each key, which must read or skip the key's value.
 func (w *walker) object(member func(key string)) {
-	if w.expect('{'); w.take('}') {
+	w.expect('{')
+	if w.take('}') {
 		return
 	}
 	for more := true; more; more = w.take(',') {
@@ -64,7 +68,7 @@ func (w *walker) object(member func(key string)) {
 func (w *walker) value() value.Value { return w.parse(w.skip()) }
 
 func (w *walker) parse(text []byte) value.Value {
-	v, err := codec.Parse(text)
+	v, err := format.Parse(text)
 	if err != nil {
 		w.fail(err)
 	}
@@ -135,7 +139,8 @@ func (l *list) at(i int) value.Value {
 func (w *walker) list(l *list) {
 	w.skipSpace()
 	l.reset()
-	if l.found = true; w.plainList(l) {
+	l.found = true
+	if w.plainList(l) {
 		return
 	}
 	l.items = l.items[:0]
@@ -159,7 +164,8 @@ func (w *walker) plainList(l *list) bool {
 		var end int
 		if rest[0] == '\\' && rest[1] == '"' {
 			rest = rest[2:]
-			if end = bytes.IndexByte(rest, '\\'); end < 0 || end+1 == len(rest) || rest[end+1] != '"' {
+			end = bytes.IndexByte(rest, '\\')
+			if end < 0 || end+1 == len(rest) || rest[end+1] != '"' {
 				return false
 			}
 			l.items, end = append(l.items, value.TextBytes(rest[:end])), end+2
@@ -173,7 +179,8 @@ func (w *walker) plainList(l *list) bool {
 			l.items = append(l.items, value.RawNumber(rest[:end], true))
 		}
 		if end+1 >= len(rest) || rest[end] != ',' {
-			if ok = bytes.HasPrefix(rest[end:], []byte(`]"`)); ok {
+			ok = bytes.HasPrefix(rest[end:], []byte(`]"`))
+			if ok {
 				w.text = rest[end+2:]
 			}
 			return ok

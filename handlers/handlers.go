@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"sluice/shared/app"
-	"sluice/shared/job"
+	"sluice/shared/app/job"
 )
 
 const (

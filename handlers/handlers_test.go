@@ -13,24 +13,25 @@ import (
 
 	"sluice/handlers"
 	"sluice/shared/app"
-	"sluice/shared/app/apptest"
-	"sluice/shared/codec"
-	"sluice/shared/deadletter"
-	"sluice/shared/generate"
-	"sluice/shared/host"
-	"sluice/shared/hub"
-	"sluice/shared/sender"
-	"sluice/shared/value"
+	"sluice/shared/app/generate"
+	"sluice/shared/app/host"
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/format"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/deadletter"
+	"sluice/shared/runtime/stream"
+	"sluice/shared/testkit/apptest"
+	"sluice/shared/workbench/sender"
 )
 
 var enqueued = value.TimeOf(time.Date(2026, 3, 1, 10, 0, 1, 0, time.UTC))
 
 // invoke posts a batch as the host does, and returns the status.
 func invoke(r *apptest.Rig, job string, first int, bodies ...string) int {
-	batch := &hub.Batch{Hub: "h", Partition: "1"}
+	batch := &stream.Batch{Hub: "h", Partition: "1"}
 	for i, body := range bodies {
-		at := hub.Position{Sequence: int64(first + i), Enqueued: enqueued.Add(time.Duration(first+i) * time.Millisecond)}
-		batch.Events = append(batch.Events, hub.Event{Position: at, Body: []byte(body), Offset: fmt.Sprint(at.Sequence * 100)})
+		at := stream.Position{Sequence: int64(first + i), Enqueued: enqueued.Add(time.Duration(first+i) * time.Millisecond)}
+		batch.Events = append(batch.Events, stream.Event{Position: at, Body: []byte(body), Offset: fmt.Sprint(at.Sequence * 100)})
 	}
 	return r.Do(http.MethodPost, "/"+job, host.AppendEventRequest(nil, generate.Trigger(r.Named(job).Job, 0), batch, 0)).Code
 }
@@ -40,7 +41,7 @@ func customer(id int, age string) string {
 }
 
 func gzipped(text string) string {
-	packed, _ := sender.Compress([]byte(text), codec.Gzip)
+	packed, _ := sender.Compress([]byte(text), format.Gzip)
 	return string(packed)
 }
 
@@ -190,7 +191,8 @@ func TestAnotherSiteIsRefused(t *testing.T) {
 	} {
 		request, reply := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+c.host+"/", nil), httptest.NewRecorder()
 		request.Header.Set("Origin", c.origin)
-		if handler.ServeHTTP(reply, request); reply.Code != c.want {
+		handler.ServeHTTP(reply, request)
+		if reply.Code != c.want {
 			t.Errorf("%+v: %d", c, reply.Code)
 		}
 	}
@@ -202,7 +204,7 @@ func TestHeadersBecomePropertiesButKeysDoNot(t *testing.T) {
 		"Site", `"north"`, "Floor", "3", "Note", "plain text", "X-Functions-Key", "k", "Authorization", "k", "X-Original-Url", "/?code=k")
 	source, _, err := r.Hub("calls")
 	r.Must(err)
-	events, err := source.Read(t.Context(), "0", hub.Start{}, 1)
+	events, err := source.Read(t.Context(), "0", stream.Start{}, 1)
 	if want := `{"Floor":3,"Note":"plain text","Site":"north"}`; err != nil || string(events[0].Properties) != want {
 		t.Errorf("got %+v, %v", events, err)
 	}

@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"sluice/shared/app"
-	"sluice/shared/hub"
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/runtime/stream"
 )
 
 const (
@@ -98,7 +99,7 @@ func (h handlers) send(w http.ResponseWriter, r *http.Request, name, path string
 
 func (h handlers) refuseSend(w http.ResponseWriter, name string, err error) {
 	switch {
-	case errors.Is(err, app.ErrUnknown), errors.Is(err, hub.ErrNotFound):
+	case errors.Is(err, app.ErrUnknown), errors.Is(err, stream.ErrNotFound):
 		refuse(w, http.StatusNotFound, err)
 	case errors.Is(err, hub.ErrTooLarge):
 		refuse(w, http.StatusRequestEntityTooLarge, err)

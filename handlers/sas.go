@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"sluice/shared/app"
-	"sluice/shared/hub"
+	"sluice/shared/connect/eventhub/hub"
 )
 
 // authorize checks a SAS token for a send to path, such as "calls/messages".

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/shared/codec"
-	"sluice/shared/hub"
-	"sluice/shared/value"
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/format"
+	"sluice/shared/query/value"
 )
 
 // A run is the messages of one request that have one partition key.
@@ -37,11 +37,11 @@ func parseSend(header http.Header, body []byte) ([]run, error) {
 	}
 
 	const form = `a batch is a JSON array of objects, each with a string "Body"`
-	body, err := codec.Text(body)
+	body, err := format.Text(body)
 	if err != nil {
 		return nil, err
 	}
-	batch, err := codec.Parse(body)
+	batch, err := format.Parse(body)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", form, err)
 	}
@@ -89,7 +89,7 @@ func headerProperties(header http.Header) []byte {
 			continue
 		}
 		text := strings.ToValidUTF8(header.Get(name), "\uFFFD")
-		property, err := codec.Parse([]byte(text))
+		property, err := format.Parse([]byte(text))
 		if err != nil || property.Kind() == value.Record || property.Kind() == value.Array {
 			property = value.Text(text)
 		}

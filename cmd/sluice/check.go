@@ -9,9 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/codec"
-	"sluice/shared/diag"
-	"sluice/shared/engine"
+	"sluice/shared/format"
+	"sluice/shared/query/diag"
+	"sluice/shared/query/engine"
+	"sluice/shared/workbench/examine"
 )
 
 func checkCommand(env *env) *cobra.Command {
@@ -47,7 +48,7 @@ func checkCommand(env *env) *cobra.Command {
 }
 
 func checkFile(env *env, path string, options engine.Options) error {
-	query, err := codec.ReadText(path)
+	query, err := format.ReadText(path)
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func checkFile(env *env, path string, options engine.Options) error {
 
 func checkApp(ctx context.Context, env *env, against string) error {
 	jobs, err := app.Load(env.appDir)
-	if err = errors.Join(err, examine(ctx, env, jobs)); err != nil || against == "" {
+	if err = errors.Join(err, examineAll(ctx, env, jobs)); err != nil || against == "" {
 		return err
 	}
 	deployed, err := app.Load(against)
@@ -75,10 +76,11 @@ func checkApp(ctx context.Context, env *env, against string) error {
 	return nil
 }
 
-func examine(ctx context.Context, env *env, jobs []*app.Compiled) (err error) {
+func examineAll(ctx context.Context, env *env, jobs []*app.Compiled) (err error) {
 	for _, c := range jobs {
-		warnings, failed := c.Examine(ctx)
-		if warn(env, warnings); failed == nil {
+		warnings, failed := examine.Job(ctx, c)
+		warn(env, warnings)
+		if failed == nil {
 			fmt.Fprintf(env.stderr, "%s: ok\n", c.Name)
 		}
 		err = errors.Join(err, failed)

@@ -9,7 +9,7 @@ import (
 
 	"sluice/handlers"
 	"sluice/shared/app"
-	"sluice/shared/console"
+	"sluice/shared/workbench/console"
 )
 
 func consoleCommand(env *env) *cobra.Command {

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/deadletter"
-	"sluice/shared/filerun"
-	"sluice/shared/table"
+	"sluice/shared/runtime/deadletter"
+	"sluice/shared/workbench/filerun"
+	"sluice/shared/workbench/table"
 )
 
 func deadLettersCommand(env *env) *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"sluice/functions"
 	"sluice/handlers"
 	"sluice/shared/app"
-	"sluice/shared/demo"
-	"sluice/shared/job"
+	"sluice/shared/app/job"
+	"sluice/shared/workbench/demo"
 )
 
 func demoCommand(env *env) *cobra.Command {

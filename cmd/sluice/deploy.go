@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/deploy"
+	"sluice/shared/workbench/deploy"
 )
 
 func deployCommand(env *env) *cobra.Command {
@@ -28,10 +28,11 @@ func deployCommand(env *env) *cobra.Command {
 			if d.Rollback {
 				return d.Run(cmd.Context())
 			}
-			if d.Jobs, err = app.Load(env.appDir); err != nil {
+			d.Jobs, err = app.Load(env.appDir)
+			if err != nil {
 				return err
 			}
-			if err := examine(cmd.Context(), env, d.Jobs); err != nil {
+			if err := examineAll(cmd.Context(), env, d.Jobs); err != nil {
 				return err
 			}
 			if rate > 0 {
@@ -46,7 +47,8 @@ func deployCommand(env *env) *cobra.Command {
 				d.Plan = cheaper.Plan
 				fmt.Fprintf(env.stderr, "plan: %s, at about $%.0f a month against $%.0f on %s\n", d.Plan, cheaper.Total(), other.Total(), other.Plan)
 			}
-			if d.Zip, err = env.pack(cmd.Context(), d.Jobs, handler); err != nil {
+			d.Zip, err = env.pack(cmd.Context(), d.Jobs, handler)
+			if err != nil {
 				return err
 			}
 			return d.Run(cmd.Context())

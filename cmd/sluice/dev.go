@@ -11,7 +11,7 @@ import (
 
 	"sluice/handlers"
 	"sluice/shared/app"
-	"sluice/shared/console"
+	"sluice/shared/workbench/console"
 )
 
 const devPort = 7071
@@ -70,7 +70,8 @@ func develop(ctx context.Context, env *env, options app.Options, port uint16, fe
 		group.Go(func() error { return handlers.Serve(ctx, listener, handlers.OnlyThisMachine(page.Handler(mux))) })
 		group.Go(func() error {
 			return a.Develop(ctx, mux, func(mistakes error) {
-				if page.Reloaded(mistakes); mistakes != nil {
+				page.Reloaded(mistakes)
+				if mistakes != nil {
 					fmt.Fprintf(env.stderr, "%v\nA job with a mistake goes on as it was.\n", mistakes)
 				}
 			})

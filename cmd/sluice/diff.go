@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/shared/codec"
-	"sluice/shared/filerun"
-	"sluice/shared/rowdiff"
-	"sluice/shared/value"
+	"sluice/shared/query/shape"
+	"sluice/shared/query/value"
+	"sluice/shared/workbench/filerun"
+	"sluice/shared/workbench/rowdiff"
 )
 
 func diffCommand(env *env) *cobra.Command {
@@ -27,7 +27,8 @@ func diffCommand(env *env) *cobra.Command {
 			var sides [2][]value.Value
 			for i, path := range args {
 				var err error
-				if sides[i], err = readRows(env, path); err != nil {
+				sides[i], err = readRows(env, path)
+				if err != nil {
 					return err
 				}
 				for _, column := range options.Key {
@@ -60,7 +61,7 @@ func readRows(env *env, path string) (rows []value.Value, err error) {
 		return nil, err
 	}
 	for _, file := range files {
-		if err := file.Each(new(codec.Shape), func(slots []value.Value) { rows = append(rows, slots[codec.WholeSlot].Clone()) }); err != nil {
+		if err := file.Each(new(shape.Shape), func(slots []value.Value) { rows = append(rows, slots[shape.WholeSlot].Clone()) }); err != nil {
 			return nil, err
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/codec"
-	"sluice/shared/estimate"
+	"sluice/shared/format"
+	"sluice/shared/workbench/estimate"
 )
 
 func estimateCommand(env *env) *cobra.Command {
@@ -62,16 +62,19 @@ func estimateCommand(env *env) *cobra.Command {
 func (e *env) measure(ctx context.Context, pricesPath string, rate float64, names []string) (prices *estimate.Prices, jobs []string, usage []estimate.Usage, err error) {
 	table := estimate.DefaultPrices
 	if pricesPath != "" {
-		if table, err = codec.ReadText(pricesPath); err != nil {
+		table, err = format.ReadText(pricesPath)
+		if err != nil {
 			return nil, nil, nil, err
 		}
 	}
-	if prices, err = estimate.ParsePrices(table); err != nil {
+	prices, err = estimate.ParsePrices(table)
+	if err != nil {
 		return nil, nil, nil, err
 	}
 	options := app.Options{Dir: e.appDir, ServicesOptions: app.ServicesOptions{Local: true, DataDir: e.dataDir}}
 	err = open(options, func(a *app.App) error {
-		if jobs = slices.Clone(names); len(jobs) == 0 {
+		jobs = slices.Clone(names)
+		if len(jobs) == 0 {
 			for _, j := range a.Jobs() {
 				jobs = append(jobs, j.Name)
 			}

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sluice/shared/value"
+	"sluice/shared/query/value"
 )
 
 const errLevel = usageError("--compatibility is 1.0, 1.1 or 1.2")
@@ -19,7 +19,8 @@ func (r *rateFlag) Set(text string) error {
 	number, unit, _ := strings.Cut(text, "/")
 	seconds := map[string]float64{"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hour": 3600}[unit]
 	n, err := strconv.ParseFloat(number, 64)
-	if n /= seconds; err != nil || !(n >= 1.0/86400 && n <= 100_000) {
+	n /= seconds
+	if err != nil || !(n >= 1.0/86400 && n <= 100_000) {
 		return usageError("a rate is such as 10, 1/min or 5/hour, and at most 100,000 a second")
 	}
 	*r = rateFlag(n)

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/hub"
-	"sluice/shared/job"
-	"sluice/shared/sample"
+	"sluice/shared/app/job"
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/workbench/sample"
 )
 
 // A namedHub is a hub, with what the app knows of its events.
@@ -39,7 +39,8 @@ func (e *env) withHub(name, connection string, do func(namedHub) error) error {
 	}
 	return e.withApp(func(a *app.App) (err error) {
 		var h namedHub
-		if h.Hub, h.input, err = a.Hub(name); err != nil {
+		h.Hub, h.input, err = a.Hub(name)
+		if err != nil {
 			return err
 		}
 		for _, j := range a.Jobs() {

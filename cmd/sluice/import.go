@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/shared/importer"
+	"sluice/shared/workbench/importer"
 )
 
 func importCommand(env *env) *cobra.Command {

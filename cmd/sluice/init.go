@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/shared/scaffold"
+	"sluice/shared/workbench/scaffold"
 )
 
 func initCommand(env *env) *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/shared/job"
-	"sluice/shared/scaffold"
+	"sluice/shared/app/job"
+	"sluice/shared/workbench/scaffold"
 )
 
 func newCommand(env *env) *cobra.Command {

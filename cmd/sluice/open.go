@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"sluice/shared/app"
-	"sluice/shared/filerun"
+	"sluice/shared/workbench/filerun"
 )
 
 // localOptions are those of a command on a laptop: the settings come from the

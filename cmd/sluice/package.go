@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/bundle"
+	"sluice/shared/workbench/bundle"
 )
 
 func packageCommand(env *env) *cobra.Command {

@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/shared/codec"
-	"sluice/shared/engine"
-	"sluice/shared/filerun"
-	"sluice/shared/job"
-	"sluice/shared/table"
+	"sluice/shared/app/job"
+	"sluice/shared/format"
+	"sluice/shared/query/engine"
+	"sluice/shared/workbench/filerun"
+	"sluice/shared/workbench/table"
 )
 
 type queryFlags struct {
@@ -66,7 +66,8 @@ event's EventEnqueuedUtcTime is its arrival time.`,
 }
 
 func (f *queryFlags) load(env *env) error {
-	switch f.Options.Time.Drop = strings.EqualFold(f.onLate, "drop"); {
+	f.Options.Time.Drop = strings.EqualFold(f.onLate, "drop")
+	switch {
 	case !f.Options.Time.Drop && !strings.EqualFold(f.onLate, "adjust"):
 		return usageError("--on-late is adjust or drop")
 	case f.Options.Time.OutOfOrder < 0:
@@ -78,13 +79,15 @@ func (f *queryFlags) load(env *env) error {
 	if err != nil {
 		return usageError(err.Error())
 	}
-	if f.Inputs, err = namedFiles(env, "--input", f.inputs, options); err != nil {
+	f.Inputs, err = namedFiles(env, "--input", f.inputs, options)
+	if err != nil {
 		return err
 	}
-	if f.References, err = namedFiles(env, "--reference", f.references, codec.Options{Delimiter: options.Delimiter}); err != nil {
+	f.References, err = namedFiles(env, "--reference", f.references, format.Options{Delimiter: options.Delimiter})
+	if err != nil {
 		return err
 	}
-	query, err := codec.ReadText(f.File)
+	query, err := format.ReadText(f.File)
 	if err != nil {
 		return err
 	}
@@ -96,14 +99,14 @@ func (f *queryFlags) load(env *env) error {
 	f.Options.UDFs = map[string]string{}
 	maps.Copy(f.Options.UDFs, beside)
 	return eachPair("--udf", f.udfs, func(name, path string) error {
-		source, err := codec.ReadText(path)
+		source, err := format.ReadText(path)
 		maps.DeleteFunc(f.Options.UDFs, func(found, _ string) bool { return strings.EqualFold(found, name) })
 		f.Options.UDFs[name] = string(source)
 		return err
 	})
 }
 
-func (f *queryFlags) codecOptions() (o codec.Options, err error) {
+func (f *queryFlags) codecOptions() (o format.Options, err error) {
 	switch delimiter := []rune(strings.NewReplacer(`\t`, "\t", "tab", "\t").Replace(f.delimiter)); {
 	case len(delimiter) > 1:
 		return o, errors.New("--delimiter is one character")
@@ -111,7 +114,7 @@ func (f *queryFlags) codecOptions() (o codec.Options, err error) {
 		o.Delimiter = delimiter[0]
 	}
 	if f.format != "" {
-		o.Format, err = codec.ParseFormat(f.format)
+		o.Format, err = format.ParseFormat(f.format)
 	}
 	return o, err
 }
@@ -130,7 +133,7 @@ func eachPair(flag string, pairs []string, visit func(name, path string) error) 
 }
 
 // namedFiles lets an alias be given more than once.
-func namedFiles(env *env, flag string, pairs []string, o codec.Options) (map[string][]filerun.File, error) {
+func namedFiles(env *env, flag string, pairs []string, o format.Options) (map[string][]filerun.File, error) {
 	all, spellings := map[string][]filerun.File{}, map[string]string{}
 	return all, eachPair(flag, pairs, func(name, path string) error {
 		files, err := env.files(path)

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/deadletter"
-	"sluice/shared/filerun"
-	"sluice/shared/job"
-	"sluice/shared/replay"
-	"sluice/shared/table"
+	"sluice/shared/app/job"
+	"sluice/shared/runtime/deadletter"
+	"sluice/shared/workbench/filerun"
+	"sluice/shared/workbench/replay"
+	"sluice/shared/workbench/table"
 )
 
 type replayFlags struct {
@@ -58,10 +58,12 @@ func replayCommand(env *env) *cobra.Command {
 }
 
 func (f *replayFlags) run(ctx context.Context, env *env, j *app.Job, paths []string) (err error) {
-	if f.Captures, err = f.captures(j, paths); err != nil {
+	f.Captures, err = f.captures(j, paths)
+	if err != nil {
 		return err
 	}
-	if f.Outputs, err = f.destinations(j); err != nil {
+	f.Outputs, err = f.destinations(j)
+	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(env.stdout)
@@ -90,7 +92,8 @@ func (f *replayFlags) run(ctx context.Context, env *env, j *app.Job, paths []str
 	}
 	var letters int64
 	err = result.Letters.Each(ctx, func(l *deadletter.Letter) error {
-		if letters++; letters <= 3 {
+		letters++
+		if letters <= 3 {
 			fmt.Fprintf(env.stderr, "set aside: %s #%d: %s\n", l.Source, l.Sequence, table.Cell(l.Reason, 400))
 		}
 		return nil

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/hub"
-	"sluice/shared/job"
+	"sluice/shared/app/job"
+	"sluice/shared/connect/eventhub/hub"
 )
 
 func sasCommand(env *env) *cobra.Command {

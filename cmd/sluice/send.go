@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/shared/codec"
-	"sluice/shared/filerun"
-	"sluice/shared/sample"
-	"sluice/shared/sender"
+	"sluice/shared/format"
+	"sluice/shared/workbench/filerun"
+	"sluice/shared/workbench/sample"
+	"sluice/shared/workbench/sender"
 )
 
 type sendFlags struct {
@@ -57,13 +57,15 @@ func sendCommand(env *env) *cobra.Command {
 func (f *sendFlags) generates() bool { return f.generate > 0 || f.rate > 0 }
 
 func (f *sendFlags) run(ctx context.Context, env *env, h namedHub, paths []string) (err error) {
-	if f.Hub, f.Compression = h, h.input.Codec().Compression; f.gzip {
-		f.Compression = codec.Gzip
+	f.Hub, f.Compression = h, h.input.Codec().Compression
+	if f.gzip {
+		f.Compression = format.Gzip
 	} else if f.raw {
-		f.Compression = codec.None
+		f.Compression = format.None
 	}
 	if len(f.properties) > 0 {
-		if f.Properties, err = json.Marshal(f.properties); err != nil {
+		f.Properties, err = json.Marshal(f.properties)
+		if err != nil {
 			return err
 		}
 	}
@@ -101,7 +103,7 @@ func (f *sendFlags) sendGenerated(ctx context.Context, path string) error {
 }
 
 // sendFiles sends nothing unless every path names a file.
-func (f *sendFlags) sendFiles(ctx context.Context, env *env, paths []string, hubFormat codec.Format) error {
+func (f *sendFlags) sendFiles(ctx context.Context, env *env, paths []string, hubFormat format.Format) error {
 	if len(paths) == 0 {
 		paths = []string{"-"}
 	}
@@ -111,7 +113,7 @@ func (f *sendFlags) sendFiles(ctx context.Context, env *env, paths []string, hub
 			files = append(files, path)
 			continue
 		}
-		found, err := codec.Files(path)
+		found, err := format.Files(path)
 		if err != nil {
 			return err
 		}
@@ -127,23 +129,24 @@ func (f *sendFlags) sendFiles(ctx context.Context, env *env, paths []string, hub
 
 // sendFile sends JSON to a hub that is read as JSON, and lines to one that is
 // read as text. Any other gets the file as it is.
-func (f *sendFlags) sendFile(ctx context.Context, env *env, path string, hubFormat codec.Format) (err error) {
+func (f *sendFlags) sendFile(ctx context.Context, env *env, path string, hubFormat format.Format) (err error) {
 	name, file, add := "stdin", io.NopCloser(env.stdin), f.AddStream
 	if path != "-" {
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return err
 		}
 		name, add = path, f.AddFile
 	}
 	defer file.Close()
-	format := codec.OptionsFor(name)
-	if hubFormat == codec.PlainText {
-		format.Format = hubFormat
+	saved := format.OptionsFor(name)
+	if hubFormat == format.PlainText {
+		saved.Format = hubFormat
 	}
-	if f.raw || hubFormat == codec.CSV || hubFormat == codec.Avro {
+	if f.raw || hubFormat == format.CSV || hubFormat == format.Avro {
 		err = f.AddRaw(ctx, file)
 	} else {
-		err = add(ctx, file, format, func(bad *codec.BadEvent) {
+		err = add(ctx, file, saved, func(bad *format.BadEvent) {
 			fmt.Fprintf(env.stderr, "%s: %v; sending it as it is\n", name, bad)
 		})
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/metrics"
-	"sluice/shared/pipeline"
+	"sluice/shared/app/metrics"
+	"sluice/shared/runtime/pipeline"
 )
 
 func addLocalFlag(cmd *cobra.Command, local *bool) {

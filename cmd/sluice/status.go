@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/pipeline"
+	"sluice/shared/runtime/pipeline"
 )
 
 func statusCommand(env *env) *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/shared/tail"
-	"sluice/shared/value"
+	"sluice/shared/query/value"
+	"sluice/shared/workbench/tail"
 )
 
 var errEnough = errors.New("enough events")
@@ -27,7 +27,8 @@ func tailCommand(env *env) *cobra.Command {
 			case "now":
 				options.Now = true
 			default:
-				if options.From.Enqueued, err = value.ParseTime(from); err != nil {
+				options.From.Enqueued, err = value.ParseTime(from)
+				if err != nil {
 					return usageError("--from is start, now, or a time such as 2027-01-31T12:00:00Z")
 				}
 			}
@@ -38,7 +39,8 @@ func tailCommand(env *env) *cobra.Command {
 					if err := lines.Encode(line); err != nil {
 						return err
 					}
-					if count--; count == 0 {
+					count--
+					if count == 0 {
 						return errEnough
 					}
 					return nil

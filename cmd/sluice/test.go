@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/shared/job"
-	"sluice/shared/jobtest"
+	"sluice/shared/app/job"
+	"sluice/shared/workbench/jobtest"
 )
 
 func testCommand(env *env) *cobra.Command {
@@ -27,7 +27,8 @@ func testCommand(env *env) *cobra.Command {
 			failed := 0
 			for _, c := range cases {
 				result := c.Run(cmd.Context(), update)
-				if results = append(results, result); result.Failure != "" {
+				results = append(results, result)
+				if result.Failure != "" {
 					failed++
 				}
 				fmt.Fprintln(env.stdout, result)

@@ -14,9 +14,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"sluice/shared/app"
-	"sluice/shared/app/apptest"
-	"sluice/shared/generate"
-	"sluice/shared/job"
+	"sluice/shared/app/generate"
+	"sluice/shared/app/job"
+	"sluice/shared/testkit/apptest"
 )
 
 // everything is a job with each kind of connection.

@@ -17,8 +17,8 @@ import (
 	"sync"
 	"time"
 
-	"sluice/shared/diag"
-	"sluice/shared/pipeline"
+	"sluice/shared/query/diag"
+	"sluice/shared/runtime/pipeline"
 )
 
 // Options say which app to run, and where.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"sluice/shared/diag"
-	"sluice/shared/engine"
-	"sluice/shared/job"
+	"sluice/shared/app/job"
+	"sluice/shared/query/diag"
+	"sluice/shared/query/engine"
 )
 
 // A Compiled is a job whose query compiles and agrees with its job.yaml.

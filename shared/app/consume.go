@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"sluice/shared/host"
-	"sluice/shared/hub"
-	"sluice/shared/hub/eventhubs"
-	"sluice/shared/job"
-	"sluice/shared/store/blobstore"
+	"sluice/shared/app/host"
+	"sluice/shared/app/job"
+	"sluice/shared/connect/blob/blobstore"
+	"sluice/shared/connect/eventhub/azurehub"
+	"sluice/shared/runtime/stream"
 )
 
 // checkpointContainer is the Functions host's, so that either can take over from the other.
@@ -20,7 +20,7 @@ const checkpointContainer = "azure-webjobs-eventhub"
 // Consume reads every real hub with no Functions host, and ticks, until ctx
 // ends. Partitions are claimed as often as it ticks, or every 10 s.
 func (a *App) Consume(ctx context.Context, tick time.Duration) error {
-	var consumers []eventhubs.Consumer
+	var consumers []azurehub.Consumer
 	for _, j := range a.Jobs() {
 		for i, in := range j.Inputs {
 			if a.Services.Embedded(in.Config.Connection) {
@@ -52,24 +52,24 @@ func (a *App) Consume(ctx context.Context, tick time.Duration) error {
 	}
 }
 
-func (a *App) consumer(j *Job, i int, tick time.Duration) (eventhubs.Consumer, error) {
+func (a *App) consumer(j *Job, i int, tick time.Duration) (azurehub.Consumer, error) {
 	in, name := j.Inputs[i].Config, j.Function(i)
 	config, err := a.Services.EventHubConfig(in.Connection, in.Hub, in.ConsumerGroup)
 	if err != nil {
-		return eventhubs.Consumer{}, err
+		return azurehub.Consumer{}, err
 	}
 	container, err := a.Services.Container(job.DefaultStorageConnection, checkpointContainer)
 	if err != nil {
-		return eventhubs.Consumer{}, err
+		return azurehub.Consumer{}, err
 	}
 	blobs, ok := container.(*blobstore.Store)
 	if !ok {
-		return eventhubs.Consumer{}, fmt.Errorf("a real hub's checkpoints are kept in Blob Storage; set %s, if only to an Azurite", job.DefaultStorageConnection)
+		return azurehub.Consumer{}, fmt.Errorf("a real hub's checkpoints are kept in Blob Storage; set %s, if only to an Azurite", job.DefaultStorageConnection)
 	}
-	return eventhubs.Consumer{
+	return azurehub.Consumer{
 		Config: config, Checkpoints: blobs.Client(), MaxBatch: host.MaxBatch, Wait: max(min(j.Pace, tick), 100*time.Millisecond),
 		Balance: min(tick, 10*time.Second), Log: a.Log.With("function", name),
-		Deliver: func(ctx context.Context, batch *hub.Batch) error {
+		Deliver: func(ctx context.Context, batch *stream.Batch) error {
 			f, err := a.Function(name)
 			if err != nil {
 				return err

@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"sluice/shared/app"
-	"sluice/shared/app/apptest"
-	"sluice/shared/hub"
-	"sluice/shared/pipeline"
-	"sluice/shared/sink"
-	"sluice/shared/value"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/stream"
+	"sluice/shared/testkit/apptest"
 )
 
 const counting = "SELECT COUNT(*) AS n INTO o FROM i GROUP BY TumblingWindow(minute, 1)"
@@ -77,9 +77,9 @@ func TestABatchTooLargeForItsDeadlineStillEnds(t *testing.T) {
 	hurried := r.Named("j").Pipeline.Config
 	out := &slow{Sink: hurried.Outputs[0].Sink}
 	hurried.Outputs, hurried.Tuning.PieceBytes = []pipeline.Output{{Name: "o", Type: "sql", Sink: out}}, 1000
-	p, batch := pipeline.New(hurried), &hub.Batch{Partition: "0"}
+	p, batch := pipeline.New(hurried), &stream.Batch{Partition: "0"}
 	for i := range 80 {
-		batch.Events = append(batch.Events, hub.Event{Position: hub.Position{Sequence: int64(i), Enqueued: value.TimeOf(noon)}, Body: fmt.Appendf(nil, `{"v":%d}`, i)})
+		batch.Events = append(batch.Events, stream.Event{Position: stream.Position{Sequence: int64(i), Enqueued: value.TimeOf(noon)}, Body: fmt.Appendf(nil, `{"v":%d}`, i)})
 	}
 	for err := errors.ErrUnsupported; err != nil && out.writes < 50; {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -109,7 +109,8 @@ func TestNoSecretReachesAnErrorOrTheStatus(t *testing.T) {
 	r.Skip(time.Minute)
 	said := fmt.Append(nil, r.Tick(t.Context()), r.Named("j").CheckLive(t.Context()))
 	status, _ := json.Marshal(r.Status(t.Context()))
-	if said = append(said, status...); bytes.Contains(said, []byte(secret)) || calls.Load() < 3 || bytes.Count(status, []byte("403")) < 3 {
+	said = append(said, status...)
+	if bytes.Contains(said, []byte(secret)) || calls.Load() < 3 || bytes.Count(status, []byte("403")) < 3 {
 		t.Errorf("after %d calls: %s", calls.Load(), said)
 	}
 }
@@ -147,7 +148,8 @@ func TestPacing(t *testing.T) {
 		{time.Hour, 1, 0}, {time.Second, 5, pace}, {0, 50, pace}, {time.Minute, 1, 0}, {time.Second, 2500, 0}, {time.Second, 1000, 2375 * time.Millisecond},
 	} {
 		began := p.Replied.Add(batch.pause)
-		if p.Hold(pace, began, began, batch.events); p.Replied.Sub(began) != batch.held {
+		p.Hold(pace, began, began, batch.events)
+		if p.Replied.Sub(began) != batch.held {
 			t.Errorf("%+v is held for %s", batch, p.Replied.Sub(began))
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"sluice/shared/engine"
-	"sluice/shared/host"
-	"sluice/shared/hub"
-	"sluice/shared/job"
+	"sluice/shared/app/host"
+	"sluice/shared/app/job"
+	"sluice/shared/query/engine"
+	"sluice/shared/runtime/stream"
 )
 
 // A Function is one input of one job, as its trigger calls it.
@@ -26,7 +26,8 @@ func (a *App) Function(name string) (Function, error) {
 	var names []string
 	for _, j := range a.Jobs() {
 		for i, in := range j.Inputs {
-			if names = append(names, j.Function(i)); strings.EqualFold(j.Function(i), name) {
+			names = append(names, j.Function(i))
+			if strings.EqualFold(j.Function(i), name) {
 				input := slices.IndexFunc(j.Program.Inputs, func(read *engine.Input) bool { return strings.EqualFold(read.Name, in.Name) })
 				return Function{j.Function(i), j, input}, nil
 			}
@@ -44,7 +45,7 @@ func (f Function) NeedsMetadata() bool {
 }
 
 // Deliver returns nil once the batch is durable.
-func (f Function) Deliver(ctx context.Context, batch *hub.Batch) error {
+func (f Function) Deliver(ctx context.Context, batch *stream.Batch) error {
 	if batch.Partition == "" {
 		return errors.New("the request names no partition, as a manual run does; send test events to the hub, or to /api/ingest")
 	}

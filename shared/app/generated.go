@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"sluice/shared/generate"
-	"sluice/shared/job"
-	"sluice/shared/sink/sqltable"
+	"sluice/shared/app/generate"
+	"sluice/shared/app/job"
+	"sluice/shared/connect/sqltable"
 )
 
 // Generate brings up to date the files that follow from the jobs of the app in

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/shared/generate"
-	"sluice/shared/host"
-	"sluice/shared/hub"
-	"sluice/shared/job"
+	"sluice/shared/app/generate"
+	"sluice/shared/app/host"
+	"sluice/shared/app/job"
+	"sluice/shared/connect/eventhub/hub"
 )
 
 // hubs lists the hubs that the jobs read, and then those that they write.

@@ -10,13 +10,13 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"sluice/shared/codec"
-	"sluice/shared/deadletter"
-	"sluice/shared/job"
-	"sluice/shared/pipeline"
-	"sluice/shared/reference"
-	"sluice/shared/sink"
-	"sluice/shared/tail"
+	"sluice/shared/app/job"
+	"sluice/shared/format"
+	"sluice/shared/query/shape"
+	"sluice/shared/runtime/deadletter"
+	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/reference"
+	"sluice/shared/runtime/sink"
 )
 
 // A Job is a compiled job with its pipeline.
@@ -87,11 +87,13 @@ func (j *Job) connect(config *pipeline.Config) (err error) {
 			Reset: fmt.Sprintf("az storage blob delete-batch --auth-mode login --account-name <the app's storage account> "+
 				"--source azure-webjobs-eventhub --pattern '*/%s/%s/checkpoint/*'", in.Hub, strings.ToLower(in.ConsumerGroup)),
 		}
-		if input.Hub, err = services.Hub(again); err != nil {
+		input.Hub, err = services.Hub(again)
+		if err != nil {
 			return fmt.Errorf("input %s: %w", entry.Name, err)
 		}
 		if in.Capture != nil {
-			if input.Capture, err = services.CaptureSink(in); err != nil {
+			input.Capture, err = services.CaptureSink(in)
+			if err != nil {
 				return fmt.Errorf("capture of input %s: %w", entry.Name, err)
 			}
 			j.sinks = append(j.sinks, input.Capture)
@@ -117,11 +119,11 @@ func (j *Job) Letters() deadletter.Box { return pipeline.Letters(j.Pipeline.Stor
 
 // LetterText returns a dead letter's event or row, for a person to read.
 func (j *Job) LetterText(l *deadletter.Letter) string {
-	var format codec.Options
+	var saved format.Options
 	if i := j.Inputs.Index(l.Input); i >= 0 {
-		format = j.Inputs[i].Config.Codec()
+		saved = j.Inputs[i].Config.Codec()
 	}
-	text := tail.Readable(codec.NewDecoder(new(codec.Shape), format), l.Content())
+	text := format.NewDecoder(new(shape.Shape), saved).Readable(l.Content())
 	if !utf8.Valid(text) {
 		return fmt.Sprintf("(%d bytes that are not text)", len(text))
 	}
@@ -135,7 +137,8 @@ func (j *Job) SinkInto(output, destination string) (sink.Sink, error) {
 		if out := j.Output(statement); strings.EqualFold(out.Name, output) {
 			var err error
 			if destination != "" {
-				if out.Config, err = out.Config.Into(out.Name, destination); err != nil {
+				out.Config, err = out.Config.Into(out.Name, destination)
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -167,7 +170,8 @@ func (j *Job) RowsIn(ctx context.Context, output, destination string, yield func
 func (j *Job) stop() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.stopped = true; j.settling != nil {
+	j.stopped = true
+	if j.settling != nil {
 		j.settling.Stop()
 	}
 }

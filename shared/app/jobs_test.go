@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"sluice/shared/app"
-	"sluice/shared/app/apptest"
-	"sluice/shared/hub"
-	"sluice/shared/value"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/stream"
+	"sluice/shared/testkit/apptest"
 )
 
 const (
@@ -27,9 +27,9 @@ func files(query, yaml string) map[string]string {
 
 // process hands the job events of partition 0 that the hub does not have.
 func process(r *apptest.Rig, first int64, at time.Time, bodies ...string) error {
-	batch := &hub.Batch{Hub: "h", Partition: "0"}
+	batch := &stream.Batch{Hub: "h", Partition: "0"}
 	for i, body := range bodies {
-		batch.Events = append(batch.Events, hub.Event{Position: hub.Position{Sequence: first + int64(i), Enqueued: value.TimeOf(at)}, Body: []byte(body)})
+		batch.Events = append(batch.Events, stream.Event{Position: stream.Position{Sequence: first + int64(i), Enqueued: value.TimeOf(at)}, Body: []byte(body)})
 	}
 	return r.Named("j").Pipeline.Process(context.Background(), 0, batch)
 }
@@ -160,10 +160,10 @@ func TestEventsThatTheTriggerSkippedAreReadFromTheHub(t *testing.T) {
 	r.Send("h", `{"v":0}`, `{"v":1}`, `{"v":2}`)
 	source, _, err := r.Hub("h")
 	r.Must(err)
-	events, err := source.Read(t.Context(), "0", hub.Start{}, 3)
+	events, err := source.Read(t.Context(), "0", stream.Start{}, 3)
 	r.Must(err)
 	for _, i := range []int{0, 2} {
-		r.Must(r.Named("j").Pipeline.Process(t.Context(), 0, &hub.Batch{Partition: "0", Events: events[i : i+1]}))
+		r.Must(r.Named("j").Pipeline.Process(t.Context(), 0, &stream.Batch{Partition: "0", Events: events[i : i+1]}))
 	}
 	r.WantRows("j", "o", "{'v':0}", "{'v':1}", "{'v':2}")
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"sluice/shared/hub"
-	"sluice/shared/hub/eventhubs"
-	"sluice/shared/job"
-	"sluice/shared/pipeline"
-	"sluice/shared/store"
-	"sluice/shared/value"
+	"sluice/shared/app/job"
+	"sluice/shared/connect/eventhub/azurehub"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/store"
+	"sluice/shared/runtime/stream"
 )
 
 // A Probe is one connection that was tried.
@@ -63,11 +63,11 @@ func (j *Job) checkHub(ctx context.Context, in job.Input) error {
 			return err
 		}
 		partitions, err := h.Partitions(ctx)
-		azure, isAzure := h.(*eventhubs.Hub)
+		azure, isAzure := h.(*azurehub.Hub)
 		if err != nil || !isAzure || len(partitions) == 0 {
 			return err
 		}
-		if err = azure.CheckGroup(ctx, partitions[0]); errors.Is(err, hub.ErrNotFound) {
+		if err = azure.CheckGroup(ctx, partitions[0]); errors.Is(err, stream.ErrNotFound) {
 			return fmt.Errorf("hub %s has no consumer group %s; a hub of the Basic tier has only $Default, and cannot be used", in.Hub, in.ConsumerGroup)
 		} else if err != nil {
 			return err

@@ -14,9 +14,9 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
-	"sluice/shared/generate"
-	"sluice/shared/host"
-	"sluice/shared/job"
+	"sluice/shared/app/generate"
+	"sluice/shared/app/host"
+	"sluice/shared/app/job"
 )
 
 const (

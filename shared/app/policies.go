@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"sluice/shared/cloud"
+	"sluice/shared/connect/kit/cloud"
 )
 
 // PoliciesSetting holds the embedded hubs' SAS policies, separated by |.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"sluice/shared/engine"
+	"sluice/shared/query/engine"
 )
 
 // An Effect is what a redeploy does to one output.

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sluice/shared/codec"
-	"sluice/shared/job"
-	"sluice/shared/pipeline"
-	"sluice/shared/reference"
-	"sluice/shared/store"
+	"sluice/shared/app/job"
+	"sluice/shared/format"
+	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/reference"
+	"sluice/shared/runtime/store"
 )
 
 // references returns the program's reference data, and the contents of the
@@ -22,7 +22,7 @@ func (j *Job) references(config *pipeline.Config) (set reference.Set, files [][]
 	faults := pipeline.Faults(config.Store, j.Name)
 	for _, target := range j.Program.References {
 		entry := j.References[j.References.Index(target.Name)]
-		from, r := entry.Config, &reference.Reference{Target: target, Format: referenceFormat(entry.Config, entry.Config.File+entry.Config.Path)}
+		from, r := entry.Config, &reference.Reference{Target: target, Format: ReferenceFormat(entry.Config, entry.Config.File+entry.Config.Path)}
 		validate := func(data []byte) error {
 			_, err := r.Parse(data)
 			return err
@@ -85,10 +85,11 @@ func (j *Job) references(config *pipeline.Config) (set reference.Set, files [][]
 	return set, files, nil
 }
 
-func referenceFormat(r job.Reference, path string) codec.Options {
-	options := codec.OptionsFor(path)
+// ReferenceFormat returns the format of the reference data at path.
+func ReferenceFormat(r job.Reference, path string) format.Options {
+	options := format.OptionsFor(path)
 	if r.Format != "" {
-		options.Format, _ = codec.ParseFormat(r.Format) // job.Load has checked it
+		options.Format, _ = format.ParseFormat(r.Format) // job.Load has checked it
 	}
 	return options
 }

@@ -20,7 +20,8 @@ func room() error {
 	if limit == math.MaxInt64 || !full() {
 		return nil
 	}
-	if runtime.GC(); !full() { // the figure was from the last collection
+	runtime.GC()
+	if !full() { // the figure was from the last collection
 		return nil
 	}
 	return fmt.Errorf("the open windows and joins need more than the %d MB of GOMEMLIMIT; give the app larger instances, or the query fewer keys or shorter windows", limit>>20)

@@ -10,13 +10,13 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
-	"sluice/shared/blobpath"
-	"sluice/shared/hub"
-	"sluice/shared/hub/localhub"
-	"sluice/shared/job"
-	"sluice/shared/store"
-	"sluice/shared/store/folder"
-	"sluice/shared/store/localstate"
+	"sluice/shared/app/job"
+	"sluice/shared/connect/blob/blobpath"
+	"sluice/shared/connect/blob/folder"
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/connect/eventhub/localhub"
+	"sluice/shared/connect/localstate"
+	"sluice/shared/runtime/store"
 )
 
 // Where a job's state and dead letters are kept.

@@ -9,16 +9,16 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
-	"sluice/shared/cloud"
-	"sluice/shared/hub"
-	"sluice/shared/hub/eventhubs"
-	"sluice/shared/sink"
-	"sluice/shared/sink/cosmos"
-	"sluice/shared/sink/rest"
-	"sluice/shared/sink/servicebus"
-	"sluice/shared/sink/tablestorage"
-	"sluice/shared/store"
-	"sluice/shared/store/blobstore"
+	"sluice/shared/connect/blob/blobstore"
+	"sluice/shared/connect/cosmos"
+	"sluice/shared/connect/eventhub/azurehub"
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/connect/kit/cloud"
+	"sluice/shared/connect/kit/rest"
+	"sluice/shared/connect/servicebus"
+	"sluice/shared/connect/tablestorage"
+	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/store"
 )
 
 // azuriteKey is the fixed key of the storage emulator's one account. It is public.
@@ -65,9 +65,9 @@ func (s *Services) storageTable(c connection, name string) (sink.Transport, erro
 }
 
 // EventHubConfig returns how to reach a real hub, for callers that need the SDK's own client.
-func (s *Services) EventHubConfig(connection, name, consumerGroup string) (eventhubs.Config, error) {
+func (s *Services) EventHubConfig(connection, name, consumerGroup string) (azurehub.Config, error) {
 	c := s.connection(connection)
-	config := eventhubs.Config{
+	config := azurehub.Config{
 		ConnectionString: c.secret(), Namespace: c.part("fullyQualifiedNamespace"), Credential: s.Credential(connection),
 		Hub: name, ConsumerGroup: consumerGroup,
 	}
@@ -83,7 +83,7 @@ func (s *Services) eventHub(c connection, name, consumerGroup string) (hub.Hub, 
 		if err != nil {
 			return nil, err
 		}
-		made, err := eventhubs.New(config)
+		made, err := azurehub.New(config)
 		if err != nil {
 			return nil, fmt.Errorf("the app setting %s: %w", c.name, err)
 		}

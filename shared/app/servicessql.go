@@ -8,7 +8,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
-	"sluice/shared/sink/sqltable"
+	"sluice/shared/connect/sqltable"
 )
 
 func (s *Services) database(connection string, postgres bool) (sqltable.Database, error) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
-	"sluice/shared/codec"
-	"sluice/shared/value"
+	"sluice/shared/format"
+	"sluice/shared/query/value"
 )
 
 // SettingsFile holds an app's settings on a laptop, as `func start` reads them.
@@ -36,7 +36,7 @@ func LocalSettings(dir string) (func(name string) string, error) {
 // SavedSettings returns the values in the settings file in dir, if there is one.
 func SavedSettings(dir string) (map[string]string, error) {
 	path := filepath.Join(dir, SettingsFile)
-	file, err := codec.ReadSettings(path)
+	file, err := format.ReadSettings(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"sluice/shared/app/apptest"
-	"sluice/shared/hub"
-	"sluice/shared/pipeline"
-	"sluice/shared/replay"
-	"sluice/shared/value"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/stream"
+	"sluice/shared/testkit/apptest"
+	"sluice/shared/workbench/replay"
 )
 
 var store = flag.String("store", "", "write a sample of the stored formats to this folder")
@@ -57,8 +57,8 @@ func takeStored(t *testing.T, r *apptest.Rig, from, to int) {
 		if i == 3 {
 			config.Tuning.SnapshotMin = 1 // so that there is a snapshot, with segments after it
 		}
-		at := hub.Position{Sequence: int64(i), Enqueued: value.TimeOf(noon.Add(time.Duration(i) * time.Minute))}
-		r.Must(pipeline.New(config).Process(t.Context(), 0, &hub.Batch{Partition: "0", Events: []hub.Event{{Position: at, Body: []byte(storedEvents[i])}}}))
+		at := stream.Position{Sequence: int64(i), Enqueued: value.TimeOf(noon.Add(time.Duration(i) * time.Minute))}
+		r.Must(pipeline.New(config).Process(t.Context(), 0, &stream.Batch{Partition: "0", Events: []stream.Event{{Position: at, Body: []byte(storedEvents[i])}}}))
 	}
 }
 

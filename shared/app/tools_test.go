@@ -5,9 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/shared/app/apptest"
-	"sluice/shared/codec"
-	"sluice/shared/sender"
+	"sluice/shared/format"
+	"sluice/shared/testkit/apptest"
+	"sluice/shared/workbench/examine"
+	"sluice/shared/workbench/sender"
 )
 
 func TestAnOutputThatCanTakeNoRowFailsTheCheck(t *testing.T) {
@@ -23,7 +24,7 @@ func TestAnOutputThatCanTakeNoRowFailsTheCheck(t *testing.T) {
 		"{type: sql, columns: {other: int}}":                    "has no column v",
 	} {
 		r := apptest.New(t, files("SELECT v INTO o FROM i", "inputs: {i: {hub: h}}\noutputs:\n  o: "+output))
-		_, err := r.Jobs()[0].Examine(t.Context())
+		_, err := examine.Job(t.Context(), r.Jobs()[0].Compiled)
 		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "job.yaml:3:3")) {
 			t.Errorf("%s gives %v, want %q", output, err, want)
 		}
@@ -44,7 +45,7 @@ func TestAChainedHubHasItsReadersPartitions(t *testing.T) {
 
 func TestAPackedDeadLetterIsShownAsText(t *testing.T) {
 	r := apptest.New(t, files("SELECT CAST(v AS bigint) AS v INTO o FROM i", "inputs: {i: {hub: h}}\noutputs: {o: {type: sql}}"))
-	packed, err := sender.Compress([]byte(`{"v":"x"}`), codec.Gzip)
+	packed, err := sender.Compress([]byte(`{"v":"x"}`), format.Gzip)
 	r.Must(err)
 	r.Send("h", string(packed), string(packed[:12]))
 	r.Deliver()

@@ -19,7 +19,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"sluice/shared/bundle"
+	"sluice/shared/workbench/bundle"
 )
 
 const azure = "linux/amd64"
@@ -90,7 +90,8 @@ func pack(target string, handler []byte) (name string, archive []byte, err error
 	}
 	program, isWindows := handler, strings.HasPrefix(target, "windows")
 	if target != azure {
-		if program, err = build(target); err != nil {
+		program, err = build(target)
+		if err != nil {
 			return "", nil, err
 		}
 		add(bundle.LinuxHandler, handler, 0o755)

@@ -1,0 +1,177 @@
+// Package host stands in for the Azure Functions host on a laptop.
+//
+// It reads the embedded hubs and posts the host's own requests to the handler,
+// under the host's rules: one batch at a time for each partition, the same
+// batch again after a failure, and a checkpoint only then. It knows nothing of
+// queries. Start at [Host.Run].
+package host
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/google/uuid"
+
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/runtime/stream"
+)
+
+// pollEvery is how soon events that another process sent are seen.
+const pollEvery = 100 * time.Millisecond
+
+// A Source is a hub that keeps its consumers' checkpoints.
+type Source interface {
+	hub.Hub
+	// Changed returns a channel that the next send in this process closes.
+	Changed() <-chan struct{}
+	Checkpoint(ctx context.Context, group, partition string) (stream.Position, error)
+	SetCheckpoint(ctx context.Context, group, partition string, at stream.Position) error
+}
+
+// A Listener is a function with the hub that triggers it.
+type Listener struct {
+	Function
+	Source Source
+}
+
+// A Host invokes functions on a handler.
+type Host struct {
+	Handler   http.Handler
+	Listeners []Listener
+	Log       *slog.Logger
+}
+
+// Run delivers events until ctx ends.
+func (h *Host) Run(ctx context.Context) error {
+	return h.each(ctx, func(l Listener, partition string) error {
+		for ctx.Err() == nil {
+			changed := l.Source.Changed()
+			if err := h.deliver(ctx, l, partition); err != nil && ctx.Err() == nil {
+				h.Log.Error("could not read the embedded hub", "function", l.Name, "partition", partition, "error", err)
+				sleep(ctx, nil, 5*time.Second)
+			}
+			sleep(ctx, changed, pollEvery)
+		}
+		return nil
+	})
+}
+
+// Drain delivers the events that are in the hubs now.
+func (h *Host) Drain(ctx context.Context) error {
+	return h.each(ctx, func(l Listener, partition string) error { return h.deliver(ctx, l, partition) })
+}
+
+// RunTimer invokes a timer function until ctx ends. A laptop's timer is quicker
+// than the function's schedule, which is set for Azure's prices.
+func (h *Host) RunTimer(ctx context.Context, f Function, every time.Duration) {
+	for sleep(ctx, nil, every); ctx.Err() == nil; sleep(ctx, nil, every) {
+		_ = h.Fire(ctx, f) // the handler logs its own failures, and the next tick tries again
+	}
+}
+
+// Fire invokes a timer function once.
+func (h *Host) Fire(ctx context.Context, f Function) error {
+	return h.invoke(ctx, f, uuid.NewString(), timerRequest(f))
+}
+
+func (h *Host) each(ctx context.Context, do func(l Listener, partition string) error) error {
+	var tasks []func() error
+	for _, l := range h.Listeners {
+		partitions, err := l.Source.Partitions(ctx)
+		if err != nil {
+			return fmt.Errorf("function %s: %w", l.Name, err)
+		}
+		for _, partition := range partitions {
+			tasks = append(tasks, func() error { return do(l, partition) })
+		}
+	}
+	var group sync.WaitGroup
+	errs := make([]error, len(tasks))
+	for i, task := range tasks {
+		group.Go(func() { errs[i] = task() })
+	}
+	group.Wait()
+	return errors.Join(errs...)
+}
+
+// deliver invokes the function until the partition has nothing unread.
+func (h *Host) deliver(ctx context.Context, l Listener, partition string) error {
+	trigger := l.Trigger()
+	at, err := l.Source.Checkpoint(ctx, trigger.ConsumerGroup, partition)
+	if err != nil {
+		return err
+	}
+	var request []byte
+	for {
+		events, err := l.Source.Read(ctx, partition, stream.Start{Sequence: at.Sequence + 1}, MaxBatch)
+		if err != nil || len(events) == 0 {
+			return err
+		}
+		batch := &stream.Batch{Hub: trigger.EventHubName, Partition: partition, Events: events}
+		invocation, attempt := uuid.NewString(), 0
+		_, err = backoff.Retry(ctx, func() (struct{}, error) {
+			request = AppendEventRequest(request[:0], l.Function, batch, attempt)
+			attempt++
+			return struct{}{}, h.invoke(ctx, l.Function, invocation, request)
+		}, retryOptions(l.Retry)...)
+		if ctx.Err() != nil {
+			return ctx.Err() // a host that is stopping writes no checkpoint
+		}
+		if err != nil {
+			h.Log.Error("the retries have run out, and the batch is lost", "function", l.Name, "partition", partition, "error", err)
+		}
+		at = events[len(events)-1].Position
+		if err := l.Source.SetCheckpoint(ctx, trigger.ConsumerGroup, partition, at); err != nil {
+			return err
+		}
+	}
+}
+
+func retryOptions(policy *Retry) []backoff.RetryOption {
+	if policy == nil {
+		return []backoff.RetryOption{backoff.WithMaxTries(1)}
+	}
+	delays := backoff.NewExponentialBackOff()
+	delays.InitialInterval, delays.MaxInterval = interval(policy.MinimumInterval), interval(policy.MaximumInterval)
+	// For -1 that is no tries at all, which the library takes as no limit.
+	tries := uint(max(policy.MaxRetryCount+1, 0))
+	return []backoff.RetryOption{backoff.WithBackOff(delays), backoff.WithMaxTries(tries), backoff.WithMaxElapsedTime(0)}
+}
+
+func interval(text string) time.Duration {
+	parsed, _ := time.ParseDuration(strings.Replace(strings.Replace(text, ":", "h", 1), ":", "m", 1) + "s")
+	return parsed
+}
+
+// invoke fails wherever the real host would.
+func (h *Host) invoke(ctx context.Context, f Function, invocation string, body []byte) error {
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1/"+f.Name, bytes.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("X-Azure-Functions-InvocationId", invocation)
+	reply := httptest.NewRecorder()
+	h.Handler.ServeHTTP(reply, request)
+	if reply.Code/100 != 2 {
+		return fmt.Errorf("function %s answered %d: %s", f.Name, reply.Code, bytes.TrimSpace(reply.Body.Bytes()))
+	}
+	if reply.Header().Get("Content-Type") != "application/json" || !bytes.HasPrefix(reply.Body.Bytes(), []byte("{")) {
+		return fmt.Errorf("function %s answered with something other than a JSON object", f.Name)
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, wake <-chan struct{}, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,145 @@
+// Package blobstore is the object store on a container of Blob Storage or Data Lake.
+package blobstore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/service"
+
+	"sluice/shared/connect/kit/cloud"
+	"sluice/shared/runtime/store"
+)
+
+// An Account is one storage account. Making one dials nothing.
+type Account struct{ client *service.Client }
+
+// The host retries a failed batch, so the SDK's own retries are kept short.
+var options = service.ClientOptions{ClientOptions: azcore.ClientOptions{
+	Retry: policy.RetryOptions{RetryDelay: 100 * time.Millisecond, MaxRetryDelay: 5 * time.Second, TryTimeout: time.Minute},
+}}
+
+// FromConnectionString returns the account that a connection string names.
+func FromConnectionString(text string) (*Account, error) {
+	client, err := service.NewClientFromConnectionString(text, &options)
+	return &Account{client}, err
+}
+
+// FromIdentity returns the account at a blob endpoint.
+func FromIdentity(endpoint string, credential azcore.TokenCredential) (*Account, error) {
+	client, err := service.NewClient(endpoint, credential, &options)
+	return &Account{client}, err
+}
+
+// Store implements [store.Store].
+type Store struct {
+	name   string
+	client *container.Client
+}
+
+// Container returns a container, which the first Create makes if it is missing.
+func (a *Account) Container(name string) *Store {
+	return &Store{name, a.client.NewContainerClient(name)}
+}
+
+// Create implements [store.Store]. One request makes the blob, so it is never seen in part.
+func (s *Store) Create(ctx context.Context, name string, data []byte) error {
+	err := s.upload(ctx, name, data)
+	if bloberror.HasCode(err, bloberror.ContainerNotFound) {
+		if _, err = s.client.Create(ctx, nil); err == nil || bloberror.HasCode(err, bloberror.ContainerAlreadyExists) {
+			err = s.upload(ctx, name, data)
+		}
+	}
+	if bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet) {
+		err = store.ErrExists
+	}
+	return s.explain(name, err)
+}
+
+func (s *Store) upload(ctx context.Context, name string, data []byte) error {
+	_, err := s.client.NewBlockBlobClient(name).Upload(ctx, streaming.NopCloser(bytes.NewReader(data)), &blockblob.UploadOptions{
+		AccessConditions: &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}},
+	})
+	return err
+}
+
+func isMissing(err error) bool {
+	return bloberror.HasCode(err, bloberror.BlobNotFound, bloberror.ContainerNotFound)
+}
+
+// Get implements [store.Store].
+func (s *Store) Get(ctx context.Context, name string) ([]byte, error) {
+	response, err := s.client.NewBlobClient(name).DownloadStream(ctx, nil)
+	if isMissing(err) {
+		err = store.ErrNotFound
+	}
+	if err != nil {
+		return nil, s.explain(name, err)
+	}
+	body := response.NewRetryReader(ctx, nil)
+	defer body.Close()
+	var data bytes.Buffer
+	if response.ContentLength != nil {
+		data.Grow(int(*response.ContentLength) + bytes.MinRead)
+	}
+	if _, err := data.ReadFrom(body); err != nil {
+		return nil, s.explain(name, err)
+	}
+	return data.Bytes(), nil
+}
+
+// List implements [store.Store].
+func (s *Store) List(ctx context.Context, prefix string) ([]string, error) {
+	var names []string
+	for pager := s.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &prefix}); pager.More(); {
+		page, err := pager.NextPage(ctx)
+		if isMissing(err) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, s.explain(prefix, err)
+		}
+		for _, item := range page.Segment.BlobItems {
+			// Data Lake lists its folders too.
+			if p := item.Properties; p == nil || p.ResourceType == nil || *p.ResourceType != "directory" {
+				names = append(names, *item.Name)
+			}
+		}
+	}
+	slices.Sort(names) // Data Lake sorts "/" below every other character
+	return names, nil
+}
+
+// Delete implements [store.Store].
+func (s *Store) Delete(ctx context.Context, name string) error {
+	if _, err := s.client.NewBlobClient(name).Delete(ctx, nil); !isMissing(err) {
+		return s.explain(name, err)
+	}
+	return nil
+}
+
+func (s *Store) explain(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	err = cloud.Plain(err)
+	if answer, ok := errors.AsType[*cloud.Answer](err); ok && (answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden) {
+		err = fmt.Errorf("%w (check the key, the firewall and the role Storage Blob Data Contributor): %w", store.ErrSetup, err)
+	}
+	return fmt.Errorf("blob %s/%s: %w", s.name, name, err)
+}
+
+// Client returns the SDK's own client, for another SDK that wants one.
+func (s *Store) Client() *container.Client { return s.client }

@@ -1,0 +1,169 @@
+// Package folder is the embedded Blob Storage: an object is a file.
+//
+// A file is written and flushed under a temporary name and then linked into
+// place, so every visible file is whole, and of several processes one wins.
+package folder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"sluice/shared/runtime/store"
+)
+
+// staging holds the files that are still being written.
+const staging = ".staging"
+
+// Store implements [store.Store].
+type Store struct {
+	root  string
+	swept sync.Once
+}
+
+// New returns the store in root, which the first Create makes.
+func New(root string) *Store { return &Store{root: root} }
+
+func (s *Store) path(name string) (string, error) {
+	local, err := filepath.Localize(name)
+	if err != nil || name == "." || strings.HasPrefix(name, staging) {
+		return "", fmt.Errorf("%q cannot name a file in %s", name, s.root)
+	}
+	return filepath.Join(s.root, local), nil
+}
+
+// Create implements [store.Store].
+func (s *Store) Create(_ context.Context, name string, data []byte) error {
+	target, err := s.path(name)
+	if err != nil {
+		return err
+	}
+	s.swept.Do(s.sweep)
+	staged, err := s.stage(data)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(staged)
+
+	err = os.Link(staged, target)
+	// A Delete can take an empty folder away between the two calls.
+	for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 100; tries++ {
+		if err = os.MkdirAll(filepath.Dir(target), 0o750); err == nil || errors.Is(err, fs.ErrExist) {
+			err = os.Link(staged, target)
+		}
+	}
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return fmt.Errorf("%s: %w", name, store.ErrExists)
+	case err != nil:
+		return err
+	}
+	return flushFolder(filepath.Dir(target))
+}
+
+func (s *Store) stage(data []byte) (string, error) {
+	dir := filepath.Join(s.root, staging)
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(dir, "")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+		return "", err
+	}
+	return file.Name(), nil
+}
+
+// sweep removes what killed processes left half written. It only frees space,
+// so it ignores errors.
+func (s *Store) sweep() {
+	dir := filepath.Join(s.root, staging)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+func flushFolder(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // a folder cannot be flushed there
+	}
+	file, err := os.Open(dir)
+	if err != nil {
+		return ignoreMissing(err) // the object has been deleted already
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// Get implements [store.Store].
+func (s *Store) Get(_ context.Context, name string) ([]byte, error) {
+	file, err := s.path(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(file)
+	if err != nil && ignoreMissing(err) == nil {
+		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
+	}
+	return data, err
+}
+
+// List implements [store.Store].
+func (s *Store) List(_ context.Context, prefix string) ([]string, error) {
+	var names []string
+	top := path.Dir(prefix + "x")
+	err := fs.WalkDir(os.DirFS(s.root), top, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return ignoreMissing(err)
+		case !entry.IsDir():
+			if strings.HasPrefix(name, prefix) {
+				names = append(names, name)
+			}
+		case name == staging || name != top && !strings.HasPrefix(name, prefix):
+			return fs.SkipDir
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+// Delete implements [store.Store].
+func (s *Store) Delete(_ context.Context, name string) error {
+	file, err := s.path(name)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(file); err != nil {
+		return ignoreMissing(err)
+	}
+	// Folders go with their last file, as they do in Blob Storage.
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		_ = syscall.Rmdir(filepath.Join(s.root, dir)) // it fails unless the folder is empty
+	}
+	return nil
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,168 @@
+// Package rest is the HTTP client of the outputs that need no SDK, and gives
+// every output's HTTP errors their class.
+package rest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+
+	"sluice/shared/connect/kit/cloud"
+	"sluice/shared/runtime/sink"
+)
+
+const maxReplyBytes = 8 << 20
+
+// A redirect would turn a POST into a GET, and its 200 would lose the rows.
+var transport = &http.Client{
+	Timeout:       100 * time.Second,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// A Client calls one endpoint.
+type Client struct {
+	// URL is the endpoint. Its path and query can be secrets.
+	URL      *url.URL
+	pipeline runtime.Pipeline
+	signsIn  bool
+}
+
+// New dials nothing. With a credential, each request has a token for scope.
+func New(endpoint string, credential azcore.TokenCredential, scope string) (*Client, error) {
+	address, err := url.Parse(endpoint)
+	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
+		return nil, errors.New("the address must be a URL that starts with https://")
+	}
+	var options runtime.PipelineOptions
+	if credential != nil {
+		options.PerRetry = []policy.Policy{runtime.NewBearerTokenPolicy(credential, []string{scope},
+			&policy.BearerTokenOptions{InsecureAllowCredentialWithHTTP: cloud.IsLoopback(address.Hostname())})}
+	}
+	pipeline := runtime.NewPipeline("sluice", "v1", options, &policy.ClientOptions{Transport: transport, Retry: policy.RetryOptions{MaxRetries: -1}})
+	return &Client{URL: address, pipeline: pipeline, signsIn: credential != nil}, nil
+}
+
+// A Request is one call.
+type Request struct {
+	Method string
+	Path   []string // under the endpoint; each part is escaped
+	Query  url.Values
+	Header http.Header
+	Body   []byte // JSON, unless Header says otherwise
+}
+
+// Do makes one attempt. A reply that is not a success is a [*cloud.Answer].
+func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
+	body, err := c.do(ctx, r)
+	// A token can be revoked before it expires. The pipeline has dropped it now.
+	if Status(err) == http.StatusUnauthorized && c.signsIn {
+		return c.do(ctx, r)
+	}
+	return body, err
+}
+
+func (c *Client) do(ctx context.Context, r Request) ([]byte, error) {
+	address := *c.URL
+	for _, part := range r.Path {
+		address = *address.JoinPath(url.PathEscape(part))
+	}
+	if r.Query != nil {
+		address.RawQuery = r.Query.Encode()
+	}
+	request, err := runtime.NewRequest(ctx, r.Method, address.String())
+	if err == nil && r.Body != nil {
+		err = request.SetBody(streaming.NopCloser(bytes.NewReader(r.Body)), "application/json; charset=utf-8")
+	}
+	if err != nil {
+		return nil, cloud.Plain(err)
+	}
+	for name, values := range r.Header {
+		request.Raw().Header[name] = values
+	}
+	runtime.SkipBodyDownload(request)
+	response, err := c.pipeline.Do(request)
+	if err != nil {
+		return nil, cloud.Plain(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	if response.StatusCode >= 300 {
+		return nil, cloud.NewAnswer(response, c.withoutSecrets(body, r.Header))
+	}
+	return body, err
+}
+
+// withoutSecrets blanks what a reply quotes of the endpoint's path and query, or of the headers.
+func (c *Client) withoutSecrets(body []byte, header http.Header) []byte {
+	secrets := strings.Split(c.URL.Path, "/")
+	for _, values := range c.URL.Query() {
+		secrets = append(secrets, values...)
+	}
+	for _, values := range header {
+		secrets = append(secrets, values...)
+	}
+	for _, secret := range secrets {
+		if len(secret) >= 12 {
+			body = bytes.ReplaceAll(body, []byte(secret), []byte("..."))
+		}
+	}
+	return body
+}
+
+// Status returns the HTTP status in an error, or zero.
+func Status(err error) int {
+	if answer, ok := errors.AsType[*cloud.Answer](err); ok {
+		return answer.Status
+	}
+	return 0
+}
+
+// Classify gives an error the class that [sink.Retry] acts on. A 413, and any
+// status in rowFaults, blames a row of the request. Any other status below 500
+// is a fault of the set-up, unless it asks for a retry.
+func Classify(service string, err error, rowFaults ...int) error {
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("%s: %w", service, cloud.Plain(err))
+	answer, answered := errors.AsType[*cloud.Answer](err)
+	if !answered {
+		return err
+	}
+	const retryWith = 449 // Cosmos DB: a concurrent write
+	switch status, after := answer.Status, retryAfter(answer.Header); {
+	case status == http.StatusRequestEntityTooLarge || slices.Contains(rowFaults, status):
+		return &sink.Refusal{Item: sink.Unknown, Reason: err.Error()}
+	case status == http.StatusTooManyRequests || status == retryWith || after > 0:
+		return &sink.Throttle{After: after, Err: err}
+	case status >= 500 || status == http.StatusRequestTimeout || status == http.StatusGone:
+		return err
+	}
+	return sink.Setupf("%w", err)
+}
+
+func retryAfter(header http.Header) time.Duration {
+	if milliseconds, err := strconv.ParseFloat(header.Get("x-ms-retry-after-ms"), 64); err == nil {
+		return time.Duration(milliseconds * float64(time.Millisecond))
+	}
+	if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return max(time.Until(at), 0)
+	}
+	return 0
+}

@@ -1,0 +1,115 @@
+// Package localstate is the embedded store of the jobs' state: an object is a
+// row of one SQLite file.
+//
+// A job makes and deletes an object for every batch. As files, those cost
+// several times the processor time of all the job's other work.
+package localstate
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"sluice/shared/connect/kit/sqlite"
+	"sluice/shared/runtime/store"
+)
+
+var format = sqlite.Format{Version: 1, PageSize: 4096, Schema: "CREATE TABLE objects (name TEXT PRIMARY KEY, data BLOB)"}
+
+// Store implements [store.Store]. It reads through the connection that writes,
+// whose cache a write does not spoil.
+type Store struct {
+	path string
+	file *sqlite.File
+
+	mu       sync.Mutex
+	prepared map[string]*sql.Stmt
+}
+
+// New returns the store in the file at path, which the first call makes.
+func New(path string) *Store {
+	return &Store{path: path, file: sqlite.New(path, format), prepared: map[string]*sql.Stmt{}}
+}
+
+// Close closes the file.
+func (s *Store) Close() error { return s.file.Close() }
+
+func (s *Store) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if statement := s.prepared[query]; statement != nil {
+		return statement, nil
+	}
+	db, err := s.file.Writer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	statement, err := db.PrepareContext(ctx, query)
+	s.prepared[query] = statement
+	return statement, err
+}
+
+// write returns how many rows it changed. The driver watches a context with a
+// goroutine, which would cost more than these short calls.
+func (s *Store) write(ctx context.Context, query string, args ...any) (int64, error) {
+	statement, err := s.prepare(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.ExecContext(context.WithoutCancel(ctx), args...)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", s.path, err)
+	}
+	return result.RowsAffected()
+}
+
+// Create implements [store.Store].
+func (s *Store) Create(ctx context.Context, name string, data []byte) error {
+	added, err := s.write(ctx, "INSERT OR IGNORE INTO objects VALUES (?, ?)", name, data)
+	if err == nil && added == 0 {
+		err = fmt.Errorf("%s: %w", name, store.ErrExists)
+	}
+	return err
+}
+
+// Delete implements [store.Store].
+func (s *Store) Delete(ctx context.Context, name string) error {
+	return s.DeleteAll(ctx, []string{name})
+}
+
+// DeleteAll deletes all the objects or none.
+func (s *Store) DeleteAll(ctx context.Context, names []string) error {
+	list, err := json.Marshal(names)
+	if err == nil {
+		_, err = s.write(ctx, "DELETE FROM objects WHERE name IN (SELECT value FROM json_each(?))", string(list))
+	}
+	return err
+}
+
+// Get implements [store.Store].
+func (s *Store) Get(ctx context.Context, name string) (data []byte, err error) {
+	statement, err := s.prepare(ctx, "SELECT data FROM objects WHERE name = ?")
+	if err != nil {
+		return nil, err
+	}
+	switch err := statement.QueryRowContext(context.WithoutCancel(ctx), name).Scan(&data); {
+	case errors.Is(err, sql.ErrNoRows):
+		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", s.path, err)
+	}
+	return data, nil
+}
+
+// List implements [store.Store].
+func (s *Store) List(ctx context.Context, prefix string) (names []string, err error) {
+	// No UTF-8 text holds the byte 0xff, so it ends the range of any prefix.
+	err = s.file.Query(ctx, func(row *sql.Rows) error {
+		names = append(names, "")
+		return row.Scan(&names[len(names)-1])
+	}, "SELECT name FROM objects WHERE name >= ? AND name < ? ORDER BY name", prefix, prefix+"\xff")
+	return names, err
+}

@@ -1,0 +1,83 @@
+package sqltable
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/sink"
+)
+
+// maxQueryBytes keeps reference data within the smallest instance's memory.
+const maxQueryBytes = 64 << 20
+
+// queryLines returns a query's result as JSON lines. ofBytes gives the value
+// of a column that the driver returns undecoded.
+func queryLines(ctx context.Context, db *sql.DB, query string, ofBytes func(typeName string, data []byte) value.Value) ([]byte, error) {
+	rows, err := db.QueryContext(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	columns, err := rows.ColumnTypes()
+	if err != nil {
+		return nil, err
+	}
+	cells, targets := make([]any, len(columns)), make([]any, len(columns))
+	for i := range cells {
+		targets[i] = &cells[i]
+	}
+	var lines []byte
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		lines = append(lines, '{')
+		for i, column := range columns {
+			lines = sink.AppendField(lines, column.Name(), valueOf(column.DatabaseTypeName(), cells[i], ofBytes))
+		}
+		lines = append(lines, "}\n"...)
+		if len(lines) > maxQueryBytes {
+			return nil, fmt.Errorf("the query's result is over the limit of %d MB", maxQueryBytes>>20)
+		}
+	}
+	return lines, rows.Err()
+}
+
+func valueOf(typeName string, cell any, ofBytes func(string, []byte) value.Value) value.Value {
+	switch cell := cell.(type) {
+	case bool:
+		return value.Bool(cell)
+	case int64:
+		return value.Int(cell)
+	case float64:
+		return value.Double(cell)
+	case time.Time:
+		return value.Instant(value.TimeOf(cell))
+	case string:
+		return ofBytes(typeName, []byte(cell))
+	case []byte:
+		return ofBytes(typeName, cell)
+	}
+	return value.Value{}
+}
+
+// textOrNumber reads decimals as numbers, with all their digits, and JSON as JSON.
+func textOrNumber(typeName string, data []byte) value.Value {
+	text := value.TextBytes(data)
+	switch strings.ToUpper(typeName) {
+	case "DECIMAL", "NUMERIC", "MONEY", "SMALLMONEY":
+		if exact, err := sink.Exact(text); err == nil {
+			return sink.ExactValue(exact)
+		}
+	case "JSON", "JSONB":
+		if json.Valid(data) {
+			return value.RawComposite(value.Array, fmt.Appendf(nil, "[%s]", data), true).Index(0)
+		}
+	}
+	return text
+}

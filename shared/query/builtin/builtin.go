@@ -1,0 +1,130 @@
+// Package builtin is the one table of built-in functions. The checker, the
+// compiler and the docs read the same entry.
+//
+// It knows nothing of operators or rows. Start at [Lookup] and [Function.Bind].
+package builtin
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"sluice/shared/query/value"
+)
+
+// A Group is a heading of the function list.
+type Group string
+
+// The groups. The engine runs Aggregate, Analytic and Special functions
+// itself, so their entries have no code.
+const (
+	Aggregate    Group = "Aggregate"
+	Analytic     Group = "Analytic"
+	DateTime     Group = "Date and time"
+	Mathematical Group = "Mathematical"
+	Strings      Group = "String"
+	Structure    Group = "Array and record"
+	Geospatial   Group = "Geospatial"
+	Special      Group = "Conversion, metadata and APPLY"
+)
+
+// In a signature, Any takes a value as it is, and Number takes a bigint or a float.
+const (
+	Any    = value.Null
+	Number = value.Array + 1
+)
+
+// A Call runs a function. It may overwrite args and does not keep the slice,
+// but its result may borrow what the arguments borrow. Goroutines can share it.
+type Call func(args []value.Value) (value.Value, error)
+
+// A Function is one entry of the table.
+type Function struct {
+	Name   string
+	Group  Group
+	Params string // for the docs and for hints: "text, start, length"
+	Doc    string
+
+	Args      []value.Kind // each argument is converted to its kind
+	Optional  int          // how many of the last Args may be left out
+	Variadic  bool         // the last of Args may repeat
+	DatePart  bool         // the first argument is a bare word such as hour, passed as a constant string
+	TakesNull bool         // otherwise a NULL argument gives NULL
+	Result    value.Kind   // Any or Number if it depends on the arguments
+
+	// A scalar function has one of these two. prepare does the work that
+	// depends only on constant arguments.
+	call    Call
+	prepare func(constants []value.Value) (Call, error)
+}
+
+// All returns the table, in the order of the docs.
+var All = sync.OnceValue(func() []*Function {
+	return slices.Concat(
+		aggregateFunctions, analyticFunctions, specialFunctions,
+		dateFunctions, mathFunctions, stringFunctions, patternFunctions, structureFunctions, geoFunctions,
+	)
+})
+
+// Lookup finds a function whatever the case of its name, or returns nil.
+func Lookup(name string) *Function {
+	for _, f := range All() {
+		if strings.EqualFold(f.Name, name) {
+			return f
+		}
+	}
+	return nil
+}
+
+// Signature returns the function as a call: "LEFT(text, count)".
+func (f *Function) Signature() string { return f.Name + "(" + f.Params + ")" }
+
+// Takes reports whether f can be called with n arguments.
+func (f *Function) Takes(n int) bool {
+	return n >= len(f.Args)-f.Optional && (f.Variadic || n <= len(f.Args))
+}
+
+// Scalar reports whether f has code that Bind can return.
+func (f *Function) Scalar() bool { return f.call != nil || f.prepare != nil }
+
+// Bind returns the code for one call in a query, NULL checks and conversions
+// included. constants has an item for each argument: its value if that is
+// known at compile time, or else NULL. An error is a mistake in the query.
+func (f *Function) Bind(constants []value.Value) (Call, error) {
+	call := f.call
+	if f.prepare != nil {
+		var err error
+		call, err = f.prepare(constants)
+		if err != nil {
+			return nil, err
+		}
+	}
+	wanted := make(kinds, len(constants))
+	for i := range wanted {
+		wanted[i] = f.Args[min(i, len(f.Args)-1)]
+	}
+	takesNull := f.TakesNull
+	return func(a args) (value.Value, error) {
+		if !takesNull && slices.ContainsFunc(a, value.Value.IsNull) {
+			return value.Value{}, nil
+		}
+		for i, kind := range wanted {
+			var err error
+			if kind == Number {
+				a[i], err = a[i].ToNumber()
+			} else if kind != Any && kind != a[i].Kind() {
+				a[i], err = a[i].To(kind)
+			}
+			if err != nil {
+				return value.Value{}, err
+			}
+		}
+		return call(a)
+	}, nil
+}
+
+// Shorthand for the table.
+type (
+	kinds = []value.Kind
+	args  = []value.Value
+)

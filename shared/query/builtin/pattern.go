@@ -1,0 +1,88 @@
+package builtin
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+
+	"sluice/shared/query/value"
+)
+
+var patternFunctions = []*Function{
+	{
+		Name: "PATINDEX", Group: Strings, Params: "pattern, text", Args: kinds{value.String, value.String}, Result: value.Bigint,
+		Doc: "Gives the position at which a LIKE pattern such as '%ab_%' matches, or 0.",
+		prepare: func(args) (Call, error) {
+			compiled := Cached(func(pattern string) likePattern { return compileLike(pattern, 0) })
+			return func(a args) (value.Value, error) {
+				s := a[1].Text()
+				if offset := compiled(a[0].Text()).match(s); offset >= 0 {
+					return positionOf(s, offset), nil
+				}
+				return value.Int(0), nil
+			}, nil
+		},
+	},
+	{
+		Name: "REGEXMATCH", Group: Strings, Params: "text, pattern", Args: kinds{value.String, value.String}, Result: value.Bigint,
+		Doc: "Gives the position of the first match of an ECMAScript pattern, ignoring case, or 0. A bad pattern gives 0.",
+		prepare: func(args) (Call, error) {
+			compiled := Cached(compileRegex)
+			return func(a args) (value.Value, error) { return matchRegex(compiled(a[1].Text()), a[0].Text()) }, nil
+		},
+	},
+}
+
+// Cached remembers what compile returns, so that a constant pattern, or each
+// of those in reference data, is compiled once. Goroutines can share the result.
+func Cached[T any](compile func(string) T) func(string) T {
+	const most = 1024
+	var (
+		known sync.Map
+		size  atomic.Int32
+	)
+	return func(source string) T {
+		if found, ok := known.Load(source); ok {
+			return found.(T)
+		}
+		if size.Add(1) > most {
+			known.Clear()
+			size.Store(1)
+		}
+		source = strings.Clone(source)
+		compiled := compile(source)
+		known.Store(source, compiled)
+		return compiled
+	}
+}
+
+// regexTimeout stops a pattern that backtracks without end.
+const regexTimeout = 2 * time.Second
+
+// compileRegex returns nil for a bad pattern.
+func compileRegex(pattern string) *regexp2.Regexp {
+	re, err := regexp2.Compile("(?s)"+pattern, regexp2.ECMAScript|regexp2.IgnoreCase)
+	if err != nil {
+		return nil
+	}
+	re.MatchTimeout = regexTimeout
+	return re
+}
+
+func matchRegex(re *regexp2.Regexp, s string) (value.Value, error) {
+	if re == nil {
+		return value.Int(0), nil
+	}
+	match, err := re.FindStringMatch(s)
+	switch {
+	case err != nil: // its text would quote all of s
+		return value.Value{}, fmt.Errorf("the pattern backtracks too much on %s (the limit is %v)", value.Text(s).Brief(), regexTimeout)
+	case match == nil:
+		return value.Int(0), nil
+	}
+	return value.Int(int64(match.RuneIndex) + 1), nil
+}

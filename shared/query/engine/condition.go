@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"sluice/shared/query/builtin"
+	"sluice/shared/query/plan"
+	"sluice/shared/query/syntax"
+	"sluice/shared/query/value"
+)
+
+// A truth is one of SQL's three. Its negation is its opposite in sign.
+type truth int8
+
+const (
+	no truth = iota - 1
+	unknown
+	yes
+)
+
+func truthOf(b bool) truth {
+	if b {
+		return yes
+	}
+	return no
+}
+
+// A condition tests the row in hand. With an error it is unknown.
+type condition func() (truth, error)
+
+// outcomes gives the truth of a comparison whose left side is less, equal and greater.
+var outcomes = map[syntax.Op][3]truth{
+	syntax.Less: {yes, no, no}, syntax.LessEqual: {yes, yes, no},
+	syntax.Greater: {no, no, yes}, syntax.GreaterEqual: {no, yes, yes},
+	syntax.Equal: {no, yes, no}, syntax.NotEqual: {yes, no, yes},
+}
+
+// condition compiles e, which is always true if it is absent.
+func (m *machine) condition(e *plan.Expr) condition {
+	if e == nil {
+		return func() (truth, error) { return yes, nil }
+	}
+	if _, compares := outcomes[e.Op]; compares {
+		return comparison(e, e.Op, m.expr(e.Args[0]), m.expr(e.Args[1]))
+	}
+	switch e.Op {
+	case syntax.And, syntax.Or:
+		var tests []condition
+		for _, arg := range e.Args {
+			tests = append(tests, m.condition(arg))
+		}
+		return logical(truthOf(e.Op == syntax.Or), tests...)
+	case syntax.Not:
+		test := m.condition(e.Args[0])
+		return func() (truth, error) {
+			t, err := test()
+			return -t, err
+		}
+	case syntax.IsNull:
+		arg := m.expr(e.Args[0])
+		return func() (truth, error) {
+			v, err := arg.get()
+			if err != nil {
+				return unknown, err
+			}
+			return truthOf(v.IsNull()), nil
+		}
+	case syntax.Between:
+		return m.withSubject(e, func(subject *value.Value) condition {
+			return logical(no,
+				comparison(e, syntax.GreaterEqual, expr{at: subject}, m.expr(e.Args[1])),
+				comparison(e, syntax.LessEqual, expr{at: subject}, m.expr(e.Args[2])))
+		})
+	case syntax.In:
+		return m.withSubject(e, func(subject *value.Value) condition { return m.in(e, subject) })
+	case syntax.Like:
+		return m.withSubject(e, func(subject *value.Value) condition { return m.like(e, subject) })
+	}
+	return m.withSubject(&plan.Expr{Args: []*plan.Expr{e}}, func(subject *value.Value) condition {
+		return func() (truth, error) {
+			bit, err := subject.To(value.Bit)
+			if err != nil {
+				return unknown, failure(e.Pos, err)
+			}
+			return truthOf(bit.Bool()), nil
+		}
+	})
+}
+
+// withSubject evaluates the first argument once, and tests it unless it is NULL.
+func (m *machine) withSubject(e *plan.Expr, compile func(subject *value.Value) condition) condition {
+	arg, subject := m.expr(e.Args[0]), new(value.Value)
+	test := compile(subject)
+	return func() (_ truth, err error) {
+		*subject, err = arg.get()
+		if err != nil || subject.IsNull() {
+			return unknown, err
+		}
+		return test()
+	}
+}
+
+// logical stops at the first test that is decisive: no for AND, and yes for OR.
+func logical(decisive truth, tests ...condition) condition {
+	return func() (truth, error) {
+		result := -decisive
+		for _, test := range tests {
+			t, err := test()
+			if t == decisive || err != nil {
+				return t, err
+			}
+			if t == unknown {
+				result = unknown
+			}
+		}
+		return result, nil
+	}
+}
+
+func comparison(e *plan.Expr, op syntax.Op, left, right expr) condition {
+	outcome, equality := outcomes[op], op == syntax.Equal || op == syntax.NotEqual
+	return func() (truth, error) {
+		a, err := left.get()
+		if err != nil || a.IsNull() {
+			return unknown, err
+		}
+		b, err := right.get()
+		if err != nil || b.IsNull() {
+			return unknown, err
+		}
+		order := 0
+		if equality {
+			var equal bool
+			equal, err = value.Equal(a, b)
+			if !equal {
+				order = 1
+			}
+		} else {
+			order, err = value.Compare(a, b)
+		}
+		if err != nil {
+			return unknown, failure(e.Pos, err)
+		}
+		return outcome[order+1], nil
+	}
+}
+
+// in uses a set where the list is constants of the subject's own kind.
+func (m *machine) in(e *plan.Expr, subject *value.Value) condition {
+	items := e.Args[1:]
+	var tests []condition
+	for _, item := range items {
+		tests = append(tests, comparison(e, syntax.Equal, expr{at: subject}, m.expr(item)))
+	}
+	each, kind := logical(yes, tests...), items[0].Kind
+	if len(items) < 4 || slices.ContainsFunc(items, func(item *plan.Expr) bool { return item.Op != plan.Constant || item.Kind != kind }) {
+		return each
+	}
+	set := map[string]bool{}
+	for _, item := range items {
+		set[string(item.Value.AppendKey(nil))] = true
+	}
+	var key []byte
+	return func() (truth, error) {
+		if subject.Kind() != kind {
+			return each()
+		}
+		key = subject.AppendKey(key[:0])
+		return truthOf(set[string(key)]), nil
+	}
+}
+
+// like compiles its pattern again only when that changes.
+func (m *machine) like(e *plan.Expr, subject *value.Value) condition {
+	var escape rune
+	if len(e.Args) > 2 {
+		escape, _ = utf8.DecodeRuneInString(e.Args[2].Value.Text())
+	}
+	pattern, last, matches := m.expr(e.Args[1]), "", builtin.Like("", escape)
+	return func() (truth, error) {
+		p, err := pattern.get()
+		if err != nil || p.IsNull() {
+			return unknown, err
+		}
+		if text := textOf(p); text != last {
+			last = strings.Clone(text)
+			matches = builtin.Like(last, escape)
+		}
+		return truthOf(matches(textOf(*subject))), nil
+	}
+}
+
+func textOf(v value.Value) string {
+	v, _ = v.To(value.String) // any value has a text
+	return v.Text()
+}

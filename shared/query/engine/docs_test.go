@@ -1,0 +1,61 @@
+package engine_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sluice/shared/query/builtin"
+	"sluice/shared/query/engine"
+)
+
+var update = flag.Bool("update", false, "write the function list in the docs")
+
+func readPage(t *testing.T, path string) string {
+	t.Helper()
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(page), "\r\n", "\n")
+}
+
+func TestDocsListEveryFunction(t *testing.T) {
+	const path, marker = "../../../docs/language.md", "-update -->\n"
+	var groups []builtin.Group
+	rows := map[builtin.Group][]string{}
+	for _, f := range builtin.All() {
+		if rows[f.Group] == nil {
+			groups = append(groups, f.Group)
+		}
+		rows[f.Group] = append(rows[f.Group], fmt.Sprintf("| `%s` | %s |\n", f.Signature(), f.Doc))
+	}
+	want := ""
+	for _, group := range groups {
+		slices.SortFunc(rows[group], func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) })
+		want += fmt.Sprintf("\n### %s\n\n| Function | |\n|---|---|\n%s", group, strings.Join(rows[group], ""))
+	}
+	head, got, _ := strings.Cut(readPage(t, path), marker)
+	if *update {
+		if err := os.WriteFile(path, []byte(head+marker+want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if got != want {
+		t.Error("the function list is out of date: go test ./shared/query/engine -run Docs -update")
+	}
+}
+
+func TestDocsQueriesCompile(t *testing.T) {
+	text := readPage(t, "../../../docs/language.md") + readPage(t, "../../../docs/anomalies.md")
+	examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(text, -1)
+	if len(examples) == 0 {
+		t.Error("the pages have no examples")
+	}
+	for _, example := range examples {
+		compile(t, example[1], engine.Options{Lone: true})
+	}
+}

@@ -1,0 +1,101 @@
+package syntax
+
+import (
+	"strconv"
+
+	"sluice/shared/query/diag"
+)
+
+func (p *parser) match() *Match {
+	m := &Match{Pos: p.next().Pos}
+	p.expect("(")
+	for !p.accept(")") {
+		switch {
+		case m.Limit == nil && p.is("LIMIT"):
+			m.Limit = p.limit()
+		case m.PartitionBy == nil && p.accept("PARTITION", "BY"):
+			m.PartitionBy = p.keys()
+		case m.Measures == nil && p.accept("MEASURES"):
+			m.Measures = list(p, p.aliased)
+		case p.accept("ONE", "ROW", "PER", "MATCH") || p.accept("AFTER", "MATCH", "SKIP", "TO", "NEXT", "ROW"):
+		case p.is("AFTER"):
+			p.refuse("this AFTER MATCH", "the only form is AFTER MATCH SKIP TO NEXT ROW")
+		case p.is("ALL", "ROWS"):
+			p.refuse("ALL ROWS PER MATCH", "each match gives one row")
+		case m.Pattern == nil && p.accept("PATTERN", "("):
+			m.Pattern = p.choice()
+			p.expect(")")
+		case m.Defines == nil && p.accept("DEFINE"):
+			m.Defines = list(p, func() Item {
+				variable := p.name("a pattern variable")
+				p.expect("AS")
+				return Item{Alias: variable, Expr: p.expr()}
+			})
+		default:
+			panic(p.expected("LIMIT DURATION, PARTITION BY, MEASURES, AFTER MATCH, PATTERN, DEFINE or )"))
+		}
+	}
+	if m.Limit == nil || m.Measures == nil || m.Pattern == nil {
+		panic(diag.Errorf(m.Pos, "MATCH_RECOGNIZE needs LIMIT DURATION, MEASURES and PATTERN"))
+	}
+	m.Alias = p.alias()
+	return m
+}
+
+func (p *parser) choice() *Pattern {
+	defer p.restore(p.nesting)
+	p.descend()
+	choice := &Pattern{Min: 1, Max: 1}
+	for more := true; more; more = p.accept("|") {
+		sequence := &Pattern{Min: 1, Max: 1, Sequence: []*Pattern{p.repetition()}}
+		for !p.is("|") && !p.is(")") {
+			sequence.Sequence = append(sequence.Sequence, p.repetition())
+		}
+		choice.Choice = append(choice.Choice, sequence)
+	}
+	return choice
+}
+
+func (p *parser) repetition() *Pattern {
+	pattern := &Pattern{Min: 1, Max: 1}
+	switch {
+	case p.accept("."):
+	case p.accept("("):
+		pattern = p.choice()
+		p.expect(")")
+	default:
+		pattern.Variable = p.name("a pattern variable")
+	}
+	start := p.peek().Pos
+	switch {
+	case p.accept("*"):
+		pattern.Min, pattern.Max = 0, Unbounded
+	case p.accept("+"):
+		pattern.Max = Unbounded
+	case p.accept("?"):
+		pattern.Min = 0
+	case p.accept("{"):
+		pattern.Min = p.count(0)
+		pattern.Max = pattern.Min
+		if p.accept(",") {
+			pattern.Max = p.count(Unbounded)
+		}
+		p.expect("}")
+		if pattern.Max != Unbounded && pattern.Max < max(pattern.Min, 1) {
+			panic(diag.Errorf(p.since(start), "this repetition can never match"))
+		}
+	}
+	return pattern
+}
+
+func (p *parser) count(absent int) int {
+	if p.peek().kind != numberToken {
+		return absent
+	}
+	n, err := strconv.ParseInt(p.peek().text, 10, 32)
+	if err != nil {
+		panic(p.expected("a whole number"))
+	}
+	p.next()
+	return int(n)
+}

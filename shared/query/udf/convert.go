@@ -1,0 +1,132 @@
+package udf
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"sluice/shared/query/value"
+)
+
+func toJS(vm *goja.Runtime, v value.Value) goja.Value {
+	switch v.Kind() {
+	case value.Bit:
+		return vm.ToValue(v.Bool())
+	case value.Bigint, value.Float:
+		return vm.ToValue(v.Float())
+	case value.String:
+		return vm.ToValue(strings.Clone(v.Text())) // a result can be a part of it
+	case value.Datetime:
+		date, err := vm.New(vm.Get("Date"), vm.ToValue(v.Time().Std().UnixMilli()))
+		if err != nil { // the script has replaced Date
+			panic(err)
+		}
+		return date
+	case value.Array:
+		var items []any
+		for _, item := range v.Elements() {
+			items = append(items, toJS(vm, item))
+		}
+		return vm.NewArray(items...)
+	case value.Record:
+		object := vm.NewObject()
+		for name, field := range v.Fields() {
+			// Unlike Set, this takes __proto__ as any other name. It cannot fail on a new object.
+			_ = object.DefineDataProperty(strings.Clone(name.Text()), toJS(vm, field), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE)
+		}
+		return object
+	}
+	return goja.Null()
+}
+
+// An exporter bounds one result, which can hold the same object many times.
+type exporter struct{ items, bytes int }
+
+func (e *exporter) fromJS(js goja.Value, depth int) (value.Value, error) {
+	e.items++
+	if e.items > 4*value.MaxItems || e.bytes > value.MaxBytes {
+		return value.Value{}, errors.New("the script's result is too large")
+	}
+	if js == nil || goja.IsNull(js) || goja.IsUndefined(js) {
+		return value.Value{}, nil
+	}
+	if object, ok := js.(*goja.Object); ok {
+		return e.fromObject(object, depth)
+	}
+	if _, ok := js.(*goja.Symbol); ok {
+		return value.Value{}, errors.New("the script returned a symbol")
+	}
+	return e.fromScalar(js.Export())
+}
+
+func (e *exporter) fromScalar(exported any) (value.Value, error) {
+	switch x := exported.(type) {
+	case bool:
+		return value.Bool(x), nil
+	case string:
+		e.bytes += len(x)
+		return value.Text(x), nil
+	case int64:
+		return value.Int(x), nil
+	case *big.Int:
+		return value.RawNumber(x.Append(nil, 10), true), nil
+	case float64:
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			return value.Value{}, fmt.Errorf("the script returned %v, which is not a number that JSON can hold", x)
+		}
+		if whole, err := value.Double(x).To(value.Bigint); err == nil && x == math.Trunc(x) {
+			return whole, nil
+		}
+		return value.Double(x), nil
+	case time.Time:
+		if x.Year() >= 1 && x.Year() <= 9999 {
+			return value.Instant(value.TimeOf(x)), nil
+		}
+	}
+	return value.Value{}, errors.New("the script returned an invalid date")
+}
+
+func (e *exporter) fromObject(object *goja.Object, depth int) (value.Value, error) {
+	if depth >= value.MaxDepth {
+		return value.Value{}, fmt.Errorf("the script's result holds itself, or is nested more than %d deep", value.MaxDepth)
+	}
+	var items []value.Value
+	switch class := object.ClassName(); class {
+	case "Date", "String", "Number", "Boolean":
+		return e.fromScalar(object.Export())
+	case "Array":
+		for i := range object.Get("length").ToInteger() {
+			item, err := e.fromJS(object.Get(strconv.FormatInt(i, 10)), depth+1)
+			if err != nil {
+				return item, err
+			}
+			items = append(items, item)
+		}
+		return value.ArrayOf(items), nil
+	case "Object":
+		if isCollection(object) {
+			return value.Value{}, errors.New("the script returned a Map, a Set or a Promise; return a plain object or an array")
+		}
+		for _, name := range object.Keys() {
+			field, err := e.fromJS(object.Get(name), depth+1)
+			if err != nil {
+				return field, err
+			}
+			items = append(items, value.Text(name), field)
+		}
+		return value.RecordOf(items), nil
+	default:
+		return value.Value{}, fmt.Errorf("the script returned a %s, which has no type in a query", class)
+	}
+}
+
+// isCollection reports whether an object keeps its content outside its keys.
+func isCollection(object *goja.Object) bool {
+	return len(object.Keys()) == 0 && object.GetSymbol(goja.SymToStringTag) != nil
+}

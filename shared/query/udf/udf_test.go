@@ -1,0 +1,141 @@
+package udf
+
+import (
+	"strings"
+	"testing"
+
+	"sluice/shared/format"
+	"sluice/shared/query/value"
+)
+
+func runner(t testing.TB, source string) *Runner {
+	t.Helper()
+	script, err := Compile("f", source)
+	if err != nil {
+		t.Fatalf("%s: %v", source, err)
+	}
+	return script.NewRunner()
+}
+
+func TestCall(t *testing.T) {
+	arg, _ := format.Parse([]byte(`{"n":2,"s":"\u00e9","l":[1.5,true,null],"__proto__":1}`))
+	for source, want := range map[string]string{
+		`function main(x) { return x }`:                                        `{"n":2,"s":"é","l":[1.5,true,null],"__proto__":1}`,
+		"// doubles\nfunction (x) { return x.n * 1.5 }":                        `3`,
+		`function half(n) { return n / 4 } function g(x) { return half(x.n) }`: `0.5`,
+		`const g = x => [x.N, 2n ** 64n]`:                                      `[null,18446744073709551616]`,
+		`function f(x, t) { return [t, new Date(), t.getHours()] }`:            `["1970-01-01T01:00:00.0000000Z","1970-01-01T00:00:01.0000000Z",1]`,
+		`function f() { return typeof require + typeof fetch }`:                `"undefinedundefined"`,
+		// No call sees what an earlier one did.
+		`var n = 0; function f() { m = (this.m || 0) + 1; Math.k = (Math.k || 0) + 1; return [++n, m, Math.k] }`: `[1,1,1]`,
+		`var seen = []; function f() { return seen.push(1) }`:                                                    `1`,
+		`function f() { m = typeof m === "undefined" ? 1 : 2; return m }`:                                        `1`,
+		`function f() { var p = Object.getPrototypeOf([].keys()); p.n = (p.n || 0) + 1; return p.n }`:            `1`,
+		`function f() { return Array.prototype.push(1) }`:                                                        `1`,
+		`function f(x) { return x.s.repeat(2).padStart(3, "0") }`:                                                `"0éé"`,
+		`String.prototype.twice = function () { return this + this }; function f(x) { return x.s.twice() }`:      `"éé"`,
+	} {
+		r := runner(t, source)
+		for range freezeAfter + 3 {
+			got, err := r.Call(Env{Now: value.TicksPerSecond}, []value.Value{arg, value.Instant(3600 * value.TicksPerSecond)})
+			if err != nil || got.String() != want {
+				t.Fatalf("%s: got %v, %v; want %s", source, got, err, want)
+			}
+		}
+	}
+}
+
+func TestFaultsAreErrors(t *testing.T) {
+	for body, want := range map[string]string{
+		`throw new Error("no")`:                             "Error: no at main (f:1:",
+		`throw Object.create(null)`:                         "",
+		`return main`:                                       "Function",
+		`return "ab".repeat(1e9)`:                           "more than 32 MB",
+		`return "ab".repeat(-1)`:                            "RangeError",
+		`return 0 / 0`:                                      "NaN",
+		`return new Date("x")`:                              "invalid date",
+		`return new Map([[1, 2]])`:                          "Map",
+		`var a = []; a[0] = a; return a`:                    "holds itself",
+		`return new Array(4e9)`:                             "too large",
+		`return { get a() { throw "getter" } }`:             "getter",
+		`return main()`:                                     "nested more than",
+		`for (;;) try { for (;;); } catch (e) {}`:           "ran for more than",
+		`var a = []; for (;;) a.push(new ArrayBuffer(1e6))`: "took more than",
+	} {
+		_, err := runner(t, "function main() { "+body+" }").Call(Env{}, nil)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", body, err, want)
+		}
+	}
+	for source, want := range map[string]string{"function main( {": "f:1:17", "function a() {} function b() {}": "name it main"} {
+		if _, err := Compile("f", source); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", source, err, want)
+		}
+	}
+}
+
+func TestRandomFollowsTheSeed(t *testing.T) {
+	r := runner(t, `function main() { return Math.random() }`)
+	var got [3]float64
+	for i, seed := range []uint64{1, 2, 1} {
+		v, _ := r.Call(Env{Seed: seed}, nil)
+		got[i] = v.Float()
+	}
+	if got[0] != got[2] || got[0] == got[1] {
+		t.Error(got)
+	}
+}
+
+func TestABusyRunnerKeepsItsRuntime(t *testing.T) {
+	r := runner(t, `function main(s) { return s.replace(/a/g, "b") + JSON.stringify({n: Math.round(1.5)}) + new Date(0).toISOString() }`)
+	for range freezeAfter + 3 {
+		if got, err := r.Call(Env{}, []value.Value{value.Text("aa")}); got.Text() != `bb{"n":2}1970-01-01T00:00:00.000Z` {
+			t.Fatal(got, err)
+		}
+	}
+	if r.frozen == nil {
+		t.Error("the runner has no frozen runtime")
+	}
+}
+
+func TestAggregate(t *testing.T) {
+	r := runner(t, `function main() {
+		this.init = function () { this.sum = 0 }
+		this.accumulate = function (value, time) { this.sum += value * time.getSeconds() }
+		this.deaccumulate = function (value, time) { this.sum -= value * time.getSeconds() }
+		this.computeResult = function () { return this.sum }
+	}`)
+	row := func(v value.Value, second value.Time) Rows {
+		return func(yield func(value.Value, value.Time) bool) { yield(v, second*value.TicksPerSecond) }
+	}
+	for range 2 {
+		a := r.NewAggregate()
+		if got, err := a.Step(Env{}, row(value.Int(2), 1), nil); err != nil || got.String() != "2" || !a.Reversible() {
+			t.Errorf("got %v, %v", got, err)
+		}
+		if got, err := a.Step(Env{}, row(value.Double(0.25), 2), row(value.Int(2), 1)); err != nil || got.String() != "0.5" {
+			t.Errorf("got %v, %v", got, err)
+		}
+	}
+}
+
+func BenchmarkCall(b *testing.B) {
+	r := runner(b, `function main(s, n) { return s.toUpperCase() + Math.round(n / 60) }`)
+	for b.Loop() {
+		if _, err := r.Call(Env{}, []value.Value{value.Text("agent"), value.Int(125)}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+func TestADeclaredResultType(t *testing.T) {
+	for name, want := range map[string]value.Kind{"Float": value.Float, "bigint": value.Bigint, "any": value.String} {
+		got, err := runner(t, WithResultType(`function main() { return "7" } // seven`, name)).Call(Env{}, nil)
+		if err != nil || got.Kind() != want {
+			t.Errorf("%s gives the %s %v, %v", name, got.Kind(), got, err)
+		}
+	}
+	if _, err := Compile("f", "function main() {}\n"+resultComment+"int"); err == nil {
+		t.Error("an unknown type is accepted")
+	}
+}

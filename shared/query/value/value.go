@@ -1,0 +1,196 @@
+// Package value holds the dynamic value of a query: ASA's types belong to
+// values, not to columns.
+//
+// A value read from JSON borrows the input's bytes and stays undecoded until
+// something reads it, so one that is only copied goes out as it came. Whoever
+// keeps a value, or its Text, past the life of the input calls [Value.Clone].
+package value
+
+import (
+	"math"
+	"strconv"
+	"unsafe"
+)
+
+// Kind is the type of a value.
+type Kind uint8
+
+// The kinds. Where a signature names a kind, Null stands for any.
+const (
+	Null Kind = iota
+	Bit
+	Bigint
+	Float
+	String
+	Datetime
+	Record
+	Array
+)
+
+// String returns the name that queries use for the kind.
+func (k Kind) String() string {
+	return [...]string{"null", "bit", "bigint", "float", "nvarchar(max)", "datetime", "record", "array"}[k]
+}
+
+// A Value is one datum. The zero Value is NULL. Use [Equal], not ==.
+type Value struct {
+	data unsafe.Pointer // bytes, or the Values of a built record or array
+	n    uint64         // the length of data, or the bits of a scalar
+	tag  tag
+}
+
+// A tag is a Kind and the flags below.
+type tag uint8
+
+const (
+	kindMask tag = 7
+	raw      tag = 8  // data is checked JSON; a string's is without its quotes
+	escaped  tag = 16 // a raw string holds a backslash
+	spaced   tag = 32 // a raw record or array holds white space between tokens
+)
+
+// Bool returns a bit.
+func Bool(b bool) Value {
+	if b {
+		return Value{n: 1, tag: tag(Bit)}
+	}
+	return Value{tag: tag(Bit)}
+}
+
+// Int returns a bigint.
+func Int(n int64) Value { return Value{n: uint64(n), tag: tag(Bigint)} }
+
+// Double returns a float.
+func Double(f float64) Value { return Value{n: math.Float64bits(f), tag: tag(Float)} }
+
+// Instant returns a datetime.
+func Instant(t Time) Value { return Value{n: uint64(t), tag: tag(Datetime)} }
+
+// Text returns a string.
+func Text(s string) Value { return ofString(s, tag(String)) }
+
+// TextBytes returns a string that borrows b.
+func TextBytes(b []byte) Value { return ofBytes(b, tag(String)) }
+
+// ArrayOf returns an array that borrows items.
+func ArrayOf(items []Value) Value { return ofValues(items, tag(Array)) }
+
+// RecordOf returns a record that borrows pairs: a name, its value, a name...
+func RecordOf(pairs []Value) Value { return ofValues(pairs, tag(Record)) }
+
+func ofString(s string, t tag) Value {
+	return Value{unsafe.Pointer(unsafe.StringData(s)), uint64(len(s)), t}
+}
+
+func ofBytes(b []byte, t tag) Value {
+	return Value{unsafe.Pointer(unsafe.SliceData(b)), uint64(len(b)), t}
+}
+
+func ofValues(items []Value, t tag) Value {
+	return Value{unsafe.Pointer(unsafe.SliceData(items)), uint64(len(items)), t}
+}
+
+func (v Value) bytes() string   { return unsafe.String((*byte)(v.data), v.n) }
+func (v Value) values() []Value { return unsafe.Slice((*Value)(v.data), v.n) }
+func (v Value) isRaw() bool     { return v.tag&raw != 0 }
+
+// Kind returns the value's type. An integer past 64 bits is a Float that
+// keeps its digits.
+func (v Value) Kind() Kind { return Kind(v.tag & kindMask) }
+
+// IsNull reports whether v is NULL.
+func (v Value) IsNull() bool { return v.Kind() == Null }
+
+// IsMissing reports whether v is the NULL of a field that is absent, and not
+// one that the input spelt out. The zero Value is missing.
+func (v Value) IsMissing() bool { return v.tag == 0 }
+
+// IsNumber reports whether v is a Bigint or a Float.
+func (v Value) IsNumber() bool { return v.Kind() == Bigint || v.Kind() == Float }
+
+// Bool reports whether v is the bit 1.
+func (v Value) Bool() bool { return v.tag == tag(Bit) && v.n != 0 }
+
+// Time returns the instant of a Datetime.
+func (v Value) Time() Time { return Time(v.n) }
+
+// Int returns the number of a Bigint or a Bit.
+func (v Value) Int() int64 {
+	if v.tag == tag(Bigint)|raw {
+		return parseCheckedInt(v.bytes())
+	}
+	return int64(v.n)
+}
+
+func parseCheckedInt(s string) int64 {
+	sign := int64(1)
+	if s[0] == '-' {
+		sign, s = -1, s[1:]
+	}
+	var n int64
+	for i := range len(s) {
+		n = n*10 + int64(s[i]-'0')
+	}
+	return sign * n
+}
+
+// Float returns the number of a Float, a Bigint or a Bit. It is infinite for
+// JSON such as 1e999.
+func (v Value) Float() float64 {
+	switch v.tag {
+	case tag(Float):
+		return math.Float64frombits(v.n)
+	case tag(Float) | raw:
+		f, _ := strconv.ParseFloat(v.bytes(), 64) // checked, so it can only be out of range
+		return f
+	}
+	return float64(v.Int())
+}
+
+// Text returns the characters of a String, borrowed as v is, and "" for any
+// other kind.
+func (v Value) Text() string {
+	if v.tag&^raw == tag(String) {
+		return v.bytes()
+	}
+	return v.unescaped()
+}
+
+func (v Value) unescaped() string {
+	if v.Kind() != String {
+		return ""
+	}
+	b := AppendUnescaped(make([]byte, 0, v.n), v.bytes())
+	return unsafe.String(unsafe.SliceData(b), len(b))
+}
+
+// Clone returns a copy that borrows nothing.
+func (v Value) Clone() Value {
+	switch {
+	case v.data == nil:
+		return v
+	case v.isRaw() || v.Kind() == String:
+		return ofString(string([]byte(v.bytes())), v.tag)
+	}
+	items := make([]Value, v.n)
+	for i, item := range v.values() {
+		items[i] = item.Clone()
+	}
+	return ofValues(items, v.tag)
+}
+
+// String returns v as JSON.
+func (v Value) String() string { return string(v.AppendJSON(nil)) }
+
+// Brief returns v as JSON, cut to fit in a message.
+func (v Value) Brief() string {
+	const most = 60
+	s, n := v.String(), 0
+	for i := range s {
+		n++
+		if n > most {
+			return s[:i] + "..."
+		}
+	}
+	return s
+}

@@ -1,0 +1,303 @@
+package simulate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sluice/shared/query/engine"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/store/memory"
+	"sluice/shared/runtime/stream"
+)
+
+const jobName = "job"
+
+// A world is one job, its services, and the instances that run it.
+type world struct {
+	*plan
+	ctx      context.Context // the test's
+	random   *rand.Rand
+	now      time.Time
+	tuning   pipeline.Tuning
+	store    *memory.Store
+	hubs     map[string]*modelHub
+	services []*service
+	captured *service
+
+	instances []*instance
+	born      int
+	version   int     // that new instances run
+	faultRate float64 // for each call
+	step      int
+	sent      int
+
+	commits     *state.Journal
+	generations []state.Generation
+	surprises   []error // failures that no injected fault explains
+}
+
+// An instance is one process. It does one thing at a time, as a coroutine that
+// stops before and after every call to a service.
+type instance struct {
+	*world
+	pipeline *pipeline.Pipeline
+	program  *engine.Program
+	dead     bool
+	yield    func(struct{}) bool
+	resume   func() (struct{}, bool) // nil when idle
+	wakes    int                     // the step until which it is stalled
+}
+
+func newWorld(ctx context.Context, r *rand.Rand, p *plan, partitions int) *world {
+	w := &world{
+		plan: p, ctx: ctx, random: r, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), tuning: pipeline.Deployed,
+		store: memory.New(), hubs: map[string]*modelHub{}, captured: newService(file),
+	}
+	w.tuning.Workers = 1
+	for _, name := range []string{"a", "b"} {
+		w.hubs[name] = &modelHub{name: name}
+		for range partitions {
+			w.hubs[name].partitions = append(w.hubs[name].partitions, new(partition))
+		}
+	}
+	for _, kind := range p.kinds {
+		w.services = append(w.services, newService(kind))
+	}
+	return w
+}
+
+// config is the job as an instance that reaches its services through c has it.
+func (w *world) config(c caller, created func(name string, size int) bool) pipeline.Config {
+	w.born++
+	program := w.versions[w.version]
+	skew := time.Duration(w.random.Int64N(int64(2*w.tuning.Skew))) - w.tuning.Skew
+	config := pipeline.Config{
+		Name: jobName, Deployment: strconv.Itoa(w.version), Program: program, Policy: w.policy, Start: value.MinTime,
+		Store: remoteStore{w.store, c, created}, Instance: strconv.Itoa(w.born), Tuning: w.tuning,
+		Now: func() time.Time { return w.now.Add(skew) }, Log: slog.New(slog.DiscardHandler),
+	}
+	for i, input := range program.Inputs {
+		in := pipeline.Input{Name: input.Name, HubName: input.Name, Hub: remoteHub{w.hubs[input.Name], c}, Retention: 24 * time.Hour}
+		if w.capture && i == 0 {
+			in.Capture = remoteSink{w.captured, c}
+		}
+		config.Inputs = append(config.Inputs, in)
+	}
+	for i, statement := range program.Statements {
+		config.Outputs = append(config.Outputs, pipeline.Output{
+			Name: statement.Output, Type: w.kinds[i], Sink: remoteSink{w.services[i], c}, Fingerprint: statement.Fingerprint,
+		})
+	}
+	return config
+}
+
+func (w *world) newInstance() *instance {
+	in := &instance{world: w, program: w.versions[w.version]}
+	in.pipeline = pipeline.New(w.config(in, w.created))
+	w.instances = append(w.instances, in)
+	return in
+}
+
+// created notes each generation, whose cut-overs the oracle needs.
+func (w *world) created(name string, _ int) (resent bool) {
+	if strings.Contains(name, "/commits/") {
+		if w.commits == nil {
+			w.commits = state.NewJournal(w.store, pipeline.Prefix(jobName)+"/commits", w.tuning.BlockSize)
+		}
+		if head, err := w.commits.Refresh(w.ctx); err == nil && head.Merge.Generation.Number > int64(len(w.generations)) {
+			w.generations = append(w.generations, head.Merge.Generation)
+		}
+	}
+	return w.chance(w.faultRate)
+}
+
+func (w *world) chance(p float64) bool { return w.random.Float64() < p }
+
+func (in *instance) call(_ string, do func() error) error {
+	if err := in.pause(); err != nil {
+		return err
+	}
+	err := do()
+	if lost := in.pause(); lost != nil {
+		return lost
+	}
+	return err
+}
+
+// pause lets the others run, and decides the instance's fate. The calls of a
+// dead one all fail, so nothing that it still does is seen.
+func (in *instance) pause() error {
+	if !in.dead && in.yield != nil {
+		if in.chance(in.faultRate) {
+			in.wakes = in.step + in.random.IntN(200)
+		}
+		in.yield(struct{}{})
+		in.dead = in.chance(in.faultRate / 2)
+	}
+	if in.dead || in.chance(in.faultRate) {
+		return errInjected
+	}
+	return nil
+}
+
+// start begins a task, and calls done if it ends well.
+func (in *instance) start(task func() error, done func()) {
+	in.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
+		in.yield = yield
+		switch err := task(); {
+		case in.dead, errors.Is(err, errInjected):
+		case errors.Is(err, pipeline.ErrSuperseded):
+			in.dead = in.chance(0.5)
+		case err != nil && !strings.Contains(err.Error(), "MB behind"):
+			in.surprises = append(in.surprises, err)
+		case err == nil && done != nil:
+			done()
+		}
+	})
+}
+
+// run lets an instance pass so many pauses.
+func (in *instance) run(pauses int) {
+	for ; in.resume != nil && pauses != 0; pauses-- {
+		if _, more := in.resume(); !more {
+			in.resume, in.yield = nil, nil
+		}
+	}
+}
+
+func (w *world) send(name string, id int) {
+	w.sent++
+	w.append(w.hubs[name].partitions[id], newBody(w.random, w.sent, w.now))
+}
+
+func (w *world) append(p *partition, body []byte) {
+	e := stream.Event{Position: stream.Position{Sequence: int64(len(p.events)), Enqueued: value.TimeOf(w.now)}, Body: body}
+	p.events, p.history = append(p.events, e), append(p.history, e)
+}
+
+// deliver plays the host: it offers a batch from the checkpoint, or from before
+// it, and writes the checkpoint unconditionally afterwards.
+func (in *instance) deliver(input, id, size int) {
+	h := in.hubs[in.program.Inputs[input].Name]
+	p, incarnation := h.partitions[id], h.incarnation
+	start := p.checkpoint
+	if in.chance(in.faultRate * 10) {
+		start = in.random.IntN(start + 1)
+	}
+	end := min(len(p.events), start+size)
+	batch := &stream.Batch{Hub: h.name, Partition: strconv.Itoa(id), Events: p.events[start:end]}
+	in.start(func() error { return in.pipeline.Process(in.ctx, input, batch) }, func() {
+		if h.incarnation == incarnation && !in.chance(in.faultRate*5) {
+			p.checkpoint = end
+		}
+	})
+}
+
+// act takes one step of the schedule.
+func (w *world) act(behind int) {
+	w.step++
+	w.now = w.now.Add(time.Duration(w.random.IntN(1000)) * time.Millisecond)
+	if w.chance(0.01) {
+		w.now = w.now.Add(pick(w.random, time.Minute, 10*time.Minute, 24*time.Hour))
+	}
+	w.instances = slices.DeleteFunc(w.instances, func(in *instance) bool {
+		if in.dead {
+			in.run(-1)
+		}
+		return in.dead
+	})
+	if len(w.instances) < 2 || len(w.instances) < 5 && w.chance(0.02) {
+		w.newInstance()
+	}
+	in := pick(w.random, w.instances...)
+	input := w.random.IntN(len(in.program.Inputs))
+	name := in.program.Inputs[input].Name
+	if w.chance(0.35) {
+		w.send(name, w.random.IntN(len(w.hubs[name].partitions)))
+	}
+	if in.resume == nil {
+		switch id := w.random.IntN(len(w.hubs[name].partitions)); {
+		case w.chance(0.15):
+			in.start(func() error { return in.pipeline.Tick(w.ctx) }, nil)
+		case w.chance(0.05):
+			in.start(func() error { return in.pipeline.Settle(w.ctx) }, nil)
+		case id != behind:
+			in.deliver(input, id, 1+w.random.IntN(6))
+		}
+	}
+	if w.step >= in.wakes {
+		in.run(pick(w.random, 1, 3, 10, 40, 200))
+	}
+}
+
+// catchUp lets a new instance, free of faults, take every unread event.
+func (w *world) catchUp() *instance {
+	rate := w.faultRate
+	w.faultRate = 0
+	defer func() { w.faultRate = rate }()
+	w.now = w.now.Add(2 * w.tuning.Rollout)
+	in := w.newInstance()
+	for input, source := range in.program.Inputs {
+		for id, p := range w.hubs[source.Name].partitions {
+			for try := 0; p.checkpoint < len(p.events); try++ {
+				if try == 200 {
+					w.surprises = append(w.surprises, fmt.Errorf("%s/%d is never acknowledged", source.Name, id))
+					return in
+				}
+				in.deliver(input, id, 10)
+				in.run(-1)
+				if try > 10 {
+					w.now = w.now.Add(time.Minute)
+					in.start(func() error { return in.pipeline.Tick(w.ctx) }, nil)
+					in.run(-1)
+				}
+			}
+		}
+	}
+	return in
+}
+
+// recreate empties a hub that has been read to its end. Stalled instances may
+// still hold its old events.
+func (w *world) recreate(name string) {
+	w.catchUp()
+	w.now = w.now.Add(time.Second)
+	h := w.hubs[name]
+	h.incarnation++
+	for _, p := range h.partitions {
+		p.events, p.checkpoint = nil, 0
+	}
+}
+
+// finish ends the faults, and lets everything that is due happen.
+func (w *world) finish() {
+	w.faultRate = 0
+	for _, in := range w.instances {
+		in.run(-1)
+	}
+	in := w.catchUp()
+	for round := 0; round < 500; round++ {
+		w.now = w.now.Add(10 * time.Minute)
+		in.start(func() error { return in.pipeline.Tick(w.ctx) }, nil)
+		in.run(-1)
+		status, err := in.pipeline.Status(w.ctx)
+		if err != nil {
+			w.surprises = append(w.surprises, err)
+			return
+		}
+		if round > 0 && !slices.ContainsFunc(status.Waiting, func(note string) bool { return !strings.Contains(note, "gaps") }) {
+			return
+		}
+	}
+	w.surprises = append(w.surprises, errors.New("the job never comes to rest"))
+}

@@ -1,0 +1,99 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+)
+
+// FormatVersion is the version of entries and snapshots. See docs/formats.md.
+const FormatVersion = 1
+
+const magic = "SLUICE"
+
+// ErrDamaged marks an object that is not as it was written.
+var ErrDamaged = errors.New("it is damaged; restore it from a backup or an earlier blob version")
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// An Entry is one object of a chain: a lane's segment, or a merge's commit.
+type Entry struct {
+	Number    int64  `json:"number"`
+	Fence     string `json:"guard,omitempty"`
+	NextFence string `json:"nextGuard,omitempty"`
+	Header
+	Sections []Section `json:"sections,omitempty"`
+	Size     int       `json:"-"` // as stored
+}
+
+// A Section is a named run of bytes in an entry or a snapshot.
+type Section struct {
+	Name   string `json:"name"`
+	Length int    `json:"length"`
+	First  int64  `json:"first,omitempty"` // of a queue's block: how many rows came before
+	Rows   int    `json:"rows,omitempty"`  // of a queue's block
+	Data   []byte `json:"-"`
+}
+
+// Section returns the data of the first section with that name, or nil.
+func (e *Entry) Section(name string) []byte {
+	for _, section := range e.Sections {
+		if section.Name == name {
+			return section.Data
+		}
+	}
+	return nil
+}
+
+// encode also points the sections at the result, since theirs were borrowed.
+func (e *Entry) encode() ([]byte, error) {
+	size := 0
+	for i, section := range e.Sections {
+		e.Sections[i].Length = len(section.Data)
+		size += len(section.Data)
+	}
+	header, err := json.Marshal(e)
+	if err != nil {
+		return nil, fmt.Errorf("encode entry %d: %w", e.Number, err)
+	}
+	data := make([]byte, 0, len(magic)+1+4+len(header)+size+crc32.Size)
+	data = append(append(data, magic...), FormatVersion)
+	data = append(binary.LittleEndian.AppendUint32(data, uint32(len(header))), header...)
+	for i, section := range e.Sections {
+		data = append(data, section.Data...)
+		e.Sections[i].Data = data[len(data)-section.Length : len(data) : len(data)]
+	}
+	data = binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+	e.Size = len(data)
+	return data, nil
+}
+
+func decodeEntry(data []byte) (*Entry, error) {
+	rest, ok := bytes.CutPrefix(data, []byte(magic))
+	if !ok || len(rest) < 1+4+crc32.Size {
+		return nil, ErrDamaged
+	}
+	end := len(data) - crc32.Size
+	if crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
+		return nil, ErrDamaged
+	}
+	if rest[0] != FormatVersion {
+		return nil, fmt.Errorf("it has format version %d, and this build reads %d; upgrade Sluice", rest[0], FormatVersion)
+	}
+	length, rest := binary.LittleEndian.Uint32(rest[1:]), rest[1+4:len(rest)-crc32.Size]
+	entry := &Entry{Size: len(data)}
+	if int64(length) > int64(len(rest)) || json.Unmarshal(rest[:length], entry) != nil {
+		return nil, ErrDamaged
+	}
+	rest = rest[length:]
+	for i, section := range entry.Sections {
+		if section.Length < 0 || section.Length > len(rest) {
+			return nil, ErrDamaged
+		}
+		entry.Sections[i].Data, rest = rest[:section.Length:section.Length], rest[section.Length:]
+	}
+	return entry, nil
+}

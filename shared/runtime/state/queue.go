@@ -1,0 +1,128 @@
+package state
+
+import (
+	"context"
+	"fmt"
+
+	"sluice/shared/query/value"
+)
+
+// A Queue is the rows that a chain holds for one output, and how far they have
+// been delivered.
+type Queue struct {
+	Rows      int64  `json:"rows"` // ever added
+	Bytes     int64  `json:"bytes"`
+	LastEntry int64  `json:"lastEntry"` // the newest with rows
+	Delivered Cursor `json:"delivered"`
+
+	Claim     Claim      `json:"claim,omitzero"`
+	NotBefore value.Time `json:"notBefore,omitempty"` // the service's rate limit
+	File      File       `json:"file,omitzero"`
+}
+
+// A Cursor is a place in a queue.
+type Cursor struct {
+	Rows    int64      `json:"rows"` // before it
+	Bytes   int64      `json:"bytes"`
+	Entry   int64      `json:"entry"`   // no row after it is in an earlier entry
+	Arrival value.Time `json:"arrival"` // nor arrived earlier
+}
+
+// A File fixes a file's name and rows before it is written. It is still to be
+// written while End is past the delivered rows.
+type File struct {
+	Number int64      `json:"number"`
+	Time   value.Time `json:"time"`
+	End    int64      `json:"end"`
+}
+
+// Pending is the number of rows not yet delivered.
+func (q Queue) Pending() int64 { return q.Rows - q.Delivered.Rows }
+
+// PendingBytes is their size.
+func (q Queue) PendingBytes() int64 { return q.Bytes - q.Delivered.Bytes }
+
+// Enqueue adds the writer's rows to the named queue.
+func (e *Entry) Enqueue(name string, w *RowWriter) {
+	if w.Len() == 0 {
+		return
+	}
+	w.closeBlock()
+	queue := e.Queues[name]
+	if queue.Pending() == 0 {
+		queue.Delivered.Entry, queue.Delivered.Arrival = e.Number, e.arrivalOf(w.firstEnqueued)
+	}
+	for _, block := range w.blocks {
+		block.Name, block.First = queueSection(name), queue.Rows
+		e.Sections = append(e.Sections, block)
+		queue.Rows += int64(block.Rows)
+	}
+	queue.Bytes += int64(w.bytes)
+	queue.LastEntry = e.Number
+	e.Queues[name] = queue
+}
+
+// arrivalOf is when a row came to the chain: with its event, or its commit.
+func (e *Entry) arrivalOf(enqueued value.Time) value.Time {
+	if e.Merge.Version > 0 {
+		return e.Merge.Time
+	}
+	return enqueued
+}
+
+// DeliveredThrough returns the newest entry that no queue needs any more.
+func (e *Entry) DeliveredThrough() int64 {
+	through := e.Number
+	for _, queue := range e.Queues {
+		if queue.Pending() > 0 {
+			through = min(through, queue.Delivered.Entry-1)
+		}
+	}
+	return through
+}
+
+func queueSection(name string) string { return "rows/" + name }
+
+// A QueueReader reads one queue. It keeps the entry that it is in, so that a
+// large commit is fetched once.
+type QueueReader struct {
+	Journal *Journal
+	Name    string
+	entry   *Entry
+}
+
+// Read returns the undelivered rows of queue until take refuses one, and the
+// place after them.
+func (r *QueueReader) Read(ctx context.Context, queue Queue, take func(row *Row) bool) ([]Row, Cursor, error) {
+	var rows []Row
+	at, name := queue.Delivered, queueSection(r.Name)
+	for ; at.Entry <= queue.LastEntry; at.Entry++ {
+		if r.entry == nil || r.entry.Number != at.Entry {
+			entry, err := r.Journal.Read(ctx, at.Entry)
+			if err != nil {
+				return nil, at, err
+			}
+			r.entry = entry
+		}
+		for _, section := range r.entry.Sections {
+			if section.Name != name || section.First+int64(section.Rows) <= at.Rows {
+				continue
+			}
+			block, err := decodeRows(section.Data)
+			if err != nil || len(block) != section.Rows || section.First > at.Rows {
+				return nil, at, fmt.Errorf("state object %s: %w", r.Journal.entryName(at.Entry), ErrDamaged)
+			}
+			for i := at.Rows - section.First; i < int64(len(block)); i++ {
+				row := &block[i]
+				row.Number, row.Arrival = at.Rows, r.entry.arrivalOf(row.Enqueued)
+				at.Arrival = row.Arrival
+				if !take(row) {
+					return rows, at, nil
+				}
+				rows = append(rows, *row)
+				at.Rows, at.Bytes = at.Rows+1, at.Bytes+int64(len(row.Data))
+			}
+		}
+	}
+	return rows, at, nil
+}

@@ -1,0 +1,254 @@
+package fake
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sqlc-dev/teesql/parser"
+)
+
+// SQLServer speaks TDS to the real driver. It is no SQL engine: it parses each
+// statement with teesql, recognises those that Sluice sends, and does what they
+// are meant to do, with transactions, locks, keys and lengths.
+type SQLServer struct {
+	// These are set before the first connection.
+	Latency time.Duration // added to each request
+	Forget  bool          // rows are taken unread, for measuring a client
+
+	listener net.Listener
+
+	mu         sync.Mutex
+	tables     map[string]*sqlTable
+	marks      map[string][]string
+	locks      map[string]*sync.Mutex
+	faults     []SQLFault
+	statements map[string]error // each text seen, and what the parser said
+}
+
+// A SQLFault hits the next request that has the text Match. A commit is "COMMIT".
+type SQLFault struct {
+	Match  string
+	Number int32 // the error; zero to carry the request out and drop the connection
+	Aborts bool  // the error ends the transaction
+	Always bool  // it hits every such request
+}
+
+type sqlError struct {
+	number  int32
+	message string
+	aborts  bool
+}
+
+// NewSQLServer starts a server with no tables.
+func NewSQLServer() *SQLServer {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		panic(err)
+	}
+	s := &SQLServer{listener: listener, tables: map[string]*sqlTable{}, marks: map[string][]string{}, locks: map[string]*sync.Mutex{}, statements: map[string]error{}}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go (&session{SQLServer: s, held: map[string]*sync.Mutex{}}).serve(conn)
+		}
+	}()
+	return s
+}
+
+// Close stops taking connections.
+func (s *SQLServer) Close() { _ = s.listener.Close() }
+
+// ConnectionString returns the server's.
+func (s *SQLServer) ConnectionString() string {
+	return "Server=tcp:" + strings.Replace(s.listener.Addr().String(), ":", ",", 1) + ";Initial Catalog=test;User ID=test;Password=test;Encrypt=disable"
+}
+
+// Inject adds faults.
+func (s *SQLServer) Inject(faults ...SQLFault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.faults = append(s.faults, faults...)
+}
+
+// Run makes the tables of a script.
+func (s *SQLServer) Run(script string) error {
+	if _, failed := (&session{SQLServer: s}).execute(script, nil); failed != nil {
+		return fmt.Errorf("error %d: %s", failed.number, failed.message)
+	}
+	return nil
+}
+
+// A session is one connection.
+type session struct {
+	*SQLServer
+	inTransaction bool
+	undo          []func()
+	savepoint     int
+	held          map[string]*sync.Mutex
+}
+
+func (s *session) serve(conn net.Conn) {
+	defer conn.Close()
+	defer s.end(false)
+	reader := bufio.NewReaderSize(conn, 64<<10)
+	var buffer []byte
+	for {
+		kind, message, err := readMessage(reader, buffer)
+		if err != nil {
+			return
+		}
+		buffer = message
+		time.Sleep(s.Latency)
+		if answer := s.answer(kind, message); answer == nil || writeMessage(conn, answer) != nil {
+			return
+		}
+	}
+}
+
+// answer returns nil to drop the connection.
+func (s *session) answer(kind byte, message []byte) []byte {
+	var text string
+	var args []string
+	switch kind {
+	case packetPrelogin:
+		return preloginReply
+	case packetLogin:
+		return loginReply
+	case packetAttention:
+		return appendDone(nil, doneAttention)
+	case packetTransaction:
+		text = map[uint16]string{requestBegin: "BEGIN", requestCommit: "COMMIT"}[little.Uint16(skipHeaders(message))]
+	case packetBatch:
+		text = fromUCS2(skipHeaders(message))
+	case packetRPC:
+		var err error
+		text, args, err = parseRPC(message, s.Forget)
+		if err != nil {
+			return nil
+		}
+	}
+	var answer []byte
+	var failed *sqlError
+	fault, hit := s.takeFault(text + strings.Join(args, ""))
+	switch {
+	case hit && fault.Number != 0:
+		failed = &sqlError{fault.Number, "a fault was injected", fault.Aborts}
+	case text == "BEGIN":
+		s.inTransaction, answer = true, appendChange(nil, changeBegin)
+	case text == "COMMIT":
+		s.end(true)
+		answer = appendChange(nil, changeCommit)
+	case text == "":
+		s.end(false)
+		answer = appendChange(nil, changeRollback)
+	default:
+		var rows [][]string
+		rows, failed = s.execute(text, args)
+		answer = appendRows(nil, rows)
+	}
+	switch {
+	case hit && fault.Number == 0:
+		return nil
+	case failed == nil:
+		return appendDone(answer, doneFinal)
+	case failed.aborts && s.inTransaction:
+		s.end(false)
+		return appendDone(appendChange(appendError(nil, failed), changeRollback), doneError)
+	}
+	return appendDone(appendError(nil, failed), doneError)
+}
+
+func (s *SQLServer) takeFault(request string) (SQLFault, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := slices.IndexFunc(s.faults, func(f SQLFault) bool { return strings.Contains(request, f.Match) })
+	if i < 0 {
+		return SQLFault{}, false
+	}
+	fault := s.faults[i]
+	if !fault.Always {
+		s.faults = slices.Delete(s.faults, i, i+1)
+	}
+	return fault, true
+}
+
+func (s *session) end(commit bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !commit {
+		s.undoTo(0)
+	}
+	for _, lock := range s.held {
+		lock.Unlock()
+	}
+	clear(s.held)
+	s.inTransaction, s.undo = false, nil
+}
+
+func (s *session) undoTo(point int) {
+	for ; len(s.undo) > point; s.undo = s.undo[:len(s.undo)-1] {
+		s.undo[len(s.undo)-1]()
+	}
+}
+
+// lock waits for a lock, which is held to the transaction's end. The caller holds s.mu.
+func (s *session) lock(name string) {
+	if s.held[name] != nil {
+		return
+	}
+	if s.locks[name] == nil {
+		s.locks[name] = new(sync.Mutex)
+	}
+	s.held[name] = s.locks[name]
+	s.mu.Unlock()
+	s.held[name].Lock()
+	s.mu.Lock()
+}
+
+func (s *session) execute(text string, args []string) ([][]string, *sqlError) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, seen := s.statements[text]; !seen {
+		_, s.statements[text] = parser.Parse(context.Background(), strings.NewReader(text))
+	}
+	if err := s.statements[text]; err != nil {
+		return nil, &sqlError{102, fmt.Sprintf("Incorrect syntax: %v, in %s", err, text), false}
+	}
+	switch {
+	case strings.Contains(text, "CREATE TABLE"):
+		s.create(text)
+	case strings.Contains(text, "FROM sys.columns"):
+		return s.tables[strings.ToLower(args[0])].describe(), nil
+	case !s.inTransaction:
+		return nil, &sqlError{3903, "There is no transaction.", false}
+	case strings.HasPrefix(text, "SAVE TRANSACTION"):
+		s.savepoint = len(s.undo)
+	case strings.HasPrefix(text, "ROLLBACK TRANSACTION"):
+		s.undoTo(s.savepoint)
+	case strings.HasPrefix(text, "SELECT [next]"):
+		if strings.Contains(text, "WITH (UPDLOCK, HOLDLOCK)") {
+			s.lock(args[0] + "\x00" + args[1])
+		}
+		if mark := s.marks[args[0]+"\x00"+args[1]]; mark != nil {
+			return [][]string{mark}, nil
+		}
+	case strings.HasPrefix(text, "UPDATE dbo.sluice_marks"):
+		key := args[0] + "\x00" + args[1]
+		old := s.marks[key]
+		s.marks[key], s.undo = args[2:], append(s.undo, func() { s.marks[key] = old })
+	case s.Forget:
+	default:
+		point := len(s.undo)
+		failed := s.write(text, args[0])
+		if failed != nil {
+			s.undoTo(point)
+		}
+		return nil, failed
+	}
+	return nil, nil
+}

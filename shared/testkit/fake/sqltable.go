@@ -1,0 +1,194 @@
+package fake
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+)
+
+// A sqlTable is a table of [SQLServer].
+type sqlTable struct {
+	columns []sqlColumn
+	key     []string
+	rows    map[string]object
+	serial  int
+}
+
+type sqlColumn struct {
+	name, kind  string
+	size, scale int
+	notNull     bool
+	byDefault   string
+}
+
+const sqlName = `(?:\[(?:[^\]]|\]\])+\]|\w+)`
+
+var (
+	sqlNames    = regexp.MustCompile(sqlName)
+	createTable = regexp.MustCompile(`(?s)CREATE TABLE ((?:` + sqlName + `\.?)+) \(\n(.*?)\n\);`)
+	columnLine  = regexp.MustCompile(`^\s*(` + sqlName + `) (\w+)(?:\((\w+),?(\d*)\))?( NOT NULL)?(?: DEFAULT ([^,]+))?`)
+	writeTarget = regexp.MustCompile(`^(?:INSERT|.*MERGE) INTO ((?:` + sqlName + `\.?)+)`)
+	writeNames  = regexp.MustCompile(`(?:INSERT INTO (?:` + sqlName + `\.?)+|THEN INSERT) \(((?:` + sqlName + `(?:, )?)+)\)`)
+	wireTypes   = regexp.MustCompile(`(?:c\d+|origin) (\w+)(?:\((\w+)[,\d]*\))? '\$\[\d+\]'`)
+)
+
+func unbracket(name string) string {
+	if name[0] != '[' {
+		return name
+	}
+	return strings.ReplaceAll(name[1:len(name)-1], "]]", "]")
+}
+
+func namesIn(list string) (names []string) {
+	for _, name := range sqlNames.FindAllString(list, -1) {
+		names = append(names, unbracket(name))
+	}
+	return names
+}
+
+func (s *SQLServer) create(script string) {
+	for _, match := range createTable.FindAllStringSubmatch(script, -1) {
+		t := &sqlTable{rows: map[string]object{}}
+		for line := range strings.Lines(match[2]) {
+			if list, isKey := strings.CutPrefix(strings.TrimSpace(line), "PRIMARY KEY"); isKey {
+				t.key = namesIn(list)
+				continue
+			}
+			parts := columnLine.FindStringSubmatch(line)
+			column := sqlColumn{name: unbracket(parts[1]), kind: parts[2], notNull: parts[5] != "", byDefault: strings.TrimSpace(parts[6])}
+			column.size, _ = strconv.Atoi(parts[3])
+			column.scale, _ = strconv.Atoi(parts[4])
+			t.columns = append(t.columns, column)
+		}
+		if name := strings.ToLower(match[1]); s.tables[name] == nil {
+			s.tables[name] = t
+		}
+	}
+}
+
+// Rows returns those of a table, named as in its CREATE TABLE.
+func (s *SQLServer) Rows(table string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return linesOf(slices.Collect(maps.Values(s.tables[strings.ToLower(table)].rows)))
+}
+
+// describe answers as sys.columns would.
+func (t *sqlTable) describe() (rows [][]string) {
+	for i := 0; t != nil && i < len(t.columns); i++ {
+		c := t.columns[i]
+		bytes := cmp.Or(c.size, -1)
+		if c.kind == "nvarchar" && c.size > 0 {
+			bytes *= 2
+		}
+		if strings.HasPrefix(c.kind, "datetime") {
+			c.scale = cmp.Or(c.size, 7)
+		}
+		rows = append(rows, append([]string{c.name, c.kind}, strings.Fields(fmt.Sprint(bytes, c.size, c.scale, !c.notNull, len(c.byDefault), 1252))...))
+	}
+	return rows
+}
+
+func (s *session) write(text, payload string) *sqlError {
+	target := writeTarget.FindStringSubmatch(text)
+	if target == nil {
+		return &sqlError{102, "The fake does not know " + text, false}
+	}
+	t := s.tables[strings.ToLower(target[1])]
+	names, wires := namesIn(writeNames.FindStringSubmatch(text)[1]), wireTypes.FindAllStringSubmatch(text, -1)
+	var sent [][]json.RawMessage
+	if json.Unmarshal([]byte(payload), &sent) != nil {
+		return &sqlError{13609, "JSON text is not properly formatted.", true}
+	}
+	merges, touched := strings.Contains(text, "MERGE INTO"), map[string]bool{}
+	if merges {
+		s.lock(target[1])
+	}
+	for _, cells := range sent {
+		row := object{}
+		for i, name := range names {
+			row[name] = fromOpenJSON(cells[i], wires[i][2])
+		}
+		key, failed := t.check(row)
+		old, exists := t.rows[key]
+		switch {
+		case failed != nil:
+			return failed
+		case merges && touched[key]:
+			return &sqlError{8672, "The MERGE statement attempted to UPDATE the same row more than once.", true}
+		case exists && !merges:
+			return &sqlError{2627, "Violation of PRIMARY KEY constraint. Cannot insert duplicate key.", false}
+		case exists:
+			row = merge(text, old, row)
+		}
+		t.rows[key], touched[key] = row, true
+		s.undo = append(s.undo, func() {
+			t.rows[key] = old
+			if !exists {
+				delete(t.rows, key)
+			}
+		})
+	}
+	return nil
+}
+
+// fromOpenJSON loses what OPENJSON loses without an error: an object, and the end of long text.
+func fromOpenJSON(cell json.RawMessage, size string) json.RawMessage {
+	var text string
+	if cell[0] == '{' || cell[0] == '[' {
+		return json.RawMessage("null")
+	}
+	if limit, err := strconv.Atoi(size); err == nil && limit > 7 && json.Unmarshal(cell, &text) == nil && len([]rune(text)) > limit {
+		cell, _ = json.Marshal(string([]rune(text)[:limit]))
+	}
+	return cell
+}
+
+// check applies the defaults, and returns the row's key under a collation that ignores case.
+func (t *sqlTable) check(row object) (key string, _ *sqlError) {
+	for _, c := range t.columns {
+		if row[c.name] == nil {
+			row[c.name] = json.RawMessage(cmp.Or(c.byDefault, "null"))
+		}
+		text, _ := row.text(c.name)
+		if c.notNull && string(row[c.name]) == "null" {
+			return "", &sqlError{515, "Cannot insert the value NULL into column " + c.name, false}
+		}
+		if strings.HasSuffix(c.kind, "char") && c.size > 0 && len(utf16.Encode([]rune(text))) > c.size {
+			return "", &sqlError{2628, "String or binary data would be truncated in column " + c.name, false}
+		}
+		if slices.Contains(t.key, c.name) {
+			key += strings.ToLower(cmp.Or(strings.TrimRight(text, " "), string(row[c.name]))) + "\x00"
+		}
+	}
+	t.serial++
+	return cmp.Or(key, strconv.Itoa(t.serial)), nil
+}
+
+func merge(statement string, old, incoming object) object {
+	stored, _ := old.text("sluice_origin")
+	stamp, _ := incoming.text("sluice_origin")
+	row := maps.Clone(incoming)
+	if stored != "" && stored[:16] == stamp[:16] && stored > stamp {
+		row = maps.Clone(old)
+	}
+	for name := range row {
+		if strings.Contains(statement, "["+name+"] = COALESCE(") {
+			sum := new(big.Float).SetPrec(200)
+			for _, cell := range []json.RawMessage{old[name], incoming[name]} {
+				if term, ok := new(big.Float).SetPrec(200).SetString(string(cell)); ok {
+					sum.Add(sum, term)
+				}
+			}
+			row[name] = json.RawMessage(sum.Text('g', 40))
+		}
+	}
+	return row
+}

@@ -1,0 +1,87 @@
+// Package storetest is the one test suite of every [store.Store].
+package storetest
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+
+	"sluice/shared/runtime/store"
+)
+
+// Run tests a store, under a prefix of its own. open returns another handle on
+// the same objects, as a second process would have.
+func Run(t *testing.T, open func() store.Store) {
+	for name, test := range map[string]func(*testing.T, func() store.Store, string){
+		"an object never changes": neverChanges, "a list is whole and in order": lists, "one creator wins": oneWins,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, open, rand.Text()+"/") })
+	}
+}
+
+func expect(t *testing.T, call string, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Fatalf("%s: got %v, want %v", call, got, want)
+	}
+}
+
+func neverChanges(t *testing.T, open func() store.Store, prefix string) {
+	s, ctx := open(), t.Context()
+	for name, data := range map[string][]byte{"a/b/c": []byte("first"), "empty": {}, "é 😀+%2F&=": bytes.Repeat([]byte{0, 255}, 1<<19)} {
+		name = prefix + name
+		_, err := s.Get(ctx, name)
+		expect(t, "get before create", err, store.ErrNotFound)
+		expect(t, "delete before create", s.Delete(ctx, name), nil)
+		expect(t, "create", s.Create(ctx, name, data), nil)
+		expect(t, "second create", open().Create(ctx, name, []byte("second")), store.ErrExists)
+		if got, err := open().Get(ctx, name); err != nil || !bytes.Equal(got, data) {
+			t.Fatalf("get %s: %d bytes and %v, want the %d created", name, len(got), err, len(data))
+		}
+		expect(t, "delete", s.Delete(ctx, name), nil)
+		_, err = s.Get(ctx, name)
+		expect(t, "get after delete", err, store.ErrNotFound)
+		expect(t, "create after delete", s.Create(ctx, name, data), nil)
+		expect(t, "delete", s.Delete(ctx, name), nil)
+	}
+}
+
+func lists(t *testing.T, open func() store.Store, prefix string) {
+	s, all := open(), []string{"Z", "a-1", "a/1", "a/10", "a/2", "a/b/1", "ab/1", "b"}
+	for _, name := range slices.Backward(all) {
+		expect(t, "create", s.Create(t.Context(), prefix+name, nil), nil)
+	}
+	for under, want := range map[string][]string{"": all, "a": all[1:7], "a/": all[2:6], "a/1": all[2:4], "c/": nil, "b/": nil} {
+		got, err := s.List(t.Context(), prefix+under)
+		if err != nil || !slices.EqualFunc(got, want, func(got, want string) bool { return got == prefix+want }) {
+			t.Errorf("list %q: got %q and %v, want %q", under, got, err, want)
+		}
+	}
+	for _, name := range all {
+		expect(t, "delete", s.Delete(t.Context(), prefix+name), nil)
+	}
+}
+
+func oneWins(t *testing.T, open func() store.Store, prefix string) {
+	for round := range 10 {
+		name, results := fmt.Sprint(prefix, "race/", round), make([]error, 8)
+		var writers sync.WaitGroup
+		// The delete empties the folder that the creators write in.
+		writers.Go(func() { _ = open().Delete(t.Context(), fmt.Sprint(prefix, "race/", round-1)) })
+		for i := range results {
+			writers.Go(func() { results[i] = open().Create(t.Context(), name, []byte{byte(i)}) })
+		}
+		writers.Wait()
+		data, err := open().Get(t.Context(), name)
+		expect(t, "get", err, nil)
+		for i, result := range results {
+			if won := i == int(data[0]); won != (result == nil) || !won && !errors.Is(result, store.ErrExists) {
+				t.Fatalf("writer %d's object stands, and the results are %v", data[0], results)
+			}
+		}
+	}
+}

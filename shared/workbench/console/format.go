@@ -1,0 +1,93 @@
+package console
+
+import (
+	"html/template"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+	"golang.org/x/text/number"
+
+	"sluice/shared/query/value"
+	"sluice/shared/workbench/filerun"
+	"sluice/shared/workbench/table"
+)
+
+var formats = template.FuncMap{
+	"number": formatNumber,
+	"whole":  func(n int64) string { return formatNumber(float64(n)) },
+	"count":  func(n int, noun string) string { return filerun.Count(int64(n), noun) },
+	"clock":  formatClock,
+	"cut":    func(width int, text string) string { return table.Cell(text, width) },
+}
+
+func formatNumber(n float64) string {
+	digits := 0
+	if size := math.Abs(n); size < 1 {
+		digits = 3
+	} else if size < 1000 {
+		digits = 1
+	}
+	return message.NewPrinter(language.English).Sprint(number.Decimal(n, number.MaxFractionDigits(digits)))
+}
+
+// formatClock leaves out today's date. All times are UTC, as the query's are.
+func formatClock(t time.Time) string {
+	t = t.UTC()
+	switch {
+	case t.IsZero():
+		return "–"
+	case t.Format(time.DateOnly) == time.Now().UTC().Format(time.DateOnly):
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format(time.DateTime)
+}
+
+// A grid is rows under their columns' names.
+type grid struct {
+	Columns []string
+	Rows    [][]cell
+}
+
+type cell struct {
+	Text string
+	Kind string // number, null or text
+}
+
+func gridOf(rows []value.Value) grid {
+	const maxColumns, maxCell = 40, 120
+	g := grid{Columns: table.Columns(rows)}
+	g.Columns = g.Columns[:min(len(g.Columns), maxColumns)]
+	for _, row := range rows {
+		cells := make([]cell, len(g.Columns))
+		for i, name := range g.Columns {
+			switch field := row.Field(name); {
+			case field.IsNull():
+				cells[i] = cell{"null", "null"}
+			case field.IsNumber():
+				cells[i] = cell{string(field.AppendJSON(nil)), "number"}
+			default:
+				cells[i] = cell{table.Cell(string(field.AppendText(nil)), maxCell), "text"}
+			}
+		}
+		g.Rows = append(g.Rows, cells)
+	}
+	return g
+}
+
+// rounded shortens floats and datetimes, for a dashboard.
+func (g grid) rounded() grid {
+	for _, row := range g.Rows {
+		for i, c := range row {
+			if n, err := strconv.ParseFloat(c.Text, 64); err == nil && c.Kind == "number" && strings.Contains(c.Text, ".") {
+				row[i].Text = formatNumber(n)
+			} else if t, err := time.Parse(time.RFC3339Nano, c.Text); err == nil {
+				row[i].Text = formatClock(t)
+			}
+		}
+	}
+	return g
+}

@@ -1,0 +1,129 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"sluice/shared/app"
+	"sluice/shared/format"
+	"sluice/shared/query/value"
+	"sluice/shared/workbench/examine"
+	"sluice/shared/workbench/filerun"
+	"sluice/shared/workbench/sample"
+)
+
+const (
+	trialTimeout = 5 * time.Second
+	shownRows    = 100
+)
+
+// A trial is one run of a query on some events, apart from the job.
+type trial struct {
+	*filerun.Report
+	compiled *app.Compiled
+	config   filerun.Config
+	recent   []recentEvent
+	rows     [][]value.Value // the first of each statement
+	took     time.Duration
+}
+
+// edited compiles the job with the form's query, if it has one.
+func edited(r *http.Request, j *app.Job) (*app.Compiled, error) {
+	changed := *j.Job
+	if r.Form.Has("query") {
+		changed.Query = formText(r, "query")
+	}
+	return app.Compile(&changed)
+}
+
+// try runs the form's query on the events that it names: recent ones, the
+// sample, or an upload for the first input.
+func (c *Console) try(r *http.Request, j *app.Job) (*trial, error) {
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(r.Context(), trialTimeout)
+	defer cancel()
+	compiled, err := edited(r, j)
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{compiled: compiled, config: examine.FileConfig(compiled)}
+	t.config.Options.CountRows = true
+	if err := errors.Join(c.addInputs(ctx, r, t), addReferences(ctx, j, t)); err != nil {
+		return nil, err
+	}
+	query, err := filerun.Prepare(t.config)
+	if err != nil {
+		return nil, err
+	}
+	t.rows, t.Report, err = query.RunForFirst(ctx, shownRows)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the query took more than %s on these events; run it with sluice query", trialTimeout)
+	}
+	t.took = time.Since(began)
+	return t, err
+}
+
+func (c *Console) addInputs(ctx context.Context, r *http.Request, t *trial) error {
+	source := r.FormValue("source")
+	// Only a hub's events have arrival times.
+	t.config.Options.Time.Enabled = source != "sample" && source != "upload"
+	for i, in := range t.compiled.Inputs {
+		file := filerun.Memory(in.Name+".json", nil)
+		switch path := sample.Path(t.compiled.Dir, in.Name); {
+		case t.config.Options.Time.Enabled:
+			events, err := c.recentOf(ctx, in.Config.Hub, in.Config.Codec())
+			if err != nil {
+				return err
+			}
+			file, t.recent = filerun.Memory(in.Name+".json", asFile(events)), append(t.recent, events...)
+		case source == "upload" && i == 0:
+			upload, header, err := r.FormFile("file")
+			if err != nil {
+				return errors.New("choose a file of events: JSON, CSV, Avro or Parquet")
+			}
+			data, err := io.ReadAll(upload)
+			if err := errors.Join(err, upload.Close()); err != nil {
+				return err
+			}
+			file = filerun.Memory(header.Filename, data)
+		case path != "":
+			file = filerun.Path(path)
+		}
+		t.config.Inputs[in.Name] = []filerun.File{file}
+	}
+	return nil
+}
+
+func (c *Console) recentOf(ctx context.Context, name string, saved format.Options) ([]recentEvent, error) {
+	h, _, err := c.app.Hub(name)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := h.Partitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return recent(ctx, h, ids, saved, sampleEvents)
+}
+
+// addReferences gives the trial the running job's reference data as it is now.
+func addReferences(ctx context.Context, j *app.Job, t *trial) error {
+	for _, table := range j.Tables {
+		name := j.References[j.References.Index(table.Target.Name)].Name
+		if t.config.References[name] == nil {
+			continue
+		}
+		data, err := table.Raw(ctx, value.TimeOf(time.Now()))
+		if err != nil {
+			return fmt.Errorf("reference %s: %w", name, err)
+		}
+		file := filerun.Memory(name, data)
+		file.Options = table.Format
+		t.config.References[name] = []filerun.File{file}
+	}
+	return nil
+}

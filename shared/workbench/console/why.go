@@ -1,0 +1,119 @@
+package console
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/shared/app"
+	"sluice/shared/app/job"
+	"sluice/shared/query/diag"
+	"sluice/shared/runtime/pipeline"
+	"sluice/shared/workbench/filerun"
+)
+
+type whyData struct {
+	Events  int64
+	Causes  []cause // of the whole job
+	Outputs []outputCauses
+}
+
+// A cause is one reason, in words.
+type cause struct {
+	Text, Hint string
+	Severity   string // error, warning or info
+}
+
+type outputCauses struct {
+	Name   string
+	Rows   int64
+	Steps  []stepCount
+	Causes []cause
+}
+
+type stepCount struct {
+	filerun.Operator
+	Percent int  // of the most that left any step
+	Blocks  bool // rows go in, and none come out
+}
+
+// why runs the job's query on its recent events, and reads its status.
+func (c *Console) why(r *http.Request, j *app.Job) (any, error) {
+	t, err := c.try(r, j)
+	if err != nil {
+		return nil, err
+	}
+	now, _ := c.status(r.Context())
+	status := now.job(j.Name)
+	data := whyData{Events: t.Events, Causes: slices.Concat(eventCauses(j, t), statusCauses(j, status))}
+	for _, output := range t.Outputs {
+		out := outputCauses{Name: output.Name, Rows: output.Rows}
+		var most int64 = 1
+		for _, op := range output.Plan {
+			most = max(most, op.Out)
+		}
+		for _, op := range output.Plan {
+			step := stepCount{op, int(100 * op.Out / most), op.In > 0 && op.Out == 0}
+			out.Steps = append(out.Steps, step)
+			if step.Blocks {
+				out.Causes = append(out.Causes, cause{Text: fmt.Sprintf("The step “%s” passes none of its %s.", op.Text, filerun.Count(op.In, "row")), Severity: "error"})
+			}
+		}
+		for _, waiting := range status.Waiting {
+			if strings.HasPrefix(strings.ToLower(waiting), strings.ToLower(output.Name)+" ") {
+				note := cause{Text: waiting + ".", Severity: "info"}
+				if strings.Contains(waiting, " waits for ") {
+					note.Hint = "A window closes when every partition's time has passed its end. The counts here close it at once."
+				}
+				out.Causes = append(out.Causes, note)
+			}
+		}
+		data.Outputs = append(data.Outputs, out)
+	}
+	return data, nil
+}
+
+func eventCauses(j *app.Job, t *trial) (causes []cause) {
+	if len(t.recent) == 0 {
+		return []cause{{"No event has reached the hub.", "Send one from the Explorer, or run: sluice send " + j.Inputs[0].Config.Hub + " --rate 5", "warning"}}
+	}
+	if bad := slices.DeleteFunc(slices.Clone(t.recent), func(e recentEvent) bool { return e.Err == nil }); len(bad) > 0 {
+		causes = append(causes, cause{fmt.Sprintf("%d of the last %d messages cannot be read.", len(bad), len(t.recent)), bad[len(bad)-1].Err.Error(), "warning"})
+	}
+	for _, warning := range t.Warnings {
+		causes = append(causes, cause{fmt.Sprintf("Line %d: %s.", lineOf(warning), warning.Message), warning.Advice, "error"})
+	}
+	if t.SetAside.Count > 0 {
+		causes = append(causes, cause{"An expression failed " + filerun.Count(t.SetAside.Count, "time") + ".", t.SetAside.Reasons[0], "warning"})
+	}
+	policy := fmt.Sprintf("lateArrival is %s and outOfOrder is %s, under time: in job.yaml.", time.Duration(j.Time.LateArrival), j.Time.OutOfOrder)
+	if t.Dropped.Count > 0 {
+		causes = append(causes, cause{"The time policy dropped " + filerun.Count(t.Dropped.Count, "event") + ".", t.Dropped.Reasons[0] + ". " + policy, "error"})
+	}
+	if t.Adjusted > 0 {
+		causes = append(causes, cause{
+			filerun.Count(t.Adjusted, "timestamp") + " came late or out of order, and moved forward, so rows can fall in later windows.", policy, "warning",
+		})
+	}
+	return causes
+}
+
+func lineOf(e *diag.Error) int {
+	line, _ := e.Pos.LineColumn()
+	return line
+}
+
+func statusCauses(j *app.Job, status *pipeline.Status) (causes []cause) {
+	for _, problem := range status.Problems {
+		causes = append(causes, cause{Text: problem, Severity: "error"})
+	}
+	if status.DeadLetters > 0 {
+		causes = append(causes, cause{"The job has " + filerun.Count(int64(status.DeadLetters), "dead letter") + ".", "Those events and rows are not in the outputs.", "warning"})
+	}
+	if j.Start != job.StartBeginning {
+		causes = append(causes, cause{Text: fmt.Sprintf("The job gives no row from before its start, %s.", j.Start), Severity: "info"})
+	}
+	return causes
+}

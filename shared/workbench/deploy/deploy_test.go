@@ -1,0 +1,262 @@
+package deploy
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sqlc-dev/teesql/parser"
+
+	"sluice/shared/app"
+	"sluice/shared/testkit/apptest"
+	"sluice/shared/workbench/bundle"
+)
+
+// reference lists the flags of the commands that deploy may use, as the Azure
+// CLI's own help gives them. Those before the bar are required.
+var reference = map[string]string{
+	"account show":                             "|",
+	"ad signed-in-user show":                   "|",
+	"ad sp show":                               "--id |",
+	"group show":                               "--name |",
+	"group create":                             "--name --location |",
+	"deployment group what-if":                 "--resource-group | --name --template-file --parameters --no-prompt --result-format",
+	"deployment group create":                  "--resource-group | --name --template-file --parameters --no-prompt",
+	"sql server firewall-rule create":          "--resource-group --server --name | --start-ip-address --end-ip-address",
+	"sql server firewall-rule delete":          "--resource-group --server --name |",
+	"functionapp deployment source config-zip": "--resource-group --name --src | --build-remote",
+	"functionapp keys list":                    "--resource-group --name |",
+}
+
+const functionKey = "the-function-key"
+
+// TestMain is also the recording az, when it is run under that name.
+func TestMain(m *testing.M) {
+	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") != "az" {
+		os.Exit(m.Run())
+	}
+	if err := az(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "ERROR:", err)
+		os.Exit(2)
+	}
+}
+
+func az(args []string) error {
+	words := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--") })
+	command, given := strings.Join(args[:words], " "), map[string]string{}
+	required, optional, known := strings.Cut(reference[command], "|")
+	for pair := range slices.Chunk(args[words:], 2) {
+		given[pair[0]] = pair[1]
+		if !slices.Contains(strings.Fields(required+optional+" --output"), pair[0]) {
+			known = false
+		}
+	}
+	if !known || slices.ContainsFunc(strings.Fields(required), func(flag string) bool { return given[flag] == "" }) {
+		return fmt.Errorf("unrecognized or missing arguments: %v", args)
+	}
+	for _, file := range []string{given["--template-file"], given["--src"], strings.TrimPrefix(given["--parameters"], "@")} {
+		if _, err := os.Stat(file); file != "" && err != nil {
+			return err
+		}
+	}
+	log, err := os.OpenFile(os.Getenv("AZ_LOG"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	fmt.Fprintln(log, command)
+	if command == os.Getenv("AZ_FAIL") {
+		return errors.New("AuthorizationFailed")
+	}
+	fmt.Println(map[string]string{
+		"account show":           `{"name":"s","user":{"name":"someone@example.com","type":"user"}}`,
+		"ad signed-in-user show": `{"id":"11111111-1111-1111-1111-111111111111"}`,
+		"functionapp keys list":  `{"functionKeys":{"default":"` + functionKey + `"}}`,
+		"deployment group create": `{"properties":{"outputs":{"appName":{"value":"app-flex"},"hostName":{"value":"` + os.Getenv("AZ_HOST") + `"},
+			"identityName":{"value":"app"},"principalId":{"value":"p"},"clientId":{"value":"00112233-4455-6677-8899-aabbccddeeff"},
+			"addresses":{"value":{"Sql__server":"srv.database.windows.net"}}}}}`,
+	}[command])
+	return nil
+}
+
+// An azure is the recording az, a database, and the app's status function.
+type azure struct {
+	*apptest.Rig
+	t          *testing.T
+	server     *httptest.Server
+	log        string
+	statements []string
+	output     bytes.Buffer
+}
+
+func newAzure(t *testing.T, rig *apptest.Rig) *azure {
+	t.Helper()
+	a := &azure{Rig: rig, t: t, log: filepath.Join(t.TempDir(), "log")}
+	a.server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Functions-Key") == functionKey {
+			a.Handler.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(a.server.Close)
+	self, err := os.Executable()
+	if err := errors.Join(err, os.Symlink(self, filepath.Join(filepath.Dir(a.log), "az"))); err != nil {
+		t.Skip("the recording az needs a symbolic link: ", err)
+	}
+	t.Setenv("PATH", filepath.Dir(a.log))
+	t.Setenv("AZ_LOG", a.log)
+	t.Setenv("AZ_HOST", a.server.Listener.Addr().String())
+	return a
+}
+
+func (a *azure) commands() string {
+	log, _ := os.ReadFile(a.log)
+	return strings.ReplaceAll(strings.TrimSpace(string(log)), "\n", ", ")
+}
+
+func (a *azure) deploy(change func(*Deployment)) (*Deployment, error) {
+	_ = os.Remove(a.log)
+	jobs, err := app.Load(a.Dir)
+	a.Must(err)
+	b, err := bundle.Gather(a.Dir, app.Jobs(jobs), []byte("handler"))
+	a.Must(err)
+	d := &Deployment{
+		Dir: a.Dir, DataDir: a.DataDir, Jobs: jobs, Group: "g", Environment: DefaultEnvironment,
+		Out: &a.output, Progress: &a.output, HTTP: a.server.Client(), Patience: time.Nanosecond,
+		Query: func(_ context.Context, _ map[string]string, _, sql string) error {
+			if !strings.Contains(a.commands(), "firewall-rule create") {
+				return errors.New("mssql: Cannot open server. Client with IP address '203.0.113.7' is not allowed to access the server")
+			}
+			a.statements = append(a.statements, sql)
+			return nil
+		},
+	}
+	d.Zip, err = b.Zip()
+	a.Must(err)
+	if change != nil {
+		change(d)
+	}
+	return d, d.Run(a.t.Context())
+}
+
+func TestDeployTwice(t *testing.T) {
+	a := newAzure(t, apptest.Shipped(t))
+	for range 2 {
+		d, err := a.deploy(nil)
+		a.Must(err)
+		const want = "account show, ad signed-in-user show, group show, deployment group what-if, deployment group create, " +
+			"sql server firewall-rule create, sql server firewall-rule delete, functionapp deployment source config-zip, functionapp keys list"
+		if got := a.commands(); got != want {
+			t.Errorf("ran %s", got)
+		}
+		var file struct {
+			Parameters struct{ Administrator struct{ Value administrator } }
+		}
+		data, _ := os.ReadFile(d.kept("parameters.json"))
+		if err := json.Unmarshal(data, &file); err != nil || file.Parameters.Administrator.Value.Name != "someone@example.com" {
+			t.Errorf("the parameters are %s", data)
+		}
+	}
+	for _, statement := range a.statements {
+		if _, err := parser.Parse(t.Context(), strings.NewReader(statement)); err != nil {
+			t.Errorf("%s: %v", statement, err)
+		}
+	}
+	script := strings.Join(a.statements, "\n")
+	for _, want := range []string{"SID = 0x33221100554477668899AABBCCDDEEFF", "CREATE TABLE [CustomerOrders]", "GRANT SELECT, INSERT ON [CustomerOrders] TO [app];"} {
+		if !strings.Contains(script, want) {
+			t.Errorf("the SQL lacks %s:\n%s", want, script)
+		}
+	}
+	if strings.Contains(a.output.String(), functionKey) {
+		t.Error("the key was printed")
+	}
+}
+
+func window(size string) map[string]string {
+	return map[string]string{
+		"j/query.asaql": "SELECT COUNT(*) AS n INTO o FROM i GROUP BY TumblingWindow(" + size + ")",
+		"j/job.yaml":    "inputs: {i: {hub: h}}\noutputs: {o: {type: discard}}",
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got %v, want %q", err, part)
+		}
+	}
+}
+
+func TestRefusalAndRollback(t *testing.T) {
+	a := newAzure(t, apptest.New(t, window("minute, 1")))
+	first, err := a.deploy(nil)
+	a.Must(err)
+	_, err = a.deploy(func(d *Deployment) { d.Rollback = true })
+	wantError(t, err, "no earlier zip")
+	_, err = a.deploy(func(d *Deployment) { d.Plan = "basic" })
+	wantError(t, err, "cannot move it")
+
+	a.Redeploy(window("day, 3"))
+	if _, err = a.deploy(nil); a.commands() != "" {
+		t.Errorf("ran %s", a.commands())
+	}
+	wantError(t, err, "step 1, checks", "--accept-partial")
+	for range 2 {
+		_, err = a.deploy(func(d *Deployment) { d.AcceptPartial = true })
+		a.Must(err)
+	}
+
+	// The app that answers is still the second.
+	back, err := a.deploy(func(d *Deployment) { d.Rollback = true })
+	wantError(t, err, "step 4, status", "an older deployment answered")
+	if !bytes.Equal(back.Zip, first.Zip) || strings.Contains(a.commands(), "deployment group") {
+		t.Errorf("the rollback ran %s", a.commands())
+	}
+}
+
+func TestAFailedStepIsNamed(t *testing.T) {
+	a := newAzure(t, apptest.New(t, window("minute, 1")))
+	t.Setenv("AZ_FAIL", "deployment group create")
+	_, err := a.deploy(func(d *Deployment) { d.Location = "westeurope" })
+	wantError(t, err, "step 5, Bicep, failed", "AuthorizationFailed", "hint: assigning roles")
+	if strings.Contains(a.commands(), "config-zip") {
+		t.Errorf("ran %s", a.commands())
+	}
+}
+
+func TestADryRunListsCommandsAndGrants(t *testing.T) {
+	a := newAzure(t, apptest.Shipped(t))
+	parameters := func(text string) {
+		apptest.WriteFiles(t, a.Dir, map[string]string{"infra/bicep/dev.parameters.json": `{"parameters":{` + text + `}}`})
+	}
+	parameters(`"existing":{"value":{"EventHub":"/subscriptions/s/resourceGroups/r/providers/Microsoft.EventHub/namespaces/n"}}`)
+	_, err := a.deploy(func(d *Deployment) { d.DryRun = true })
+	a.Must(err)
+	out := a.output.String()
+	for _, want := range []string{"\naz deployment group create --resource-group g", "CREATE USER", "Data Receiver on hub calls, which needs the consumer groups calls, calls-rebuild"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("the output lacks %q:\n%s", want, out)
+		}
+	}
+	if a.commands() != "" || len(a.statements) > 0 || strings.Contains(out, "Cosmos DB Built-in") {
+		t.Errorf("ran %s:\n%s", a.commands(), out)
+	}
+
+	parameters(`"settings":{"value":{"Sql":"Server=x;Password=hunter2"}}`)
+	_, err = a.deploy(nil)
+	wantError(t, err, "the setting Sql holds a secret")
+	if strings.Contains(fmt.Sprint(err), "hunter2") {
+		t.Error(err)
+	}
+}

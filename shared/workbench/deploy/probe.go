@@ -1,0 +1,68 @@
+package deploy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"sluice/shared/app"
+	"sluice/shared/runtime/pipeline"
+)
+
+// probe waits for the status function to say that the app is healthy.
+func (d *Deployment) probe(ctx context.Context) error {
+	address := "https://" + d.outputs.HostName.Value + "/api/status"
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		// A new app has no keys until its host has started.
+		var keys struct{ FunctionKeys struct{ Default string } }
+		err := d.azJSON(ctx, &keys, "functionapp", "keys", "list", "--resource-group", d.Group, "--name", d.outputs.AppName.Value)
+		if err == nil && !d.DryRun {
+			err = d.askStatus(ctx, address, keys.FunctionKeys.Default)
+		}
+		return struct{}{}, err
+	}, backoff.WithMaxElapsedTime(d.Patience))
+	if d.DryRun {
+		fmt.Fprintf(d.Out, "# GET %s, with the default key in x-functions-key\n", address)
+	} else if err == nil {
+		fmt.Fprintf(d.Progress, "%s is running and healthy: %s\n", d.outputs.AppName.Value, address)
+	}
+	return err
+}
+
+func (d *Deployment) askStatus(ctx context.Context, address, key string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("X-Functions-Key", key)
+	reply, err := d.HTTP.Do(request)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	var status app.Status
+	if json.NewDecoder(reply.Body).Decode(&status) != nil || len(status.Jobs) == 0 {
+		return fmt.Errorf("%s answered %s", address, reply.Status)
+	}
+	var problems []string
+	for _, j := range status.Jobs {
+		for _, problem := range j.Problems {
+			problems = append(problems, j.Job+": "+problem)
+		}
+	}
+	for _, j := range d.Jobs {
+		if !slices.ContainsFunc(status.Jobs, func(s *pipeline.Status) bool { return s.Job == j.Name && s.Deployment == j.Deployment() }) {
+			problems = append(problems, j.Name+": an older deployment answered")
+		}
+	}
+	if problems != nil {
+		return errors.New(strings.Join(problems, "\n"))
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package estimate
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"time"
+
+	"sluice/shared/app"
+	"sluice/shared/app/host"
+	"sluice/shared/format"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/store/memory"
+	"sluice/shared/runtime/stream"
+	"sluice/shared/workbench/sample"
+	"sluice/shared/workbench/sender"
+)
+
+const (
+	tickEvery = 30 * time.Second
+	// turnaround is how long the host takes from a reply to the next batch.
+	turnaround = 50 * time.Millisecond
+	// A run is as long as this many events take, or this many bytes of them, within bounds.
+	eventsToRun = 300_000
+	bytesToRun  = 30 << 20
+)
+
+// Usage is what one job uses in a second.
+type Usage struct {
+	Functions, Partitions  int
+	Events, Bytes, Batches float64
+	CPU, Held              float64 // seconds of computing, and of holding replies
+	Trigger, Tick          Calls
+}
+
+// Calls are calls to the store, by their price.
+type Calls struct{ Writes, Reads float64 }
+
+// A partition gets events at even intervals.
+type partition struct {
+	input, number int
+	generator     *sample.Generator
+	interval      time.Duration
+	next          time.Time // of its next event
+	app.Pacer
+	last stream.Position
+}
+
+// Measure runs a job on a model clock, with rate events a second on each input.
+// Its store is in memory and its sinks take no time.
+func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
+	began := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+	m := &model{job: j, now: began, store: &meteredStore{Store: memory.New()}}
+	events := eventsToRun
+	for input := range j.Program.Inputs {
+		entry := j.Input(input)
+		path := sample.Path(j.Dir, entry.Name)
+		if path == "" {
+			return Usage{}, fmt.Errorf("job %s has no events to measure with; put some in sample/%s.json", j.Name, entry.Name)
+		}
+		generator, err := sample.NewGenerator(path, 1)
+		if err != nil {
+			return Usage{}, err
+		}
+		events = min(events, bytesToRun/generator.MeanSize())
+		for number := range entry.Config.Partitions {
+			m.partitions = append(m.partitions, &partition{
+				input: input, number: number, generator: generator, last: stream.Position{Sequence: -1},
+				interval: time.Duration(float64(entry.Config.Partitions) / rate * float64(time.Second)),
+				next:     began.Add(time.Duration((float64(number) + 0.3) / rate * float64(time.Second))),
+			})
+		}
+	}
+	span := time.Duration(min(max(float64(events)/rate, 60), 6*3600)) * time.Second
+	if err := m.run(ctx, began.Add(span)); err != nil {
+		return Usage{}, err
+	}
+	u := m.usage
+	u.Functions, u.Partitions = len(j.Inputs), len(m.partitions)
+	for _, total := range []*float64{&u.Events, &u.Bytes, &u.Batches, &u.CPU, &u.Held, &u.Trigger.Writes, &u.Trigger.Reads, &u.Tick.Writes, &u.Tick.Reads} {
+		*total /= span.Seconds()
+	}
+	return u, nil
+}
+
+type model struct {
+	job        *app.Job
+	now        time.Time
+	store      *meteredStore
+	partitions []*partition
+	usage      Usage
+}
+
+// instance is the job's pipeline on the model's services.
+func (m *model) instance(name string) *pipeline.Pipeline {
+	config := m.job.Pipeline.Config
+	config.Store, config.Instance, config.Tuning = m.store, name, pipeline.Deployed
+	config.Now, config.Log = func() time.Time { return m.now }, slog.New(slog.DiscardHandler)
+	config.Start, config.StartNow, config.Guest, config.Tuning.Workers = value.MinTime, false, false, 1
+	config.Inputs, config.Outputs = slices.Clone(config.Inputs), slices.Clone(config.Outputs)
+	for i := range config.Inputs {
+		in := &config.Inputs[i]
+		in.Hub, in.Format.Format = modelHub{model: m, input: i}, format.JSON
+		if in.Capture != nil {
+			in.Capture = idleSink{in.Capture}
+		}
+	}
+	for i := range config.Outputs {
+		config.Outputs[i].Sink = idleSink{config.Outputs[i].Sink}
+	}
+	return pipeline.New(config)
+}
+
+// run plays the host: the trigger and the tick, each on an instance of its own.
+func (m *model) run(ctx context.Context, end time.Time) error {
+	trigger, timer := m.instance("trigger"), m.instance("tick")
+	tick, settle := m.now.Add(tickEvery), end
+	for {
+		p := slices.MinFunc(m.partitions, func(a, b *partition) int { return a.due().Compare(b.due()) })
+		m.now = slices.MinFunc([]time.Time{p.due(), tick, settle}, time.Time.Compare)
+		var err error
+		m.store.calls = &m.usage.Trigger
+		switch {
+		case !m.now.Before(end):
+			return nil
+		case m.now.Equal(tick):
+			m.store.calls, tick = &m.usage.Tick, tick.Add(tickEvery)
+			err = timer.Tick(ctx)
+		case m.now.Equal(settle):
+			settle, err = end, trigger.Settle(ctx)
+		default:
+			if err = m.deliver(ctx, trigger, p); settle.Equal(end) {
+				settle = m.now.Add(pipeline.Deployed.Linger)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("job %s: %w", m.job.Name, err)
+		}
+	}
+}
+
+func (p *partition) due() time.Time {
+	if ready := p.Replied.Add(turnaround); ready.After(p.next) {
+		return ready
+	}
+	return p.next
+}
+
+func (m *model) deliver(ctx context.Context, to *pipeline.Pipeline, p *partition) error {
+	batch := &stream.Batch{Partition: strconv.Itoa(p.number)}
+	for ; !p.next.After(m.now) && len(batch.Events) < host.MaxBatch; p.next = p.next.Add(p.interval) {
+		body := p.generator.Next(p.next)
+		m.usage.Bytes += float64(len(body))
+		body, err := sender.Compress(body, m.job.Input(p.input).Config.Codec().Compression)
+		if err != nil {
+			return err
+		}
+		p.last = stream.Position{Sequence: p.last.Sequence + 1, Enqueued: value.TimeOf(p.next)}
+		batch.Events = append(batch.Events, stream.Event{Position: p.last, Body: body})
+	}
+	m.usage.Batches++
+	m.usage.Events += float64(len(batch.Events))
+	p.Hold(m.job.Pace, m.now, m.now, len(batch.Events))
+	m.usage.Held += p.Replied.Sub(m.now).Seconds()
+	began := time.Now()
+	err := to.Process(ctx, p.input, batch)
+	m.usage.CPU += time.Since(began).Seconds()
+	return err
+}

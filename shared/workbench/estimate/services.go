@@ -1,0 +1,68 @@
+package estimate
+
+import (
+	"context"
+	"strconv"
+
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/store"
+	"sluice/shared/runtime/stream"
+)
+
+// A meteredStore counts the calls that are billed.
+type meteredStore struct {
+	store.Store
+	calls *Calls
+}
+
+func (s *meteredStore) Create(ctx context.Context, name string, data []byte) error {
+	s.calls.Writes++
+	return s.Store.Create(ctx, name, data)
+}
+
+func (s *meteredStore) List(ctx context.Context, prefix string) ([]string, error) {
+	s.calls.Writes++
+	return s.Store.List(ctx, prefix)
+}
+
+func (s *meteredStore) Get(ctx context.Context, name string) ([]byte, error) {
+	s.calls.Reads++
+	return s.Store.Get(ctx, name)
+}
+
+// An idleSink is fed as the real one is, and drops the rows.
+type idleSink struct{ sink.Sink }
+
+func (idleSink) Write(context.Context, *sink.Batch) error { return nil }
+
+// A modelHub tells a pipeline which of the model's partitions are quiet. With
+// no gap and no redeploy, it is asked nothing else.
+type modelHub struct {
+	hub.Hub
+	model *model
+	input int
+}
+
+func (h modelHub) Partitions(context.Context) (ids []string, _ error) {
+	for _, p := range h.model.partitions {
+		if p.input == h.input {
+			ids = append(ids, strconv.Itoa(p.number))
+		}
+	}
+	return ids, nil
+}
+
+func (h modelHub) Partition(_ context.Context, id string) (stream.Partition, error) {
+	for _, p := range h.model.partitions {
+		if p.input == h.input && strconv.Itoa(p.number) == id {
+			last := p.last
+			if !p.next.After(h.model.now) {
+				last = stream.Position{Sequence: last.Sequence + 1, Enqueued: value.TimeOf(p.next)}
+			}
+			return stream.Partition{Empty: last.Sequence < 0, Last: last}, nil
+		}
+	}
+	return stream.Partition{}, stream.ErrNotFound
+}

@@ -1,0 +1,86 @@
+// Package examine tries a job on its samples, before it runs. Start at [Job].
+package examine
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"sluice/shared/app"
+	"sluice/shared/query/diag"
+	"sluice/shared/workbench/filerun"
+	"sluice/shared/workbench/sample"
+)
+
+// FileConfig returns the job's query for a run over files, with no inputs yet.
+// A reference is its file or its sample, or else empty.
+func FileConfig(c *app.Compiled) filerun.Config {
+	config := filerun.Config{
+		File: c.QueryPath(), Query: c.Query, Options: app.EngineOptions(c.Job),
+		Inputs: map[string][]filerun.File{}, References: map[string][]filerun.File{},
+	}
+	for _, used := range c.Program.References {
+		entry := c.References[c.References.Index(used.Name)]
+		file := filerun.Memory("none.json", nil)
+		if entry.Config.File != "" {
+			file = filerun.Path(filepath.Join(c.Dir, entry.Config.File))
+			file.Options = app.ReferenceFormat(entry.Config, entry.Config.File)
+		} else if path := sample.Path(c.Dir, entry.Name); path != "" {
+			file = filerun.Path(path)
+		}
+		config.References[entry.Name] = []filerun.File{file}
+	}
+	return config
+}
+
+// Job returns the job's warnings. If each input has a sample, they include
+// the columns that no event of it has. It fails if a sample or a reference file
+// cannot be read, or if an output could never take the query's rows.
+func Job(ctx context.Context, c *app.Compiled) (diag.List, error) {
+	if err := checkOutputs(ctx, c); err != nil {
+		return nil, err
+	}
+	config := FileConfig(c)
+	config.Options.Time.Enabled = false // a sample has no arrival times
+	for _, in := range c.Inputs {
+		path := sample.Path(c.Dir, in.Name)
+		if path == "" {
+			return c.Program.Warnings, nil
+		}
+		config.Inputs[in.Name] = []filerun.File{filerun.Path(path)}
+	}
+	query, err := filerun.Prepare(config)
+	if err != nil {
+		return nil, err
+	}
+	report, err := query.Run(ctx, func(int, []byte) error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	return report.Warnings, nil
+}
+
+// checkOutputs asks the embedded form of each output, which has the real one's
+// rules, whether the query selects what it needs.
+func checkOutputs(ctx context.Context, c *app.Compiled) error {
+	dir, err := os.MkdirTemp("", "sluice-check-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	services := app.NewServices(app.ServicesOptions{Local: true, DataDir: dir})
+	defer services.Close()
+	var mistakes diag.List
+	for _, statement := range c.Program.Statements {
+		out := c.Output(statement)
+		s, err := services.Sink(c.Name, out.Name, out.Config, statement.Columns, statement.Star)
+		if err == nil {
+			err = errors.Join(s.Check(ctx), s.Close())
+		}
+		if err != nil {
+			mistakes.Addf(c.Pos("outputs", out.Name), "%v", err)
+		}
+	}
+	return mistakes.Err()
+}

@@ -1,0 +1,26 @@
+package filerun
+
+import (
+	"bytes"
+	"context"
+
+	"sluice/shared/query/value"
+)
+
+// RunForFirst runs to the end, and keeps only the first n rows of each statement.
+func (q *Query) RunForFirst(ctx context.Context, n int) ([][]value.Value, *Report, error) {
+	rows, open := make([][]value.Value, len(q.Statements)), make([][]byte, len(q.Statements))
+	report, err := q.Run(ctx, func(i int, lines []byte) error {
+		for line := range bytes.Lines(lines) {
+			if len(rows[i]) == n {
+				break
+			}
+			open[i] = append(open[i], line...)
+			if row, whole := bytes.CutSuffix(open[i], []byte("\n")); whole {
+				rows[i], open[i] = append(rows[i], value.RawComposite(value.Record, row, false)), nil
+			}
+		}
+		return nil
+	})
+	return rows, report, err
+}

@@ -1,0 +1,123 @@
+// Package sample makes events that look like a job's own sample.
+//
+// It knows no job: what to vary, it learns from the sample. Start at [NewGenerator].
+package sample
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"sluice/shared/query/shape"
+	"sluice/shared/query/value"
+	"sluice/shared/workbench/filerun"
+)
+
+// Path returns the sample of a job's input, sample/<input>.<format>, or "".
+func Path(jobDir, input string) string {
+	entries, _ := os.ReadDir(filepath.Join(jobDir, "sample")) // a job need not have one
+	for _, entry := range entries {
+		if strings.EqualFold(strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name())), input) {
+			return filepath.Join(jobDir, "sample", entry.Name())
+		}
+	}
+	return ""
+}
+
+// A Generator copies events of a sample at random. Their top-level times become
+// now, their GUIDs are new, and a field that counts up in the sample goes on counting.
+type Generator struct {
+	events   []model
+	size     int // of all events, as JSON
+	counters map[string]int64
+	random   *rand.Rand
+}
+
+// A model is an event of the sample, with what to vary in its copies.
+type model struct {
+	value.Value
+	isTime []bool // for each field
+	guids  []string
+}
+
+// NewGenerator reads a sample.
+func NewGenerator(path string, seed uint64) (*Generator, error) {
+	g := &Generator{counters: map[string]int64{}, random: rand.New(rand.NewPCG(seed, 0))}
+	err := filerun.Path(path).Each(new(shape.Shape), func(slots []value.Value) {
+		event := model{Value: slots[shape.WholeSlot].Clone()}
+		for _, field := range event.Fields() {
+			isTime := false
+			if field.Kind() == value.String {
+				_, err := value.ParseTime(field.Text())
+				isTime = err == nil
+			}
+			event.isTime = append(event.isTime, isTime)
+		}
+		text := string(event.AppendJSON(nil))
+		event.guids = guid.FindAllString(text, -1)
+		g.events, g.size = append(g.events, event), g.size+len(text)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(g.events) == 0 {
+		return nil, fmt.Errorf("%s holds no event", path)
+	}
+	for name := range g.events[0].Fields() {
+		if last, ok := g.countsUp(name.Text()); ok {
+			g.counters[name.Text()] = last
+		}
+	}
+	return g, nil
+}
+
+// MeanSize returns the bytes of an average event.
+func (g *Generator) MeanSize() int { return g.size / len(g.events) }
+
+func (g *Generator) countsUp(name string) (last int64, ok bool) {
+	for i, event := range g.events {
+		field := event.Field(name)
+		if field.Kind() != value.Bigint || i > 0 && field.Int() <= last {
+			return 0, false
+		}
+		last = field.Int()
+	}
+	return last, len(g.events) > 2
+}
+
+// Next returns one event as JSON.
+func (g *Generator) Next(now time.Time) []byte {
+	var pairs []value.Value
+	// The same id can stand again as text, at any depth.
+	var renames []string
+	chosen := g.events[g.random.IntN(len(g.events))]
+	for name, field := range chosen.Fields() {
+		if count, counts := g.counters[name.Text()]; counts {
+			if old := field.Int(); old > 1<<53 {
+				renames = append(renames, strconv.FormatInt(old, 10), strconv.FormatInt(count+1, 10))
+			}
+			g.counters[name.Text()], field = count+1, value.Int(count+1)
+		} else if chosen.isTime[len(pairs)/2] {
+			field = value.Instant(value.TimeOf(now))
+		}
+		pairs = append(pairs, name, field)
+	}
+	for _, old := range chosen.guids {
+		renames = append(renames, old, uuid.NewString())
+	}
+	event := value.RecordOf(pairs).AppendJSON(nil)
+	for i := 0; i < len(renames); i += 2 {
+		event = bytes.ReplaceAll(event, []byte(renames[i]), []byte(renames[i+1]))
+	}
+	return event
+}
+
+var guid = regexp.MustCompile(`[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)

@@ -1,0 +1,103 @@
+// Package scaffold makes a new app or job that works as it is. Start at [App].
+package scaffold
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sluice"
+	"sluice/shared/app"
+	"sluice/shared/app/generate"
+	"sluice/shared/app/job"
+	"sluice/shared/workbench/bundle"
+)
+
+// FirstJob is the job of a new app.
+const FirstJob = "readings"
+
+//go:embed job
+var template embed.FS
+
+// App makes an app with one job in dir. It adds to .gitignore, and replaces no file.
+func App(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, job.FunctionsDir)); err == nil {
+		return fmt.Errorf("%s is an app already; add a job with 'sluice new'", dir)
+	}
+	files := generate.Files{bundle.HostFile: sluice.HostJSON, "local.settings.sample.json": sluice.SampleSettings}
+	for name := range files {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			delete(files, name)
+		}
+	}
+	ignored, err := os.ReadFile(filepath.Join(dir, ".gitignore"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	files[".gitignore"] = ignoring(string(ignored))
+	if _, err := generate.Write(dir, files); err != nil {
+		return err
+	}
+	return Job(dir, FirstJob)
+}
+
+// Job adds a job, with a sample and a test, to the app in dir. Its hub and its
+// table take its name.
+func Job(dir, name string) error {
+	folder, files := filepath.Join(job.FunctionsDir, name), generate.Files{}
+	names := strings.NewReplacer("HUB", strings.ToLower(strings.TrimRight(name, "_-")), "TABLE", name)
+	err := fs.WalkDir(template, "job", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			var text []byte
+			text, err = template.ReadFile(path)
+			files[filepath.Join(folder, strings.TrimPrefix(path, "job/"))] = []byte(names.Replace(string(text)))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := job.CheckName(name); err != nil {
+		return err
+	}
+	added, err := job.Parse(name, filepath.Join(dir, folder), string(files[filepath.Join(folder, job.ConfigFile)]))
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(dir, folder)); err == nil {
+		return fmt.Errorf("%s is there already", filepath.Join(dir, folder))
+	}
+	var jobs []*app.Compiled
+	if _, err = os.Stat(filepath.Join(dir, job.FunctionsDir)); err == nil {
+		jobs, err = app.Load(dir)
+		if err != nil {
+			return fmt.Errorf("%w\nno job was added", err)
+		}
+	}
+	if err := job.CheckTogether(append(app.Jobs(jobs), added)); err != nil {
+		return fmt.Errorf("%w\nno job was added", err)
+	}
+	if _, err := generate.Write(dir, files); err != nil {
+		return err
+	}
+	_, err = app.Generate(dir)
+	return err
+}
+
+// ignoring adds to a .gitignore what it lacks: above all the settings, which hold secrets.
+func ignoring(saved string) []byte {
+	if saved != "" && !strings.HasSuffix(saved, "\n") {
+		saved += "\n"
+	}
+	for _, pattern := range []string{"/dist/", ".sluice/", app.SettingsFile} {
+		if !slices.Contains(strings.Fields(saved), pattern) {
+			saved += pattern + "\n"
+		}
+	}
+	return []byte(saved)
+}
