@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hamba/avro/v2/ocf"
+	"github.com/iskorotkov/avro/v2/ocf"
 )
 
 // An input is a file of events.

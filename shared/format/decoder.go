@@ -1,14 +1,15 @@
 package format
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
 
+	"sluice/shared/format/codec"
+	"sluice/shared/format/internal/inflate"
+	"sluice/shared/format/jsonfmt"
+	"sluice/shared/query/jsonscan"
 	"sluice/shared/query/shape"
 	"sluice/shared/query/value"
 )
@@ -16,26 +17,24 @@ import (
 // A Decoder turns bodies into events. It serves one goroutine, and is worth
 // keeping: it reuses its memory and learns the order of the stream's keys.
 type Decoder struct {
-	scanner
-	options   Options
-	inflater  *inflater
-	avro      *avroFile
-	converted []byte // a body of another format, as JSON
-	body      []byte // a padded copy of the JSON
-	rows      slab
-	events    [][]value.Value
+	json    jsonfmt.BodyDecoder
+	wanted  *shape.Shape
+	options Options
+
+	inflater   *inflate.Inflater // nil until a body is compressed
+	converters map[*codec.Codec]codec.Converter
+	converted  []byte // a body of another format, as JSON
 }
 
-// NewDecoder returns a decoder that keeps what shape asks for.
+// NewDecoder returns a decoder that keeps what wanted asks for.
 func NewDecoder(wanted *shape.Shape, o Options) *Decoder {
 	return &Decoder{
-		scanner: scanner{wanted: wanted, slabs: map[*shape.Shape]*slab{}},
-		options: o,
-		rows:    slab{width: wanted.Width()},
+		json:       jsonfmt.NewBodyDecoder(wanted),
+		wanted:     wanted,
+		options:    o,
+		converters: map[*codec.Codec]codec.Converter{},
 	}
 }
-
-var errEmpty = errors.New("the body is empty")
 
 // Decode checks a whole body, and returns the slots of each event in it. They
 // are valid until the next call. A bad body gives an error and no events.
@@ -43,164 +42,126 @@ func (d *Decoder) Decode(body []byte) ([][]value.Value, error) {
 	if len(body) > value.MaxBytes {
 		return nil, fmt.Errorf("the body is over %d MB", value.MaxBytes>>20)
 	}
-	if d.swollen() {
+	if d.holdsMuchMemory() {
 		*d = *NewDecoder(d.wanted, d.options)
 	}
-	if len(body) > 0 && body[0] == '{' && (d.options.Format == "" || d.options.Format == JSON) {
-		if events, err := d.decodeJSON(body); err == nil {
+
+	// Most bodies are plain JSON objects, which need none of the tests below.
+	expectsJSON := d.options.Format == "" || d.options.Format == JSON
+	if expectsJSON && len(body) > 0 && body[0] == '{' {
+		events, err := d.json.Decode(body)
+		if err == nil {
 			return events, nil
 		}
 	}
-	p := packingOf(body, d.options.Compression)
-	events, err := d.decodePacked(p, body)
-	if err != nil && (p == flatePacked || p == unpacked && !utf8.Valid(body)) {
-		// Nothing marks bare deflate, so the other reading may be the right one.
-		other := flatePacked
-		if p == flatePacked {
-			other = unpacked
-		}
-		if events, otherErr := d.decodePacked(other, body); otherErr == nil {
-			return events, nil
-		}
+
+	method := inflate.Detect(body, d.options.Compression == Deflate)
+	events, err := d.decodeCompressed(method, body)
+	if err == nil {
+		return events, nil
 	}
-	return events, err
+
+	// Nothing marks bare deflate, so the body may be the opposite of what it was taken for.
+	switch {
+	case method == inflate.Deflate:
+		method = inflate.None
+	case method == inflate.None && !utf8.Valid(body):
+		method = inflate.Deflate
+	default:
+		return nil, err
+	}
+	events, secondErr := d.decodeCompressed(method, body)
+	if secondErr != nil {
+		return nil, err
+	}
+	return events, nil
 }
 
-// swollen reports whether a rare body has left the decoder holding much memory.
-func (d *Decoder) swollen() bool {
-	const most = 4 << 20
-	return cap(d.body)+cap(d.converted) > most || d.items+len(d.events) > value.MaxItems/4 || d.inflater != nil && d.inflater.out.Cap() > most
+// holdsMuchMemory reports whether a rare, large body has left the decoder's buffers large.
+func (d *Decoder) holdsMuchMemory() bool {
+	const mostBytes = 4 << 20
+	const mostRows = value.MaxItems / 4
+	bytes, rows := d.json.Held()
+	if bytes+cap(d.converted) > mostBytes || rows > mostRows {
+		return true
+	}
+	return d.inflater != nil && d.inflater.Held() > mostBytes
 }
 
-func (d *Decoder) decodePacked(p packing, body []byte) (_ [][]value.Value, err error) {
-	if p != unpacked {
-		if d.inflater == nil {
-			d.inflater = new(inflater)
-		}
-		var unread int
-		body, unread, err = d.inflater.inflate(p, body)
-		if err != nil {
-			return nil, err
-		} else if unread > 0 {
-			return nil, p.damaged(fmt.Errorf("%d bytes follow its end", unread))
-		}
+func (d *Decoder) decodeCompressed(method inflate.Method, body []byte) ([][]value.Value, error) {
+	body, err := d.decompress(method, body)
+	if err != nil {
+		return nil, err
 	}
-	if hasMark(body) {
+	if mayHaveByteOrderMark(body) {
 		body, _, err = transform.Bytes(toUTF8(), body)
 		if err != nil {
 			return nil, err
 		}
 	}
 	if len(body) == 0 {
-		return nil, errEmpty
+		return nil, jsonfmt.ErrEmpty
 	}
-	if format, err := formatOf(body, d.options.Format); err != nil {
+	text, err := d.toJSON(body)
+	if err != nil {
 		return nil, err
-	} else if format != "" && format != JSON {
-		d.converted, err = d.appendAsJSON(d.converted[:0], format, body)
-		if err != nil {
-			return nil, err
-		}
-		body = d.converted
 	}
-	return d.decodeJSON(body)
+	return d.json.Decode(text)
 }
 
-func (d *Decoder) appendAsJSON(dst []byte, format Format, body []byte) ([]byte, error) {
-	switch format {
-	case PlainText:
-		return appendTextEvent(dst, body), checkUTF8(body)
-	case CSV:
-		dst, err := appendAll(dst, newCSVRecords(bytes.NewReader(body), findDialect(body, d.options.Delimiter)))
-		if err == nil && len(dst) == len("[]") {
-			// More likely than a header alone is a row without one, which must not vanish.
-			err = errors.New("the body has no rows below its header; each CSV body must start with the column names")
-		}
-		return dst, err
-	case Avro:
-		if d.avro == nil {
-			d.avro = new(avroFile)
-		}
-		if err := d.avro.open(bytes.NewReader(body)); err != nil {
-			return dst, err
-		}
-		return appendAll(dst, d.avro)
-	default:
-		return dst, errors.New("a Parquet file cannot be a message's body")
+func (d *Decoder) decompress(method inflate.Method, body []byte) ([]byte, error) {
+	if method == inflate.None {
+		return body, nil
 	}
+	if d.inflater == nil {
+		d.inflater = new(inflate.Inflater)
+	}
+	body, unread, err := d.inflater.Inflate(method, body)
+	if err != nil {
+		return nil, err
+	}
+	if unread > 0 {
+		return nil, method.Damaged(fmt.Errorf("%d bytes follow its end", unread))
+	}
+	return body, nil
 }
 
-func (d *Decoder) decodeJSON(text []byte) ([][]value.Value, error) {
-	d.body = pad(append(d.body[:0], text...))
-	if d.scanBody() {
-		return d.events, nil
+func (d *Decoder) toJSON(body []byte) ([]byte, error) {
+	chosen, err := chooseCodec(body, d.options.Format)
+	if err != nil {
+		return nil, err
 	}
-	d.body = pad(relax(d.body[:0], text))
-	if d.scanBody() {
-		return d.events, nil
+	if chosen == jsonfmt.Codec {
+		return body, nil
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, errEmpty
+	convert := d.converters[chosen]
+	if convert == nil {
+		convert = chosen.NewConverter(d.options.forCodec())
+		d.converters[chosen] = convert
 	}
-	return nil, d.fault()
+	d.converted, err = convert(d.converted[:0], body)
+	return d.converted, err
 }
 
-// scanBody reads objects and arrays of objects, with or without commas between them.
-func (d *Decoder) scanBody() bool {
-	d.load(d.body)
-	d.release()
-	d.rows.slots, d.events = d.rows.slots[:0], d.events[:0]
-	b, inArray := d.text, false
-	for i := skipSpace(b, 0); ; {
-		switch c := b[i]; {
-		case c == '{' && len(d.events) == value.MaxItems:
-			i = d.refuse(i, "the body holds more than %d events", value.MaxItems)
-		case c == '{':
-			slots := d.rows.add()
-			i, d.events = d.event(i, slots), append(d.events, slots)
-		case c == '[' && !inArray:
-			i, inArray = skipSpace(b, i+1), true
-			continue
-		case c == ']' && inArray:
-			i, inArray = i+1, false
-		default:
-			i = d.notAnEvent(i)
-		}
-		if i == failed {
-			return false
-		}
-		i = skipSpace(b, i)
-		if b[i] == ',' {
-			i = skipSpace(b, i+1)
-		}
-		if i == d.end() && !inArray {
-			return true
-		}
+// Readable returns the events of a compressed or binary body as JSON lines, and
+// any other body as it is.
+func (d *Decoder) Readable(body []byte) []byte {
+	if utf8.Valid(body) {
+		return body
 	}
-}
-
-func (s *scanner) notAnEvent(i int) int {
-	if c := s.text[i]; c == '"' || c == '[' || c-'0' < 10 {
-		return s.refuse(i, "an event must be a JSON object, in braces")
+	events, err := d.Decode(body)
+	if err != nil || len(events) == 0 {
+		return body
 	}
-	return s.fail(i, "an object")
+	var text []byte
+	for i, slots := range events {
+		if i > 0 {
+			text = append(text, '\n')
+		}
+		text = slots[shape.WholeSlot].AppendJSON(text)
+	}
+	return text
 }
 
 // Parse checks one JSON value of any kind, and returns it in memory of its own.
-func Parse(text []byte) (value.Value, error) {
-	s := parsers.Get().(*scanner)
-	defer parsers.Put(s)
-	s.load(pad(append(s.text[:0], text...)))
-	s.depth, s.spaced = 0, false
-	v, i := s.value(0, &s.root.start, nil)
-	if i != failed {
-		i = skipSpace(s.text, i)
-		if i == s.end() {
-			return v.Clone(), nil
-		}
-		s.fail(i, "nothing more")
-	}
-	return value.Value{}, s.fault()
-}
-
-var parsers = sync.Pool{New: func() any { return &scanner{wanted: new(shape.Shape)} }}
+func Parse(text []byte) (value.Value, error) { return jsonscan.Parse(text) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"sluice/shared/query/jsonscan"
 	"sluice/shared/query/value"
 )
 
@@ -20,16 +21,25 @@ func ReadSettings(path string) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	v, err := Parse(text)
-	if err != nil && bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) < maxCommentedBrackets {
-		if standard, looser := hujson.Standardize(text); looser == nil {
-			v, err = Parse(standard)
-		}
+	settings, err := parseWithComments(text)
+	if fault, ok := errors.AsType[*jsonscan.Error](err); ok {
+		return value.Value{}, fmt.Errorf("%s:%d:%d: this is not valid JSON", path, fault.Line, fault.Column)
 	}
-	if bad, ok := errors.AsType[*BadEvent](err); ok {
-		return value.Value{}, fmt.Errorf("%s:%d:%d: this is not valid JSON", path, bad.Line, bad.Column)
-	} else if err != nil {
-		return value.Value{}, fmt.Errorf("%s: %w", path, err)
+	return settings, err
+}
+
+func parseWithComments(text []byte) (value.Value, error) {
+	v, strictErr := Parse(text)
+	if strictErr == nil {
+		return v, nil
 	}
-	return v, nil
+	brackets := bytes.Count(text, []byte("[")) + bytes.Count(text, []byte("{"))
+	if brackets >= maxCommentedBrackets {
+		return value.Value{}, strictErr
+	}
+	standard, err := hujson.Standardize(text)
+	if err != nil {
+		return value.Value{}, strictErr
+	}
+	return Parse(standard)
 }

@@ -4,32 +4,22 @@ import (
 	"bytes"
 	"io"
 
-	"sluice/shared/query/shape"
-
 	"golang.org/x/text/transform"
+
+	"sluice/shared/format/codec"
+	"sluice/shared/format/internal/inflate"
+	"sluice/shared/format/jsonfmt"
+	"sluice/shared/query/shape"
 )
 
 // A Chunk is a run of whole events from a file, as JSON. Reuse it.
-type Chunk struct {
-	text []byte
-	line int // on which it starts
-}
-
-// chunkSize is small enough for a chunk to stay in the processor's cache
-// between reading, marking and scanning.
-const chunkSize = 512 << 10
+type Chunk = codec.Chunk
 
 // A Splitter cuts a file of any format into chunks.
 type Splitter struct {
 	file    io.Reader
 	options Options
-	source  source
-}
-
-// A source is a Splitter for one format.
-type source interface {
-	// next fills a chunk that is empty, or returns an error.
-	next(c *Chunk) error
+	chunks  codec.Splitter // nil until the file's first bytes have been read
 }
 
 // NewSplitter returns a splitter that has read nothing yet.
@@ -37,100 +27,67 @@ func NewSplitter(file io.Reader, o Options) *Splitter { return &Splitter{file: f
 
 // Next fills c, or empties it and returns an error. After a *[BadEvent] the
 // caller may go on. Any other error, such as io.EOF, is the end.
-func (s *Splitter) Next(c *Chunk) (err error) {
-	c.text = c.text[:0]
-	if s.source == nil {
-		source, err := openSource(s.file, s.options)
+func (s *Splitter) Next(c *Chunk) error {
+	c.Text = c.Text[:0]
+	if s.chunks == nil {
+		chunks, err := openFile(s.file, s.options)
 		if err != nil {
 			return err
 		}
-		s.source = source
+		s.chunks = chunks
 	}
-	if err = s.source.next(c); err != nil {
-		c.text = c.text[:0]
+	err := s.chunks.Next(c)
+	if err != nil {
+		c.Text = c.Text[:0]
 	}
 	return err
 }
 
-func openSource(file io.Reader, o Options) (source, error) {
-	r, head := peek(file)
-	if p := packingOf(head, o.Compression); p != unpacked {
-		inflated, err := new(inflater).open(p, r)
+// openFile undoes a file's compression and UTF-16, and hands it to the codec of its format.
+func openFile(source io.Reader, o Options) (codec.Splitter, error) {
+	content, head := peek(source)
+	if method := inflate.Detect(head, o.Compression == Deflate); method != inflate.None {
+		inflated, err := inflate.NewReader(method, content)
 		if err != nil {
-			return nil, p.damaged(err)
+			return nil, err
 		}
-		file = inflatedFile{inflated, p}
-		r, head = peek(file)
+		source = inflated
+		content, head = peek(inflated)
 	}
-	if hasMark(head) {
-		r, head = peek(transform.NewReader(r, toUTF8()))
+	if mayHaveByteOrderMark(head) {
+		content, head = peek(transform.NewReader(content, toUTF8()))
 	}
-	if len(head) == 0 {
-		return &jsonSource{file: r}, nil
+
+	file := codec.File{Content: content, Head: head, Source: source, Options: o.forCodec()}
+	if len(head) == 0 { // an empty file has no events, whatever its format
+		return jsonfmt.Codec.Split(file)
 	}
-	format, err := formatOf(head, o.Format)
+	chosen, err := chooseFileCodec(head, o.Format)
 	if err != nil {
 		return nil, err
 	}
-	if format == "" && looksLikeCSV(head) {
-		format = CSV
-	}
-	var records records
-	switch format {
-	case CSV:
-		records = newCSVRecords(r, findDialect(head, o.Delimiter))
-	case PlainText:
-		records = newTextRecords(r)
-	case Parquet:
-		records, err = openParquet(file, r)
-	case Avro:
-		records, err = openAvro(r, o)
-	default:
-		return &jsonSource{file: r, line: 1}, nil
-	}
-	return &recordSource{records: records}, err
+	file.Bodies = innerDecoder(chosen, o)
+	return chosen.Split(file)
 }
 
-// looksLikeCSV is for a file whose name does not tell, such as standard input.
-func looksLikeCSV(head []byte) bool {
-	for line := range bytes.Lines(head) {
-		if i := skipSeparators(line, 0); i < len(line) && line[i] == '{' {
-			return false
-		}
-	}
-	return !bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) && findDialect(head, 0).agreeing > 1
-}
-
-func openAvro(r io.Reader, o Options) (records, error) {
-	file := new(avroFile)
-	if err := file.open(r); err != nil || !isCapture(file.schema) {
-		return file, err
-	}
-	if o.Format == Avro { // it was said of the file; Avro bodies are known anyway
+// innerDecoder returns the decoder for the bodies of the messages that a file may hold.
+func innerDecoder(outer *codec.Codec, o Options) *Decoder {
+	if o.Format == Format(outer.Name) { // the option describes the file, and not the bodies
 		o.Format = JSON
 	}
-	return &captureRecords{CaptureReader{file: file}, NewDecoder(new(shape.Shape), o)}, nil
+	return NewDecoder(new(shape.Shape), o)
 }
 
-// peek returns the start of r, and a reader that still has it.
-func peek(r io.Reader) (io.Reader, []byte) {
-	head := make([]byte, sampleSize)
-	n, err := fill(r, head)
+// peek returns a reader of all of r, and a copy of its start. An error waits
+// until the bytes before it have been read.
+func peek(r io.Reader) (all io.Reader, head []byte) {
+	head = make([]byte, codec.HeadSize)
+	n, err := codec.Fill(r, head)
+	head = head[:n]
 	if err != nil {
 		r = failedReader{err}
 	}
-	return io.MultiReader(bytes.NewReader(head[:n]), r), head[:n]
-}
-
-// fill is io.ReadFull with the reader's own error, which tells the end of a
-// file from the end of one that is cut short.
-func fill(r io.Reader, b []byte) (filled int, err error) {
-	for filled < len(b) && err == nil {
-		var n int
-		n, err = r.Read(b[filled:])
-		filled += n
-	}
-	return filled, err
+	return io.MultiReader(bytes.NewReader(head), r), head
 }
 
 type failedReader struct{ err error }

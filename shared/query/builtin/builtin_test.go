@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/shared/format"
+	"sluice/shared/query/jsonscan"
 	"sluice/shared/query/value"
 )
 
@@ -15,7 +15,7 @@ import (
 func run(t *testing.T, call string) (value.Value, error) {
 	t.Helper()
 	name, list, _ := strings.Cut(strings.TrimSuffix(call, ")"), "(")
-	parsed, err := format.Parse([]byte("[" + list + "]"))
+	parsed, err := jsonscan.Parse([]byte("[" + list + "]"))
 	f := Lookup(name)
 	if err != nil || f == nil || !f.Takes(parsed.Len()) {
 		t.Fatalf("%s is not a call: %v", call, err)

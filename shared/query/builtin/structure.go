@@ -3,7 +3,7 @@ package builtin
 import (
 	"strings"
 
-	"sluice/shared/format"
+	"sluice/shared/query/jsonscan"
 	"sluice/shared/query/value"
 )
 
@@ -35,7 +35,7 @@ var structureFunctions = []*Function{
 			if a[0].Kind() >= value.Record {
 				return a[0], nil
 			}
-			if parsed, err := format.Parse([]byte(a[0].Text())); err == nil && parsed.Kind() >= value.Record {
+			if parsed, err := jsonscan.Parse([]byte(a[0].Text())); err == nil && parsed.Kind() >= value.Record {
 				return parsed, nil
 			}
 			return value.Value{}, nil

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"sluice/shared/format"
+	"sluice/shared/query/jsonscan"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
 )
 
-// metadata gives the columns that come with an event, and not from its payload.
+// metadata gives the columns that come with an event, and not from its body.
 // The processing time is the arrival time, so that a retry gives the same row.
 var metadata = map[string]func(*Event) value.Value{
 	plan.EnqueuedTime:  func(e *Event) value.Value { return value.Instant(e.Arrival) },
@@ -21,6 +21,7 @@ var metadata = map[string]func(*Event) value.Value{
 	plan.IoTHub:        iotHubRecord,
 }
 
+// seed is a hash of the event's place in its hub, so it is the same on every retry.
 func (e *Event) seed() (seed uint64) {
 	for i := range len(e.Source) {
 		seed = mix(seed, uint64(e.Source[i]))
@@ -33,9 +34,13 @@ func (e *Event) seed() (seed uint64) {
 
 // eventID is a version 8 UUID made from the event's place in its hub.
 func eventID(e *Event) value.Value {
-	a := e.seed()
-	b := mix(mix(a, uint64(e.Sequence)), uint64(e.Partition)<<32|uint64(e.Part))
-	return value.Text(fmt.Sprintf("%08x-%04x-8%03x-%04x-%012x", a>>32, a>>16&0xffff, a&0xfff, 0x8000|b>>50, b&(1<<48-1)))
+	high := e.seed()
+	low := mix(high, uint64(e.Sequence))
+	low = mix(low, uint64(e.Partition)<<32|uint64(e.Part))
+
+	const version, variant = 0x8000, 0x8000
+	return value.Text(fmt.Sprintf("%08x-%04x-%04x-%04x-%012x",
+		high>>32, high>>16&0xffff, version|high&0xfff, variant|low>>50, low&(1<<48-1)))
 }
 
 // parseObject gives NULL for metadata that is absent.
@@ -43,13 +48,18 @@ func parseObject(text []byte) value.Value {
 	if len(text) == 0 {
 		return value.Value{}
 	}
-	v, _ := format.Parse(text)
+	v, _ := jsonscan.Parse(text)
 	return v
 }
 
-// iotProperties lists what IoT Hub adds to a message: its names in the IoTHub
-// record and in the EventHub record, and then on the wire.
-var iotProperties = []struct{ iotHub, eventHub, system string }{
+// An iotProperty is one that IoT Hub adds to a message, with its three names.
+type iotProperty struct {
+	iotHub   string // in the IoTHub record
+	eventHub string // in the EventHub record, or "" if that lacks it
+	system   string // in the message
+}
+
+var iotProperties = []iotProperty{
 	{"MessageId", "", "message-id"},
 	{"CorrelationId", "", "correlation-id"},
 	{"ConnectionDeviceId", "IoTConnectionDeviceId", "iothub-connection-device-id"},
@@ -64,6 +74,7 @@ var iotProperties = []struct{ iotHub, eventHub, system string }{
 	{"InterfaceName", "IoTInterfaceName", "iothub-interface-name"},
 }
 
+// iotColumns is how many of iotProperties are always in the IoTHub record.
 const iotColumns = 5
 
 // systemProperty also looks among the application's properties, where routing puts some.
@@ -89,7 +100,8 @@ func iotHubRecord(e *Event) value.Value {
 	}
 	var pairs []value.Value
 	for i, p := range iotProperties {
-		if v := systemProperty(system, user, p.system); i < iotColumns || !v.IsNull() {
+		v := systemProperty(system, user, p.system)
+		if i < iotColumns || !v.IsNull() {
 			pairs = append(pairs, value.Text(p.iotHub), v)
 		}
 	}
@@ -112,7 +124,8 @@ func eventHubRecord(e *Event) value.Value {
 		value.Text("Publisher"), system.Field("x-opt-publisher"),
 	}
 	for _, p := range iotProperties {
-		if v := systemProperty(system, user, p.system); p.eventHub != "" && !v.IsNull() {
+		v := systemProperty(system, user, p.system)
+		if p.eventHub != "" && !v.IsNull() {
 			pairs = append(pairs, value.Text(p.eventHub), v)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/shared/format"
+	"sluice/shared/query/jsonscan"
 	"sluice/shared/query/value"
 )
 
@@ -18,7 +18,7 @@ func runner(t testing.TB, source string) *Runner {
 }
 
 func TestCall(t *testing.T) {
-	arg, _ := format.Parse([]byte(`{"n":2,"s":"\u00e9","l":[1.5,true,null],"__proto__":1}`))
+	arg, _ := jsonscan.Parse([]byte(`{"n":2,"s":"\u00e9","l":[1.5,true,null],"__proto__":1}`))
 	for source, want := range map[string]string{
 		`function main(x) { return x }`:                                        `{"n":2,"s":"é","l":[1.5,true,null],"__proto__":1}`,
 		"// doubles\nfunction (x) { return x.n * 1.5 }":                        `3`,

@@ -136,3 +136,11 @@ func (v Value) AppendText(dst []byte) []byte {
 	}
 	return v.AppendJSON(dst)
 }
+
+// AsText returns a String or NULL as it is, and any other value as a String of its JSON.
+func (v Value) AsText() Value {
+	if v.Kind() == String || v.IsNull() {
+		return v
+	}
+	return TextBytes(v.AppendJSON(nil))
+}

@@ -234,8 +234,5 @@ func SameName(a, b string) bool {
 	return a == b || strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b))
 }
 
-// isLongInteger reports whether v is an integer past 64 bits, which a float64
-// would round.
-func (v Value) isLongInteger() bool {
-	return v.tag == tag(Float)|raw && v.n > safeDigits && !strings.ContainsAny(v.bytes(), ".eE")
-}
+// FoldName returns a name in lower case and without spaces around it, as a key for a map of names.
+func FoldName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }

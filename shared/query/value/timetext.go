@@ -168,8 +168,8 @@ func unixDay(year, month, day uint32) int64 {
 	return int64(days) - daysIn400Years - marchOfYear0
 }
 
-// captureLayout is how Event Hubs Capture writes enqueued times.
-const captureLayout = "1/2/2006 3:04:05 PM"
+// CaptureLayout is how Event Hubs Capture writes enqueued times.
+const CaptureLayout = "1/2/2006 3:04:05 PM"
 
 // layouts holds the other spellings, those of busy streams first. Go takes a
 // fraction after any layout's seconds.
@@ -197,7 +197,7 @@ func parseOther(original string) (Time, error) {
 	const hint = "write it as 2026-01-31T23:59:59Z"
 	const longest = 64
 	s := strings.ToUpper(strings.TrimSpace(original))
-	if t, err := time.Parse(captureLayout, s); err == nil && t.Format(captureLayout) == s {
+	if t, err := time.Parse(CaptureLayout, s); err == nil && t.Format(CaptureLayout) == s {
 		return TimeOf(t), nil
 	}
 	if len(s) > longest || len(s) < len("2006-1-2") {

@@ -9,6 +9,7 @@ package value
 import (
 	"math"
 	"strconv"
+	"strings"
 	"unsafe"
 )
 
@@ -107,6 +108,22 @@ func (v Value) IsMissing() bool { return v.tag == 0 }
 
 // IsNumber reports whether v is a Bigint or a Float.
 func (v Value) IsNumber() bool { return v.Kind() == Bigint || v.Kind() == Float }
+
+// MaxExactInteger is where a float64 stops holding every integer.
+const MaxExactInteger = 1 << 53
+
+// IsInexactInteger reports whether v is written as an integer, and a float64 could round it.
+func (v Value) IsInexactInteger() bool {
+	if v.Kind() == Bigint {
+		return v.Int() > MaxExactInteger || v.Int() < -MaxExactInteger
+	}
+	return v.isLongInteger()
+}
+
+// isLongInteger reports whether v is an integer past 64 bits, which is a Float that keeps its digits.
+func (v Value) isLongInteger() bool {
+	return v.tag == tag(Float)|raw && v.n > safeDigits && !strings.ContainsAny(v.bytes(), ".eE")
+}
 
 // Bool reports whether v is the bit 1.
 func (v Value) Bool() bool { return v.tag == tag(Bit) && v.n != 0 }

@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"sluice/shared/format"
+	"sluice/shared/query/jsonscan"
 	"sluice/shared/query/value"
 )
 
 func parse(t testing.TB, json string) value.Value {
 	t.Helper()
-	v, err := format.Parse([]byte(json))
+	v, err := jsonscan.Parse([]byte(json))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,41 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"path"
-	"strconv"
-	"sync"
 	"time"
 
-	"github.com/hamba/avro/v2"
-	"github.com/hamba/avro/v2/ocf"
-
 	"sluice/shared/connect/blob/blobpath"
-	"sluice/shared/connect/eventhub/hub"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/store"
-	"sluice/shared/runtime/stream"
 )
-
-// captureSchemaText goes into each file as it stands, since that is how Azure spells it.
-const captureSchemaText = `{"type":"record","name":"EventData","namespace":"Microsoft.ServiceBus.Messaging","fields":[
-{"name":"SequenceNumber","type":"long"},
-{"name":"Offset","type":"string"},
-{"name":"EnqueuedTimeUtc","type":"string"},
-{"name":"SystemProperties","type":{"type":"map","values":["long","double","string","bytes"]}},
-{"name":"Properties","type":{"type":"map","values":["long","double","string","bytes"]}},
-{"name":"Body","type":["null","bytes"]}]}`
-
-var captureSchema = sync.OnceValue(func() avro.Schema { return avro.MustParse(captureSchemaText) })
-
-type capturedEvent struct {
-	Sequence   int64          `avro:"SequenceNumber"`
-	Offset     string         `avro:"Offset"`
-	Enqueued   string         `avro:"EnqueuedTimeUtc"`
-	System     map[string]any `avro:"SystemProperties"`
-	Properties map[string]any `avro:"Properties"`
-	Body       *[]byte        `avro:"Body"`
-}
 
 // CaptureConfig describes the raw capture of one hub.
 type CaptureConfig struct {
@@ -82,64 +54,27 @@ func (c *Capture) Write(ctx context.Context, batch *sink.Batch) error {
 	if err != nil {
 		return err
 	}
-	// Names are only as fine as a second. Files never change, so a repeat passes
-	// the same names of other files, and finds its own.
+	// Names are only as fine as a second, so a file takes the first second that is
+	// free. Files never change, so a repeat passes the same taken names and finds its own.
+	hubName, partition := path.Dir(batch.Stream), path.Base(batch.Stream)
 	for at := batch.File.Time.Std(); ; at = at.Add(time.Second) {
-		name, err := c.config.Path.Fill(at, c.config.Namespace, path.Dir(batch.Stream), path.Base(batch.Stream))
+		name, err := c.config.Path.Fill(at, c.config.Namespace, hubName, partition)
 		if err != nil {
 			return err
 		}
-		if err := c.container.Create(ctx, name+".avro", file); !errors.Is(err, store.ErrExists) {
-			return classify(err)
-		}
-		if found, err := c.container.Get(ctx, name+".avro"); err != nil || bytes.HasSuffix(found, marker[:]) {
+		ours, err := c.claim(ctx, name+".avro", file, marker)
+		if ours || err != nil {
 			return classify(err)
 		}
 	}
 }
 
-func encodeCapture(rows []sink.Row, marker [16]byte) ([]byte, error) {
-	var file bytes.Buffer
-	size := 1024
-	for i := range rows {
-		size += len(rows[i].Data) + 64
+// claim creates the file unless the name is taken. It reports whether the name then holds our file.
+func (c *Capture) claim(ctx context.Context, name string, file []byte, marker [16]byte) (ours bool, _ error) {
+	err := c.container.Create(ctx, name, file)
+	if !errors.Is(err, store.ErrExists) {
+		return err == nil, err
 	}
-	file.Grow(size)
-	encoder, err := ocf.NewEncoderWithSchema(captureSchema(), &file, ocf.WithSyncBlock(marker),
-		ocf.WithSchemaMarshaler(func(avro.Schema) ([]byte, error) { return []byte(captureSchemaText), nil }))
-	if err != nil {
-		return nil, err
-	}
-	captured := capturedEvent{System: map[string]any{}, Properties: map[string]any{}}
-	for i := range rows {
-		event, err := stream.ParseEvent(rows[i].Data)
-		if err != nil {
-			return nil, err
-		}
-		enqueued := event.Enqueued.Std()
-		captured.Sequence, captured.Offset, captured.Body = event.Sequence, event.Offset, &event.Body
-		captured.Enqueued = enqueued.Format("1/2/2006 3:04:05 PM")
-		setProperties(captured.Properties, event.Properties)
-		setProperties(captured.System, event.System)
-		captured.System["x-opt-enqueued-time"] = enqueued.UnixMilli()
-		if event.PartitionKey != "" {
-			captured.System["x-opt-partition-key"] = event.PartitionKey
-		}
-		if err := encoder.Encode(&captured); err != nil {
-			return nil, fmt.Errorf("capture event %d: %w", event.Sequence, err)
-		}
-	}
-	err = encoder.Close()
-	return file.Bytes(), err
-}
-
-// setProperties fills a map from a JSON object. Capture's union has no boolean.
-func setProperties(properties map[string]any, object []byte) {
-	clear(properties)
-	for name, property := range hub.PropertyMap(object) {
-		if b, isBool := property.(bool); isBool {
-			property = strconv.FormatBool(b)
-		}
-		properties[name] = property
-	}
+	found, err := c.container.Get(ctx, name)
+	return bytes.HasSuffix(found, marker[:]), err
 }

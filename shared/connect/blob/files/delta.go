@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"sluice/shared/format/parquetfmt"
+	"sluice/shared/format/table"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/store"
 )
@@ -27,48 +29,62 @@ type Delta struct {
 
 // Write implements [sink.Sink].
 func (d *Delta) Write(ctx context.Context, batch *sink.Batch) error {
-	sheets, err := d.sort(ctx, batch)
-	rows := sheets[d.log.folder]
-	if err != nil || rows == nil {
+	sheets, err := d.groupByFolder(ctx, batch)
+	sheet := sheets[d.log.folder]
+	if err != nil || sheet == nil {
 		return err
 	}
+	txn := transaction{
+		AppID:       "sluice/" + d.config.Output + "/" + batch.Stream,
+		Version:     batch.File.Number,
+		LastUpdated: batch.File.Time.Std().UnixMilli(),
+	}
+
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	txn := transaction{AppID: "sluice/" + d.config.Output + "/" + batch.Stream, Version: batch.File.Number, LastUpdated: batch.File.Time.Std().UnixMilli()}
 	var file *addedFile
 	for range commitTries {
-		if err := d.refresh(ctx); err != nil || d.log.covers(txn) {
+		if err := d.refresh(ctx); err != nil {
 			return err
+		}
+		if d.log.covers(txn) {
+			return nil
 		}
 		schema, err := d.log.schema()
 		if err != nil {
 			return err
 		}
-		before := len(schema.Fields)
-		g := schema.route(rows)
-		// Another writer can change the schema, and with it what our file must hold.
-		if name := d.dataFileName(batch, g.columns); file == nil || file.Path != name {
-			file, err = d.addFile(ctx, name, g, len(rows.rows))
+		fieldsBefore := len(schema.Fields)
+		grid := schema.fit(sheet)
+
+		// Between two tries another writer can change the schema, and with it what our file must hold.
+		name := d.dataFileName(batch, grid.Columns)
+		if file == nil || file.Path != name {
+			file, err = d.addFile(ctx, name, grid, len(sheet.Rows()))
 			if err != nil {
 				return err
 			}
 		}
-		actions := []action{{Add: file}, {Txn: &txn}}
-		if len(schema.Fields) > before {
-			actions = append(d.log.evolve(schema), actions...)
+
+		var actions []action
+		if len(schema.Fields) > fieldsBefore {
+			actions = d.log.evolve(schema)
 		}
-		if err := d.log.commit(ctx, actions); !errors.Is(err, store.ErrExists) {
+		actions = append(actions, action{Add: file}, action{Txn: &txn})
+		err = d.log.commit(ctx, actions)
+		if !errors.Is(err, store.ErrExists) {
 			return classify(err)
 		}
 	}
-	return fmt.Errorf("the Delta table %s is too busy: other writers won %d commits in a row", d.log.folder, commitTries)
+	return fmt.Errorf("the Delta table %s is too busy: other writers won %d commits in a row",
+		d.log.folder, commitTries)
 }
 
 // Check implements [sink.Sink].
 func (d *Delta) Check(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return cmp.Or(d.admit(), d.refresh(ctx))
+	return cmp.Or(d.checkSelection(), d.refresh(ctx))
 }
 
 func (d *Delta) refresh(ctx context.Context) error {
@@ -78,23 +94,35 @@ func (d *Delta) refresh(ctx context.Context) error {
 	return d.log.writable()
 }
 
-func (d *Delta) dataFileName(batch *sink.Batch, columns []column) string {
-	return "part-" + d.fileName(batch, d.log.folder) + "_" + sink.StableID(fmt.Sprint(columns))[:8] + ".snappy.parquet"
+// dataFileName depends on the columns too, so that a file is never reused under another schema.
+func (d *Delta) dataFileName(batch *sink.Batch, columns []table.Column) string {
+	columnsID := sink.StableID(fmt.Sprint(columns))[:8]
+	return "part-" + d.fileName(batch, d.log.folder) + "_" + columnsID + ".snappy.parquet"
 }
 
-func (d *Delta) addFile(ctx context.Context, name string, g grid, count int) (*addedFile, error) {
-	data, err := writeParquet(g)
+// addFile stores a data file, and returns what the log must say of it.
+func (d *Delta) addFile(ctx context.Context, name string, grid table.Grid, rows int) (*addedFile, error) {
+	data, err := parquetfmt.EncodeGrid(grid)
 	if err != nil {
 		return nil, err
 	}
-	err = d.container.Create(ctx, path.Join(d.log.folder, name), data)
+	fullName := path.Join(d.log.folder, name)
+	err = d.container.Create(ctx, fullName, data)
 	if errors.Is(err, store.ErrExists) {
-		data, err = d.container.Get(ctx, path.Join(d.log.folder, name)) // readers find the footer by the size in the log
+		// Readers find the footer by the size in the log, so it must be the stored file's.
+		data, err = d.container.Get(ctx, fullName)
+	}
+	if err != nil {
+		return nil, classify(err)
 	}
 	return &addedFile{
-		Path: name, PartitionValues: map[string]string{}, Size: len(data), ModificationTime: time.Now().UnixMilli(),
-		DataChange: true, Stats: fmt.Sprintf(`{"numRecords":%d}`, count),
-	}, classify(err)
+		Path:             name,
+		PartitionValues:  map[string]string{},
+		Size:             len(data),
+		ModificationTime: time.Now().UnixMilli(),
+		DataChange:       true,
+		Stats:            fmt.Sprintf(`{"numRecords":%d}`, rows),
+	}, nil
 }
 
 // Read implements [sink.Reader], for a table whose log still has all its commits.

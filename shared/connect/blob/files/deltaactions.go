@@ -12,6 +12,9 @@ type action struct {
 	Txn        *transaction `json:"txn,omitempty"`
 }
 
+// isFileAction reports whether the action adds or removes a data file.
+func (a action) isFileAction() bool { return a.Add != nil || a.Remove != nil }
+
 type commitInfo struct {
 	Timestamp     int64          `json:"timestamp"`
 	Operation     string         `json:"operation"`
@@ -70,15 +73,16 @@ func (s *tableState) apply(actions []action) {
 		s.Txns = map[string]transaction{}
 	}
 	for _, a := range actions {
-		s.Protocol, s.Metadata = cmp.Or(a.Protocol, s.Protocol), cmp.Or(a.Metadata, s.Metadata)
+		s.Protocol = cmp.Or(a.Protocol, s.Protocol)
+		s.Metadata = cmp.Or(a.Metadata, s.Metadata)
 		if a.Txn != nil {
 			s.Txns[a.Txn.AppID] = *a.Txn
 		}
 	}
 }
 
-// covers reports whether a file is in the table. A number that was used, with a
-// later time, means that the job's state was reset.
+// covers reports whether a transaction's file is in the table already. If its
+// number was used but its time is later, the job's state was reset and the file is new.
 func (s *tableState) covers(txn transaction) bool {
 	last, known := s.Txns[txn.AppID]
 	return known && txn.Version <= last.Version && txn.LastUpdated <= last.LastUpdated

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"path"
 	"regexp"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/parquet-go/parquet-go"
 
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/store"
@@ -31,8 +29,8 @@ type deltaLog struct {
 	listed time.Time
 }
 
-// relistAfter is far less than any log's retention. So a version that is
-// missing has not been written yet, rather than cleaned up.
+// relistAfter is far less than any log's retention. So, this soon after a
+// listing, a missing version has not been written yet, rather than cleaned up.
 const relistAfter = time.Hour
 
 var logFile = regexp.MustCompile(`^(\d{20})\.(json|checkpoint(\.\d{10}\.\d{10})?\.parquet)$`)
@@ -41,17 +39,25 @@ func (l *deltaLog) name(version int64) string {
 	return fmt.Sprintf("%s/_delta_log/%020d.json", l.folder, version)
 }
 
-func (l *deltaLog) read(ctx context.Context, version int64) (actions []action, _ error) {
+// read returns the actions of one commit, or store.ErrNotFound.
+func (l *deltaLog) read(ctx context.Context, version int64) ([]action, error) {
 	data, err := l.container.Get(ctx, l.name(version))
-	for decoder := json.NewDecoder(bytes.NewReader(data)); err == nil && decoder.More(); {
-		actions = append(actions, action{})
-		if err = decoder.Decode(&actions[len(actions)-1]); err != nil {
-			err = sink.Setupf("%s is damaged: %w", l.name(version), err)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return actions, err
+	var actions []action
+	lines := json.NewDecoder(bytes.NewReader(data))
+	for lines.More() {
+		var a action
+		if err := lines.Decode(&a); err != nil {
+			return nil, sink.Setupf("%s is damaged: %w", l.name(version), err)
+		}
+		actions = append(actions, a)
+	}
+	return actions, nil
 }
 
+// refresh reads on to the newest commit.
 func (l *deltaLog) refresh(ctx context.Context) error {
 	if time.Since(l.listed) > relistAfter {
 		if err := l.load(ctx); err != nil {
@@ -70,27 +76,18 @@ func (l *deltaLog) refresh(ctx context.Context) error {
 	}
 }
 
-// load reads back from the newest commit to one of ours, a checkpoint or the first.
+// load finds the table's state afresh. It reads back from the newest commit until
+// it meets a checkpoint, a commit of ours (which holds the state), or the first.
 func (l *deltaLog) load(ctx context.Context) error {
-	names, err := l.container.List(ctx, l.folder+"/_delta_log/")
+	newest, checkpoints, err := l.list(ctx)
 	if err != nil {
 		return err
 	}
-	newest, checkpoints := int64(-1), map[int64][]string{}
-	for _, name := range names {
-		if parts := logFile.FindStringSubmatch(path.Base(name)); parts != nil && path.Base(path.Dir(name)) == "_delta_log" {
-			version, _ := strconv.ParseInt(parts[1], 10, 64)
-			newest = max(newest, version)
-			if parts[2] != "json" {
-				checkpoints[version] = append(checkpoints[version], name)
-			}
-		}
-	}
 	var state tableState
-	var later [][]action
+	var laterCommits [][]action // from the newest back
 	for version := newest; version >= 0 && state.Metadata == nil; version-- {
-		if parts := checkpoints[version]; isWhole(parts) {
-			state, err = l.readCheckpoint(ctx, parts)
+		if checkpoints[version].isWhole() {
+			state, err = l.readCheckpoint(ctx, checkpoints[version])
 			if err != nil {
 				return err
 			}
@@ -103,45 +100,50 @@ func (l *deltaLog) load(ctx context.Context) error {
 		if len(actions) > 0 && actions[0].CommitInfo != nil && actions[0].CommitInfo.State != nil {
 			state = *actions[0].CommitInfo.State
 		}
-		later = append(later, slices.DeleteFunc(actions, func(a action) bool { return a.Add != nil || a.Remove != nil }))
+		laterCommits = append(laterCommits, slices.DeleteFunc(actions, action.isFileAction))
 	}
-	for _, actions := range slices.Backward(later) {
+	for _, actions := range slices.Backward(laterCommits) {
 		state.apply(actions)
 	}
-	l.tableState, l.next, l.listed = state, newest+1, time.Now()
+	l.tableState = state
+	l.next = newest + 1
+	l.listed = time.Now()
 	return nil
 }
 
-// isWhole reports whether a checkpoint has all its parts.
-func isWhole(parts []string) bool {
-	suffix := fmt.Sprintf(".%010d.parquet", len(parts))
-	return len(parts) > 0 && (parts[0][len(parts[0])-len(suffix):] == suffix || path.Ext(parts[0][:len(parts[0])-len(".parquet")]) == ".checkpoint")
-}
-
-func (l *deltaLog) readCheckpoint(ctx context.Context, parts []string) (state tableState, _ error) {
-	type row struct {
-		Protocol *protocol    `parquet:"protocol,optional"`
-		Metadata *metadata    `parquet:"metaData,optional"`
-		Txn      *transaction `parquet:"txn,optional"`
+// list returns the newest version, or -1 for a new table, and the checkpoints by their versions.
+func (l *deltaLog) list(ctx context.Context) (newest int64, _ map[int64]checkpoint, _ error) {
+	names, err := l.container.List(ctx, l.folder+"/_delta_log/")
+	if err != nil {
+		return 0, nil, err
 	}
-	for _, name := range parts {
-		data, err := l.container.Get(ctx, name)
-		if err != nil {
-			return state, err
+	newest = -1
+	checkpoints := map[int64]checkpoint{}
+	for _, name := range names {
+		match := logFile.FindStringSubmatch(path.Base(name))
+		inSubfolder := path.Base(path.Dir(name)) != "_delta_log"
+		if match == nil || inSubfolder {
+			continue
 		}
-		rows, err := parquet.Read[row](bytes.NewReader(data), int64(len(data)))
-		if err != nil && !errors.Is(err, io.EOF) {
-			return state, sink.Setupf("read %s: %w", name, err)
-		}
-		for _, r := range rows {
-			state.apply([]action{{Protocol: r.Protocol, Metadata: r.Metadata, Txn: r.Txn}})
+		version, _ := strconv.ParseInt(match[1], 10, 64)
+		newest = max(newest, version)
+		if extension := match[2]; extension != "json" {
+			checkpoints[version] = append(checkpoints[version], name)
 		}
 	}
-	return state, nil
+	return newest, checkpoints, nil
 }
 
 // harmlessFeatures ask nothing of a writer that only appends.
-var harmlessFeatures = []string{"appendOnly", "invariants", "changeDataFeed", "deletionVectors", "domainMetadata", "timestampNtz", "vacuumProtocolCheck"}
+var harmlessFeatures = []string{
+	"appendOnly", "invariants", "changeDataFeed", "deletionVectors", "domainMetadata", "timestampNtz",
+	"vacuumProtocolCheck",
+}
+
+const (
+	ourWriterVersion      = 2
+	featuresWriterVersion = 7 // a table of this version lists what it needs in WriterFeatures
+)
 
 // writable refuses a table with rules that our files could break.
 func (l *deltaLog) writable() error {
@@ -149,7 +151,8 @@ func (l *deltaLog) writable() error {
 		return nil
 	}
 	refuse := func(what string) error {
-		return sink.Setupf("the Delta table %s has %s, which Sluice cannot write; give the output a folder of its own", l.folder, what)
+		const advice = "give the output a folder of its own"
+		return sink.Setupf("the Delta table %s has %s, which Sluice cannot write; %s", l.folder, what, advice)
 	}
 	for _, feature := range l.Protocol.WriterFeatures {
 		if !slices.Contains(harmlessFeatures, feature) {
@@ -157,14 +160,15 @@ func (l *deltaLog) writable() error {
 		}
 	}
 	schema, err := l.schema()
-	switch version := l.Protocol.MinWriterVersion; {
-	case err != nil:
+	if err != nil {
 		return err
-	case version > 2 && version != 7:
+	}
+	switch version := l.Protocol.MinWriterVersion; {
+	case version > ourWriterVersion && version != featuresWriterVersion:
 		return refuse(fmt.Sprint("writer version ", version))
 	case len(l.Metadata.PartitionColumns) > 0:
 		return refuse("partition columns")
-	case slices.ContainsFunc(schema.Fields, func(f deltaField) bool { return !f.Nullable || bytes.Contains(f.Metadata, []byte("delta.invariants")) }):
+	case slices.ContainsFunc(schema.Fields, deltaField.hasConstraint):
 		return refuse("a NOT NULL column or an invariant")
 	}
 	return nil
@@ -184,13 +188,15 @@ func (l *deltaLog) evolve(schema *deltaSchema) (actions []action) {
 	if l.Metadata != nil {
 		m = *l.Metadata
 	} else {
-		actions = []action{{Protocol: &protocol{MinReaderVersion: 1, MinWriterVersion: 2}}}
+		actions = []action{{Protocol: &protocol{MinReaderVersion: 1, MinWriterVersion: ourWriterVersion}}}
 	}
 	if m.Configuration == nil {
 		m.Configuration = map[string]string{}
 	}
 	text, _ := json.Marshal(schema) // it came from JSON
-	m.Schema, m.Format.Provider, m.PartitionColumns = string(text), "parquet", []string{}
+	m.Schema = string(text)
+	m.Format.Provider = "parquet"
+	m.PartitionColumns = []string{}
 	return append(actions, action{Metadata: &m})
 }
 
@@ -199,7 +205,14 @@ func (l *deltaLog) commit(ctx context.Context, actions []action) error {
 	after := l.tableState
 	after.Txns = maps.Clone(after.Txns)
 	after.apply(actions)
-	info := &commitInfo{time.Now().UnixMilli(), "WRITE", map[string]any{"mode": "Append"}, true, "Sluice", &after}
+	info := &commitInfo{
+		Timestamp:     time.Now().UnixMilli(),
+		Operation:     "WRITE",
+		Parameters:    map[string]any{"mode": "Append"},
+		IsBlindAppend: true,
+		Engine:        "Sluice",
+		State:         &after,
+	}
 	var lines bytes.Buffer
 	for _, a := range append([]action{{CommitInfo: info}}, actions...) {
 		if err := json.NewEncoder(&lines).Encode(a); err != nil {

@@ -1,12 +1,14 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
 
+	"sluice/shared/format/table"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 )
@@ -23,94 +25,126 @@ type deltaField struct {
 	Metadata json.RawMessage `json:"metadata"`
 }
 
-var notInDeltaName = regexp.MustCompile(`[ ,;{}()\n\t=]`)
-
-func deltaName(name string) string {
-	return cmp.Or(notInDeltaName.ReplaceAllString(strings.TrimSpace(name), "_"), "_")
+// hasConstraint reports whether the table has a rule for the field's values.
+func (f deltaField) hasConstraint() bool {
+	return !f.Nullable || bytes.Contains(f.Metadata, []byte("delta.invariants"))
 }
 
-// column returns the table's column of a name. It adds one of kind k if there is none.
-func (s *deltaSchema) column(name string, k kind) column {
-	i := slices.IndexFunc(s.Fields, func(f deltaField) bool { return value.SameName(f.Name, name) })
-	if i < 0 {
-		i, s.Fields = len(s.Fields), append(s.Fields, deltaField{name, string(k), true, json.RawMessage("{}")})
+var illegalInDeltaName = regexp.MustCompile(`[ ,;{}()\n\t=]`)
+
+func legalDeltaName(name string) string {
+	name = illegalInDeltaName.ReplaceAllString(strings.TrimSpace(name), "_")
+	return cmp.Or(name, "_")
+}
+
+// ensureColumn returns the table's column of a name. If there is none, it adds one of the given kind.
+func (s *deltaSchema) ensureColumn(name string, kind table.Kind) table.Column {
+	for _, field := range s.Fields {
+		if value.SameName(field.Name, name) {
+			typeName, _ := field.Type.(string) // a nested type has no name, and holds none of our values
+			return table.Column{Name: field.Name, Kind: table.Kind(typeName)}
+		}
 	}
-	named, _ := s.Fields[i].Type.(string)
-	return column{name: s.Fields[i].Name, kind: kind(named)}
+	added := deltaField{Name: name, Type: string(kind), Nullable: true, Metadata: json.RawMessage("{}")}
+	s.Fields = append(s.Fields, added)
+	return table.Column{Name: name, Kind: kind}
 }
 
 // A router puts the values of a sheet in a table's columns. A column's type
-// cannot change, so a value that it cannot hold goes to a neighbour named for
-// the value's type, such as price__string.
+// cannot change, so a value that it cannot hold goes to an overflow column
+// named for the value's type, such as price__string.
 type router struct {
 	schema *deltaSchema
-	names  []string // of the sheet's columns, in the table
-	own    []column // the table's column for each of them
-	used   []column // those that the file has
-	places map[slot]int
+	source table.Grid
+	names  []string       // for each column of the source, its legal name
+	own    []table.Column // for each column of the source, the table's column of that name
+
+	used    []table.Column // the columns of the file
+	indexes map[route]int  // into used
 }
 
-// A slot is a column of the sheet, and the kind of its neighbour or kindNone.
-type slot struct {
-	source    int
-	neighbour kind
+// A route leads from a column of the source to a column of the table.
+type route struct {
+	source   int
+	overflow table.Kind // Unknown for the source's own column
 }
 
-// route returns the rows in the table's columns, and adds those that it lacks.
-func (s *deltaSchema) route(rows *sheet) grid {
-	source := rows.grid()
-	r := router{schema: s, names: legalNames(source.columns, deltaName), places: map[slot]int{}}
-	r.own = make([]column, len(r.names))
-	for i, c := range source.columns {
-		if c.kind != kindNone { // NULLs say nothing of its type yet
-			r.own[i] = s.column(r.names[i], c.kind)
+// fit returns the rows in the table's columns, and adds to the schema those that it lacks.
+func (s *deltaSchema) fit(sheet *table.Sheet) table.Grid {
+	source := sheet.Grid()
+	r := router{
+		schema:  s,
+		source:  source,
+		names:   table.LegalNames(source.Columns, legalDeltaName),
+		own:     make([]table.Column, len(source.Columns)),
+		indexes: map[route]int{},
+	}
+	for i, column := range source.Columns {
+		if column.Kind != table.Unknown { // a column of NULLs waits until a value shows its type
+			r.own[i] = s.ensureColumn(r.names[i], column.Kind)
 		}
 	}
-	for cells := range source.each {
+
+	// A first pass over the rows finds all the columns that the file needs.
+	for cells := range source.Rows {
 		for i, v := range cells {
 			if !v.IsNull() {
-				r.place(i, v)
+				r.indexFor(i, v)
 			}
 		}
 	}
 	if len(r.used) == 0 { // Parquet needs a column
-		r.place(0, value.Text(""))
+		r.indexFor(0, value.Text(""))
 	}
-	return grid{r.used, func(yield func([]value.Value) bool) {
-		routed := make([]value.Value, len(r.used))
-		for cells := range source.each {
-			clear(routed)
-			for i, v := range cells {
-				if !v.IsNull() {
-					routed[r.place(i, v)] = v
-				}
-			}
-			if !yield(routed) {
-				return
-			}
-		}
-	}}
+	return table.Grid{Columns: r.used, Rows: r.yieldRouted}
 }
 
-func (r *router) place(source int, v value.Value) int {
-	key, target := slot{source: source}, r.own[source]
-	if !target.kind.holds(v) {
-		key.neighbour = kindOf(v)
+func (r *router) yieldRouted(yield func([]value.Value) bool) {
+	routed := make([]value.Value, len(r.used))
+	for cells := range r.source.Rows {
+		clear(routed)
+		for i, v := range cells {
+			if !v.IsNull() {
+				routed[r.indexFor(i, v)] = v
+			}
+		}
+		if !yield(routed) {
+			return
+		}
 	}
-	place, known := r.places[key]
-	if known {
-		return place
+}
+
+// indexFor returns the file's column for a value from a column of the source, and adds it if it is new.
+func (r *router) indexFor(source int, v value.Value) int {
+	key := route{source: source}
+	if !r.own[source].Kind.Holds(v) {
+		key.overflow = table.KindOf(v)
 	}
-	for name := r.names[source]; key.neighbour != kindNone; {
-		name += "__" + string(key.neighbour)
-		if sink.IndexOf(r.names, name) >= 0 || slices.ContainsFunc(r.used, func(c column) bool { return value.SameName(c.name, name) }) {
+	if index, known := r.indexes[key]; known {
+		return index
+	}
+	target := r.own[source]
+	if key.overflow != table.Unknown {
+		target = r.overflowColumn(r.names[source], key.overflow)
+	}
+	index := len(r.used)
+	r.indexes[key] = index
+	r.used = append(r.used, target)
+	return index
+}
+
+// overflowColumn adds the kind to the name until the name is free, or is that of a column of this kind.
+func (r *router) overflowColumn(name string, kind table.Kind) table.Column {
+	for {
+		name += "__" + string(kind)
+		inSource := sink.IndexOf(r.names, name) >= 0
+		inFile := slices.ContainsFunc(r.used, func(c table.Column) bool { return value.SameName(c.Name, name) })
+		if inSource || inFile {
 			continue
 		}
-		target = r.schema.column(name, key.neighbour)
-		if target.kind == key.neighbour {
-			break
+		column := r.schema.ensureColumn(name, kind)
+		if column.Kind == kind {
+			return column
 		}
 	}
-	r.places[key], r.used = len(r.used), append(r.used, target)
-	return len(r.used) - 1
 }

@@ -1,16 +1,14 @@
 // Package files writes rows and raw events as files in a blob container.
 //
 // A container is a [store.Store], so Blob Storage, Data Lake and the embedded
-// folder share all of this code, and every visible file is whole. Start at
-// [New] or [NewCapture].
+// folder share all of this code, and every visible file is whole. Package format
+// makes the bytes. Start at [New] or [NewCapture].
 package files
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"strconv"
 	"strings"
@@ -20,7 +18,7 @@ import (
 
 	"sluice/shared/connect/blob/blobpath"
 	"sluice/shared/format"
-	"sluice/shared/query/shape"
+	"sluice/shared/format/codec"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/store"
 )
@@ -41,42 +39,32 @@ type Config struct {
 	MaxRows, MaxBytes int
 }
 
-// A fileFormat is one kind of file.
-type fileFormat struct {
-	extension string
-	hasSchema bool
-	encode    func(c *Config, s *sheet) ([]byte, error)
-	decode    func(c *Config, file []byte, yield func(row []byte) error) error
-}
-
-var formats = map[string]fileFormat{
-	"json":       {".json", false, encodeLines, decodeLines},
-	"json-array": {".json", false, encodeArray, decodeArray},
-	"csv":        {".csv", true, encodeCSV, decodeCSV},
-	"avro":       {".avro", true, encodeAvro, decodeAs(format.Avro)},
-	"parquet":    {".parquet", true, encodeParquet, decodeAs(format.Parquet)},
-	"delta":      {".parquet", true, encodeParquet, decodeAs(format.Parquet)},
-}
-
 // Sink implements [sink.Sink] and [sink.Reader].
 type Sink struct {
 	container store.Store
 	config    Config
-	format    fileFormat
+	writer    codec.Writer
 	declared  *sink.Table // nil if no columns are declared
 	tag       string      // starts the name of each of this output's files
 }
 
 // New returns the sink of one output.
 func New(container store.Store, config Config) (sink.Sink, error) {
-	s := &Sink{container: container, config: config, format: formats[config.Format], tag: sink.StableID(config.Output)[:8] + "_"}
+	isDelta := config.Format == "delta"
+	fileFormat := config.Format
+	if isDelta {
+		fileFormat = string(format.Parquet)
+	}
+	writer, found := format.WriterFor(fileFormat)
+	if !found {
+		return nil, fmt.Errorf("unknown format %q", config.Format)
+	}
+
+	s := &Sink{container: container, config: config, writer: writer, tag: sink.StableID(config.Output)[:8] + "_"}
 	if len(config.Columns) > 0 {
 		s.declared = sink.NewTable(config.Output, config.Columns)
 	}
-	if s.format.encode == nil {
-		return nil, fmt.Errorf("unknown format %q", config.Format)
-	}
-	if config.Format == "delta" {
+	if isDelta {
 		return &Delta{Sink: s, log: deltaLog{container: container, folder: config.Path.Prefix()}}, nil
 	}
 	return s, nil
@@ -84,7 +72,12 @@ func New(container store.Store, config Config) (sink.Sink, error) {
 
 // Traits implements [sink.Sink].
 func (s *Sink) Traits() sink.Traits {
-	return sink.Traits{Delivery: sink.Files, Window: s.config.Window, MaxRows: s.config.MaxRows, MaxBytes: s.config.MaxBytes}
+	return sink.Traits{
+		Delivery: sink.Files,
+		Window:   s.config.Window,
+		MaxRows:  s.config.MaxRows,
+		MaxBytes: s.config.MaxBytes,
+	}
 }
 
 // Close implements [sink.Sink].
@@ -92,25 +85,14 @@ func (*Sink) Close() error { return nil }
 
 // Check implements [sink.Sink].
 func (s *Sink) Check(ctx context.Context) error {
-	if err := s.admit(); err != nil {
+	if err := s.checkSelection(); err != nil {
 		return err
 	}
 	return probe(ctx, s.container)
 }
 
-func probe(ctx context.Context, container store.Store) error {
-	_, err := container.List(ctx, "sluice-check/")
-	return classify(err)
-}
-
-func classify(err error) error {
-	if errors.Is(err, store.ErrSetup) {
-		return sink.Setupf("%w", err)
-	}
-	return err
-}
-
-func (s *Sink) admit() error {
+// checkSelection refuses a query whose columns cannot suit the declared ones, or the path.
+func (s *Sink) checkSelection() error {
 	if s.declared != nil {
 		if err := s.declared.Admit(s.config.Selected); err != nil {
 			return err
@@ -119,86 +101,66 @@ func (s *Sink) admit() error {
 	return s.config.Selected.Require("part of the path", s.config.Path.Fields...)
 }
 
+// probe tests that the container can be reached, and writes nothing.
+func probe(ctx context.Context, container store.Store) error {
+	_, err := container.List(ctx, "sluice-check/")
+	return classify(err)
+}
+
+// classify turns a store's fault of setup into a sink's.
+func classify(err error) error {
+	if errors.Is(err, store.ErrSetup) {
+		return sink.Setupf("%w", err)
+	}
+	return err
+}
+
 // Write implements [sink.Sink].
 func (s *Sink) Write(ctx context.Context, batch *sink.Batch) error {
-	folders, err := s.sort(ctx, batch)
-	if err != nil || len(folders) == 0 {
+	sheets, err := s.groupByFolder(ctx, batch)
+	if err != nil {
 		return err
 	}
-	work, ctx := errgroup.WithContext(ctx)
-	work.SetLimit(parallelFiles)
-	for folder, rows := range folders {
-		work.Go(func() error {
-			data, err := s.format.encode(&s.config, rows)
+	uploads, ctx := errgroup.WithContext(ctx)
+	uploads.SetLimit(parallelFiles)
+	for folder, sheet := range sheets {
+		uploads.Go(func() error {
+			data, err := s.writer.Encode(sheet, s.codecOptions())
 			if err != nil {
 				return err
 			}
-			return s.create(ctx, path.Join(folder, s.fileName(batch, folder)+s.format.extension), data)
+			name := s.fileName(batch, folder) + s.writer.Extension
+			return s.create(ctx, path.Join(folder, name), data)
 		})
 	}
-	return work.Wait()
+	return uploads.Wait()
 }
 
-// create takes a file that exists for its own: the name stands for the rows.
+func (s *Sink) codecOptions() codec.Options { return codec.Options{Delimiter: s.config.Delimiter} }
+
+// create succeeds if the file exists already. The name stands for the rows, so an earlier try wrote it.
 func (s *Sink) create(ctx context.Context, name string, data []byte) error {
-	if err := s.container.Create(ctx, name, data); !errors.Is(err, store.ErrExists) {
-		return classify(err)
+	err := s.container.Create(ctx, name, data)
+	if errors.Is(err, store.ErrExists) {
+		return nil
 	}
-	return nil
+	return classify(err)
 }
 
-// fileName differs from folder to folder, since some file systems take EN and en for one.
+// fileName differs from folder to folder, since some file systems take the folders EN and en for one.
 func (s *Sink) fileName(batch *sink.Batch, folder string) string {
-	return s.tag + batch.File.Time.Std().Format("20060102T150405Z") + fmt.Sprintf("_%06d_", batch.File.Number) + sink.StableID(identity(batch), folder)[:16]
+	opened := batch.File.Time.Std().Format("20060102T150405Z")
+	id := sink.StableID(identity(batch), folder)[:16]
+	return fmt.Sprintf("%s%s_%06d_%s", s.tag, opened, batch.File.Number, id)
 }
 
 // identity stands for a file's rows. A name that has it cannot be taken for
 // another file's, even after the job's state is reset and numbers start again.
 func identity(batch *sink.Batch) string {
 	first, last := &batch.Rows[0], &batch.Rows[len(batch.Rows)-1]
-	return sink.StableID(batch.Stream, first.Origin.Stamp(), last.Origin.Stamp(), fmt.Sprint(first.At, last.At), strconv.Itoa(len(batch.Rows)))
-}
-
-// sort checks the rows, rejects those that it must, and returns the rest by folder.
-func (s *Sink) sort(ctx context.Context, batch *sink.Batch) (map[string]*sheet, error) {
-	if err := s.admit(); err != nil {
-		return nil, err
-	}
-	folders := map[string]*sheet{}
-	var rejections []sink.Rejection
-	for i := range batch.Rows {
-		folder, data, err := s.place(&batch.Rows[i])
-		rows := folders[folder]
-		if rows == nil {
-			rows = newSheet(&s.config)
-		}
-		if err == nil && s.format.hasSchema {
-			err = rows.learn(data)
-		}
-		if err != nil {
-			rejections = append(rejections, sink.Rejection{Index: i, Reason: err.Error()})
-			continue
-		}
-		rows.rows, folders[folder] = append(rows.rows, data), rows
-	}
-	return folders, batch.Report(ctx, rejections)
-}
-
-func (s *Sink) place(row *sink.Row) (folder string, data []byte, err error) {
-	var values []string
-	for _, field := range s.config.Path.Fields {
-		text, err := sink.KeyText(field, row.Record().Field(field))
-		if err != nil {
-			return "", nil, err
-		}
-		values = append(values, text)
-	}
-	folder, err = s.config.Path.Fill(row.Time.Std(), values...)
-	data = row.Data
-	if err == nil && s.declared != nil {
-		data, err = s.declared.Reshape(row)
-	}
-	return folder, data, err
+	positions := fmt.Sprint(first.At, last.At)
+	count := strconv.Itoa(len(batch.Rows))
+	return sink.StableID(batch.Stream, first.Origin.Stamp(), last.Origin.Stamp(), positions, count)
 }
 
 // Read implements [sink.Reader].
@@ -208,10 +170,12 @@ func (s *Sink) Read(ctx context.Context, yield func(row []byte) error) error {
 		return err
 	}
 	for _, name := range names {
-		if strings.HasPrefix(path.Base(name), s.tag) && strings.HasSuffix(name, s.format.extension) {
-			if err := s.readFile(ctx, name, yield); err != nil {
-				return err
-			}
+		ours := strings.HasPrefix(path.Base(name), s.tag) && strings.HasSuffix(name, s.writer.Extension)
+		if !ours {
+			continue
+		}
+		if err := s.readFile(ctx, name, yield); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -220,28 +184,10 @@ func (s *Sink) Read(ctx context.Context, yield func(row []byte) error) error {
 func (s *Sink) readFile(ctx context.Context, name string, yield func(row []byte) error) error {
 	file, err := s.container.Get(ctx, name)
 	if err == nil {
-		err = s.format.decode(&s.config, file, yield)
+		err = s.writer.Decode(file, s.codecOptions(), yield)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
-}
-
-func decodeAs(as format.Format) func(*Config, []byte, func([]byte) error) error {
-	return func(_ *Config, file []byte, yield func([]byte) error) error {
-		reader := format.NewReader(bytes.NewReader(file), new(shape.Shape), format.Options{Format: as})
-		for {
-			slots, err := reader.Next()
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			if err == nil {
-				err = yield(slots[shape.WholeSlot].AppendJSON(nil))
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
 }

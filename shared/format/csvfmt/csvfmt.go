@@ -1,0 +1,53 @@
+// Package csvfmt reads and writes CSV with a header.
+//
+// Every value is read as a string, as in ASA, and an empty one is NULL. The
+// delimiter, and any title above the header, are found from the first rows.
+// Start at [Codec].
+package csvfmt
+
+import (
+	"bytes"
+	"errors"
+
+	"sluice/shared/format/codec"
+)
+
+// Name is the format as a user writes it.
+const Name = "csv"
+
+// Codec is the format's entry in package format.
+var Codec = &codec.Codec{
+	Name:              Name,
+	Extensions:        []string{".csv", ".tsv", ".psv"},
+	StartsWithAnyText: true,
+	TakesJSON:         true,
+	Resembles:         resembles,
+	Split:             split,
+	NewConverter:      newConverter,
+	Writers: map[string]codec.Writer{
+		Name: {Extension: ".csv", HasColumns: true, Encode: encode, Decode: decode},
+	},
+}
+
+// resembles reports whether some delimiter splits several rows alike.
+func resembles(head []byte) bool { return findDialect(head, 0).agreeingRows > 1 }
+
+func split(file codec.File) (codec.Splitter, error) {
+	d := findDialect(file.Head, file.Options.Delimiter)
+	return codec.SplitRecords(newReader(file.Content, d)), nil
+}
+
+var errNoRows = errors.New("the body has no rows below its header; each CSV body must start with the column names")
+
+func newConverter(o codec.Options) codec.Converter {
+	return func(dst, body []byte) ([]byte, error) {
+		start := len(dst)
+		rows := newReader(bytes.NewReader(body), findDialect(body, o.Delimiter))
+		dst, err := codec.AppendRecords(dst, rows)
+		// A lone line is more likely a row with no header than a header with no rows. It must not vanish.
+		if err == nil && string(dst[start:]) == "[]" {
+			return dst, errNoRows
+		}
+		return dst, err
+	}
+}
