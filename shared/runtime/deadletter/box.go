@@ -56,7 +56,7 @@ func (b Box) IDs(ctx context.Context) ([]string, error) {
 // came to a source in an hour.
 func (b Box) OfHour(ctx context.Context, source string, hour time.Time) (map[string]bool, error) {
 	found := map[string]bool{}
-	for _, folder := range []string{waiting, replayed} { // the way that a letter moves
+	for _, folder := range []string{waiting, replayed} { // in the order that a letter moves, so none is missed
 		ids, err := b.list(ctx, folder, hour.UTC().Format(hourLayout))
 		if err != nil {
 			return nil, err
@@ -88,7 +88,8 @@ func (b Box) Get(ctx context.Context, id string) (*Letter, error) {
 		return nil, fmt.Errorf("dead letter %s is damaged: %w", name, err)
 	}
 	if letter.Version != FormatVersion {
-		return nil, fmt.Errorf("dead letter %s has format version %d, and this build reads %d", name, letter.Version, FormatVersion)
+		return nil, fmt.Errorf("dead letter %s has format version %d, and this build reads %d",
+			name, letter.Version, FormatVersion)
 	}
 	return &letter, nil
 }

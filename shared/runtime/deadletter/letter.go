@@ -11,6 +11,9 @@ import (
 	"net/url"
 	"time"
 	"unicode/utf8"
+
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/stream"
 )
 
 // FormatVersion is the version of a stored letter. See docs/formats.md.
@@ -65,6 +68,13 @@ type Event struct {
 	System       json.RawMessage `json:"systemProperties,omitempty"`
 }
 
+// EventOf copies the body of a message, and borrows its properties.
+func EventOf(e *stream.Event) *Event {
+	event := &Event{Offset: e.Offset, PartitionKey: e.PartitionKey, Properties: e.Properties, System: e.System}
+	event.SetBody(e.Body)
+	return event
+}
+
 // SetBody copies body.
 func (e *Event) SetBody(body []byte) {
 	if utf8.Valid(body) {
@@ -82,6 +92,23 @@ func (e *Event) Body() []byte {
 	return e.Binary
 }
 
+// Position returns where the letter's event or row lies in its source.
+func (l *Letter) Position() stream.Position {
+	return stream.Position{Sequence: l.Sequence, Enqueued: value.TimeOf(l.Enqueued)}
+}
+
+// Message returns the event of a letter that has one, as it arrived.
+func (l *Letter) Message() *stream.Event {
+	return &stream.Event{
+		Position:     l.Position(),
+		Body:         l.Body(),
+		Offset:       l.Offset,
+		PartitionKey: l.PartitionKey,
+		Properties:   l.Properties,
+		System:       l.System,
+	}
+}
+
 // Content returns the event's body or, if only that is known, the row.
 func (l *Letter) Content() []byte {
 	if l.Event != nil {
@@ -94,7 +121,8 @@ const hourLayout = "20060102T15"
 
 // Name makes the id of a letter that has none. Ids sort by time.
 func (l *Letter) Name() string {
-	name := fmt.Sprintf("%s_%s_%d_%s", l.Enqueued.UTC().Format(hourLayout+"0405.0000000"), url.QueryEscape(l.Source), l.Sequence, l.Stage)
+	enqueued := l.Enqueued.UTC().Format(hourLayout + "0405.0000000")
+	name := fmt.Sprintf("%s_%s_%d_%s", enqueued, url.QueryEscape(l.Source), l.Sequence, l.Stage)
 	if l.Stage == Decode {
 		return name
 	}

@@ -3,177 +3,110 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
-	"sluice/shared/query/value"
-	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/ingest"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/lane"
 	"sluice/shared/runtime/state"
-	"sluice/shared/runtime/stream"
+	"sluice/shared/runtime/status"
 )
 
-// An effort is how much an advance does besides merging and delivering.
-type effort struct {
-	quiet bool // look for quiet partitions
-	tick  bool // no batch may follow, so leave nothing for later
+// A round says what an advance does besides merging and starting deliveries.
+type round struct {
+	tendLanes bool // look for quiet partitions
+	tick      bool // no batch may follow, so leave nothing for later
 }
 
-// advance moves the whole job on, as far as its lanes allow.
-func (p *Pipeline) advance(ctx context.Context, e effort) error {
-	if !p.merger.mu.TryLock() {
-		return nil
+// advance moves the whole job on, as far as its lanes allow, unless another call
+// is doing so. It returns the deliveries that it started.
+func (p *Pipeline) advance(ctx context.Context, r round) (instance.Runs, error) {
+	if !p.schedule.begin(p.instance) {
+		return nil, nil
 	}
-	defer p.merger.mu.Unlock()
-	p.merger.last.Store(p.Now().UnixNano())
+	defer p.schedule.end()
 
-	head, err := p.commits.chain.Refresh(ctx)
+	commit, err := p.commits.Refresh(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	generation, err := p.generation(ctx)
+	generation, err := p.generations.Current(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	mayMerge := head.Merge.Claim.OpenTo(p.Instance, p.now())
-	if !mayMerge && !e.tick {
-		return nil
+	mayMerge := p.instance.MayTake(commit.Merge.Claim)
+	if !mayMerge && !r.tick {
+		return nil, nil
 	}
-	views, err := p.survey(ctx)
+	heads, err := p.lanes.Refresh(ctx)
 	if err != nil {
-		return p.report(ctx, MergeSource, err)
+		return nil, p.instance.Report(ctx, state.TopicMerge, err)
 	}
 
+	var deliveries instance.Runs
 	var errs []error
-	if e.quiet {
-		errs = append(errs, each(p, views, func(v view) error { return p.visit(ctx, v.lane, views, e) }))
-		if slices.ContainsFunc(views, func(v view) bool { return v.chain.Head() != v.head }) {
-			if views, err = p.survey(ctx); err != nil {
-				return errors.Join(append(errs, err)...)
+	if r.tendLanes {
+		errs = append(errs, p.tend(ctx, heads, r))
+		for _, head := range heads {
+			deliveries = append(deliveries, p.outboxes.OfLane(head.Lane).Deliver(ctx)...)
+		}
+		if heads.Outdated() {
+			heads, err = p.lanes.Refresh(ctx)
+			if err != nil {
+				return deliveries, errors.Join(append(errs, err)...)
 			}
 		}
 	}
-	for _, f := range p.stateful {
-		if watermark := shown(watermarkOf(f, flowID(generation, f), views)); !watermark.IsZero() {
-			p.Observer.Merged(p.Name, f.Name, p.Now().Sub(watermark))
-		}
-	}
+	p.observeWatermarks(generation, heads)
+
 	if mayMerge {
-		// After a failure the state is loaded anew, which is too dear for every batch.
-		if rested := e.tick || !p.Now().Before(p.merger.retryAt); rested && p.worthMerging(generation, views) {
-			err := p.merge(ctx, views, e)
-			if errs = append(errs, p.report(ctx, MergeSource, err)); err != nil {
-				p.merger.retryAt = p.Now().Add(p.Tuning.RetryAfter)
-			}
-		}
-		errs = append(errs, p.drain(ctx, p.commits, false), p.commits.chain.Trim(ctx, p.commits.chain.Head().DeliveredThrough()))
+		started, err := p.merge(ctx, generation, heads, r)
+		deliveries = append(deliveries, started...)
+		errs = append(errs, err, p.committed.Trim(ctx))
 	}
-	for _, v := range views {
-		errs = append(errs, p.trim(ctx, v.lane))
+	for _, head := range heads {
+		errs = append(errs, p.trim(ctx, head.Lane))
 	}
-	return errors.Join(errs...)
+	return deliveries, errors.Join(errs...)
 }
 
-// visit does for a lane what its trigger will not, unless a batch is in it.
-func (p *Pipeline) visit(ctx context.Context, l *lane, all []view, e effort) error {
-	if !l.mu.TryLock() {
-		return nil
-	}
-	var err error
-	if l.stores {
-		if e.tick {
-			err = p.rebuild(ctx, l, nil)
+func (p *Pipeline) tend(ctx context.Context, heads lane.Heads, r round) error {
+	merge := ingest.MergeState{Committed: &p.commits.Head().Merge, Heads: heads, NoBatchMayFollow: r.tick}
+	return instance.Each(p.instance, heads, func(head lane.Head) error { return p.ingest.Tend(ctx, head.Lane, merge) })
+}
+
+func (p *Pipeline) observeWatermarks(generation *state.Generation, heads lane.Heads) {
+	in := p.instance
+	for _, f := range p.job.Stateful {
+		watermark := status.Date(heads.Of(f).Watermark(f.ID(generation)))
+		if !watermark.IsZero() {
+			in.Observer.Merged(in.Job, f.Name, in.Clock().Sub(watermark))
 		}
+	}
+}
+
+// merge commits what the heads release, and starts the delivery of each commit.
+func (p *Pipeline) merge(
+	ctx context.Context, generation *state.Generation, heads lane.Heads, r round,
+) (deliveries instance.Runs, err error) {
+	// After a failure the state is loaded anew, which is too dear to try for every batch.
+	rested := r.tick || !p.schedule.resting(p.instance)
+	if !rested || !p.merger.HasWork(generation, heads) {
+		return p.committed.Deliver(ctx), nil
+	}
+
+	for more := true; more && err == nil; {
+		err = p.committed.MakeRoom(ctx)
 		if err == nil {
-			err = p.showQuiet(ctx, l, all, e)
+			more, err = p.merger.Step(ctx, heads, r.tick)
 		}
+		deliveries = append(deliveries, p.committed.Deliver(ctx)...)
 	}
-	l.mu.Unlock()
-	return errors.Join(p.report(ctx, "partition "+l.name, err), p.drain(ctx, l.feed, false))
+	if err != nil {
+		p.schedule.rest(p.instance)
+	}
+	return deliveries, p.instance.Report(ctx, state.TopicMerge, err)
 }
 
-// showQuiet moves a lane's time to the clock if its partition has nothing unread.
-//
-// Quiet is not behind. The clock is read first and the hub second: any event
-// that the hub does not know of then arrives after that reading.
-func (p *Pipeline) showQuiet(ctx context.Context, l *lane, all []view, e effort) error {
-	w := p.workspace(ctx, l.input)
-	defer p.release(w)
-	if err := p.begin(ctx, w, l, nil); err != nil {
-		return err
-	}
-	w.arrived = p.now().Add(-p.Tuning.Skew)
-	merge := &p.commits.chain.Head().Merge
-	useful := false
-	for _, r := range w.readers {
-		switch before := r.progress.Watermark; {
-		case r.route == merged:
-			r.quiet(w.arrived)
-			due := released(merge, r.id).Due
-			// Rows not yet merged may be due sooner. Between ticks, more
-			// batches will tell, at no cost.
-			unknown := hasUnmerged(merge, r.flow, all) && (e.tick || due == value.MaxTime)
-			useful = useful || r.progress.Watermark > before && (unknown || before <= due && due < r.progress.Watermark)
-		case r.route == queued && r.traits.Delivery == sink.Files:
-			queue := w.head.Queues[r.queue]
-			_, end := fileWindow(queue.Delivered.Arrival, r.traits.Window)
-			useful = useful || queue.Pending() > 0 && w.head.Lane.Arrived < end && end <= w.arrived
-		}
-	}
-	if !useful {
-		return nil
-	}
-
-	partition, err := p.Inputs[l.input].Hub.Partition(ctx, l.partition)
-	if errors.Is(err, stream.ErrNotFound) {
-		partition.Empty = true // the hub was recreated with fewer partitions
-	} else if err != nil {
-		return fmt.Errorf("ask the hub about %s: %w", l.name, err)
-	}
-	for _, r := range w.readers {
-		needsLast := r.route != direct && !partition.Empty && partition.Last.Enqueued >= r.firstEvent
-		if needsLast && !r.progress.Mark.Covers(partition.Last) && !r.startsAfter(w.head, partition.Last) {
-			return nil // behind
-		}
-	}
-	if err := p.record(ctx, w); !errors.Is(err, errStale) {
-		return err
-	}
-	return nil
-}
-
-// startsAfter reports whether r is an output without state that was added after
-// the trigger had passed the event at last.
-func (r *reader) startsAfter(head *state.Entry, last stream.Position) bool {
-	return r.route == queued && r.progress.Mark.Next == 0 && head.Lane.Mark.Covers(last)
-}
-
-func hasUnmerged(merge *state.Merge, f *flow, views []view) bool {
-	return slices.ContainsFunc(views, func(v view) bool {
-		return f.reads(v.input) && v.head.Lane.LastPayload > merge.Taken[v.name]
-	})
-}
-
-// watermarkOf is the lowest watermark of a flow's lanes.
-func watermarkOf(f *flow, id string, views []view) value.Time {
-	lowest := value.MaxTime
-	for _, v := range views {
-		if f.reads(v.input) {
-			lowest = min(lowest, progressOf(v.head, id).Watermark)
-		}
-	}
-	return lowest
-}
-
-// worthMerging tells from the heads alone, so that an instance with nothing to
-// do need not load the state.
-func (p *Pipeline) worthMerging(generation *state.Generation, views []view) bool {
-	merge := &p.commits.chain.Head().Merge
-	return slices.ContainsFunc(p.stateful, func(f *flow) bool {
-		id := generation.Flows[f.Name].ID
-		watermark, release := watermarkOf(f, id, views), released(merge, id)
-		piledUp := slices.ContainsFunc(views, func(v view) bool {
-			return f.reads(v.input) && v.head.Number-merge.Taken[v.name] >= int64(p.Tuning.SnapshotMin)
-		})
-		return piledUp || watermark > release.Watermark && (watermark > release.Due || hasUnmerged(merge, f, views))
-	})
+func (p *Pipeline) trim(ctx context.Context, l *lane.Lane) error {
+	return l.Trim(ctx, p.commits.Head().Merge.Snapshot)
 }

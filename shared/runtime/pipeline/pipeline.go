@@ -1,132 +1,100 @@
-// Package pipeline takes a job's batches from arrival to durable, exactly once.
+// Package pipeline takes a job's batches from arrival to its outputs, exactly once.
 //
-// A statement without state that writes to a sink which drops repeats runs
-// inside the invocation. All others store their work in the partition's lane,
-// and a merge or a queue takes it from there. Instances share only the store.
-// The package starts no goroutine that outlives a call, and its clock is an
-// argument. Start at [Pipeline.Process]; docs/guarantees.md has the reasoning.
+// It only puts the stages together, and says when each runs:
+//
+//	batch -> ingest -> lane -> merge -> commits -> outbox -> sink
+//	            |        \------------------------> outbox -> sink
+//	            \-------------------------------------------> sink
+//
+// Instances share only the store. The clock is an argument, and so is whatever
+// runs work in the background. Start at [Pipeline.Process]; the guarantees in
+// docs/ have the reasoning.
 package pipeline
 
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync"
-	"sync/atomic"
+	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
-	"sluice/shared/runtime/deadletter"
-	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/generation"
+	"sluice/shared/runtime/ingest"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/lane"
+	"sluice/shared/runtime/merge"
+	"sluice/shared/runtime/outbox"
+	"sluice/shared/runtime/redrive"
 	"sluice/shared/runtime/state"
-	"sluice/shared/runtime/store"
+	"sluice/shared/runtime/status"
 	"sluice/shared/runtime/stream"
 )
 
-// captureType is the type of the output that keeps an input's raw events.
-const captureType = "capture"
+var errGuest = errors.New("the job's hub and state are real, so its events are for its deployment to take")
 
 // A Pipeline is one job in one process. It is safe for concurrent use.
 type Pipeline struct {
 	Config
-	flows     []*flow // the statements in order, then the captures
-	stateful  []*flow
-	letters   deadletter.Box
-	faults    *state.Faults
-	snapshots state.Snapshots
-	commits   *feed
-	merger    merger
+	instance *instance.Instance
+	job      *flow.Job
+	guest    bool
 
-	started  value.Time
-	finished atomic.Bool  // no event will follow
-	adopted  atomic.Int64 // the number of its generation, once known
+	commits     *state.Journal
+	lanes       *lane.Set
+	generations *generation.Keeper
+	ingest      *ingest.Ingest
+	merger      *merge.Merger
+	outboxes    *outbox.Set
+	committed   *outbox.Outbox // the outbox of the commits
+	redriver    *redrive.Redriver
+	status      *status.Reader
 
-	mu         sync.Mutex
-	lanes      map[laneKey]*lane
-	discovered bool
-	idle       [][]*workspace // by input
-	lastQuiet  time.Time
-}
-
-// A route is the way that a flow's rows take.
-type route int
-
-const (
-	direct route = iota // to the sink, inside the invocation
-	queued              // through the lane
-	merged              // through the lane and the merge
-)
-
-// A flow is one statement, or one input's capture, with its output.
-type flow struct {
-	Output
-	queue     string            // rows queued for another type of output are not this one's
-	statement *engine.Statement // nil for a capture
-	inputs    []int
-	route     route
-	traits    sink.Traits
+	schedule schedule
 }
 
 // New calls no service.
-func New(config Config) *Pipeline {
-	prefix := Prefix(config.Name)
-	p := &Pipeline{
-		Config:    config,
-		letters:   Letters(config.Store, config.Name),
-		faults:    Faults(config.Store, config.Name),
-		snapshots: state.Snapshots{Store: config.Store, Prefix: prefix + "/snapshots"},
-		lanes:     map[laneKey]*lane{},
-		idle:      make([][]*workspace, len(config.Inputs)),
+func New(c Config) *Pipeline {
+	in, job, prefix := c.instance(), c.job(), Prefix(c.Name)
+	commits := state.NewJournal(c.Store, prefix+"/commits", c.Tuning.BlockSize)
+	lanes := &lane.Set{Instance: in, Inputs: job.Inputs, Store: c.Store, Prefix: prefix + "/lanes", Commits: commits}
+	generations := &generation.Keeper{
+		Instance:   in,
+		Deployment: c.Deployment,
+		Stateful:   job.Stateful,
+		Guest:      c.Guest,
+		Commits:    commits,
+		Lanes:      lanes,
 	}
-	if p.Observer == nil {
-		p.Observer = unobserved{}
+	outboxes := &outbox.Set{Instance: in, Job: job, Generations: generations, Lanes: lanes}
+	merger := merge.New(merge.Config{
+		Instance:    in,
+		Job:         job,
+		Commits:     commits,
+		Snapshots:   state.Snapshots{Store: c.Store, Prefix: prefix + "/snapshots"},
+		Generations: generations,
+		Lanes:       lanes,
+		Outputs:     outboxes,
+		Room:        c.Room,
+	})
+	return &Pipeline{
+		Config:      c,
+		instance:    in,
+		job:         job,
+		guest:       c.Guest,
+		commits:     commits,
+		lanes:       lanes,
+		generations: generations,
+		ingest:      &ingest.Ingest{Instance: in, Job: job, Generations: generations, Outputs: outboxes},
+		merger:      merger,
+		outboxes:    outboxes,
+		committed:   outboxes.OfCommits(commits),
+		redriver: &redrive.Redriver{
+			Instance: in, Job: job, Commits: commits, Generations: generations, Lanes: lanes, Merger: merger,
+		},
+		status: &status.Reader{Instance: in, Job: job, Deployment: c.Deployment, Commits: commits, Lanes: lanes},
 	}
-	p.started = p.now()
-	p.commits = p.newFeed(MergeSource, prefix+"/commits")
-	for i, statement := range config.Program.Statements {
-		f := newFlow(config.Outputs[i], statement.Inputs)
-		f.statement = statement
-		switch {
-		case statement.Stateful:
-			f.route = merged
-			p.stateful = append(p.stateful, f)
-		case f.traits.Delivery == sink.Idempotent && !statement.ReadsClock:
-			f.route = direct
-		}
-		p.flows = append(p.flows, f)
-	}
-	for i, input := range config.Inputs {
-		if input.Capture != nil {
-			p.flows = append(p.flows, newFlow(Output{Name: input.Name, Type: captureType, Sink: input.Capture}, []int{i}))
-		}
-	}
-	return p
 }
-
-func newFlow(output Output, inputs []int) *flow {
-	return &flow{
-		Output: output, queue: output.Type + ":" + output.Name,
-		inputs: inputs, route: queued, traits: output.Sink.Traits(),
-	}
-}
-
-func (f *flow) reads(input int) bool { return slices.Contains(f.inputs, input) }
-
-// Letters returns a job's dead letters.
-func Letters(s store.Store, job string) deadletter.Box {
-	return deadletter.Box{Store: s, Prefix: Prefix(job)}
-}
-
-// Faults returns the record of what keeps a job waiting.
-func Faults(s store.Store, job string) *state.Faults {
-	return &state.Faults{Store: s, Prefix: Prefix(job) + "/faults"}
-}
-
-// Prefix is the folder of the store that holds all of a job's objects.
-func Prefix(job string) string { return "jobs/" + job }
 
 // Process returns nil once every event of the batch is in its sinks, in a lane
 // or in the dead letters. After an error the caller offers the events again, in
@@ -134,43 +102,66 @@ func Prefix(job string) string { return "jobs/" + job }
 func (p *Pipeline) Process(ctx context.Context, input int, batch *stream.Batch) error {
 	if len(batch.Events) == 0 {
 		return nil
-	} else if p.Guest {
+	}
+	if p.guest {
 		return errGuest
 	}
-	l, err := p.lane(input, batch.Partition)
+	l, err := p.lanes.Get(input, batch.Partition)
 	if err != nil {
 		return err
 	}
-	if err := p.report(ctx, "input "+l.name, p.accept(ctx, l, batch.Events)); err != nil {
+	err = p.accept(ctx, l, batch.Events)
+	if err := p.instance.Report(ctx, state.NewTopic(state.TopicInput, l.Name), err); err != nil {
 		return err
 	}
 
 	// The batch is durable. What fails from here on is tried again by the next
 	// batch or tick, and shows in the status.
-	err = p.drain(ctx, l.feed, false, batch.Events...)
-	if p.merger.due(p.Now(), p.Tuning.MergeEvery) && len(p.stateful) > 0 {
-		recent := batch.Events[len(batch.Events)-1].Enqueued > p.now().Add(-time.Minute)
-		err = errors.Join(err, p.advance(ctx, effort{quiet: recent && p.quietDue()}))
-	}
-	if err = errors.Join(err, p.trim(ctx, l)); err != nil {
-		p.Log.Warn("the batch is stored, and its results are delayed", "error", err)
+	if err := p.followUp(ctx, l, batch.Events[len(batch.Events)-1].Enqueued); err != nil {
+		p.instance.Log.Warn("the batch is stored, and its results are delayed", "error", err)
 	}
 	return nil
 }
 
+func (p *Pipeline) accept(ctx context.Context, l *lane.Lane, events []stream.Event) error {
+	box := p.outboxes.OfLane(l)
+	if p.ingest.Stores(l) {
+		if err := box.MakeRoom(ctx); err != nil {
+			return err
+		}
+	}
+	if err := p.ingest.Accept(ctx, l, events); err != nil {
+		return err
+	}
+	box.Remember(events)
+	return box.DeliverIdempotent(ctx)
+}
+
+// followUp starts the delivery of a lane's rows, and merges if that is due. The
+// merge runs inside the invocation, so that batches slow down when it falls behind.
+func (p *Pipeline) followUp(ctx context.Context, l *lane.Lane, arrived value.Time) error {
+	p.outboxes.OfLane(l).Deliver(ctx)
+
+	var err error
+	if len(p.job.Stateful) > 0 && p.schedule.mergeDue(p.instance) {
+		// While a backlog is read, the other partitions are behind and not quiet.
+		caughtUp := arrived > p.instance.Now().Add(-time.Minute)
+		_, err = p.advance(ctx, round{tendLanes: caughtUp && p.schedule.takeQuietTurn(p.instance)})
+	}
+	return errors.Join(err, p.trim(ctx, l))
+}
+
 // Settle does what the last batches put off: it records their progress, merges
-// and delivers. Call it shortly after a batch that no other has followed.
+// and starts deliveries. Call it shortly after a batch that no other has followed.
 func (p *Pipeline) Settle(ctx context.Context) error {
 	var errs []error
-	for _, l := range p.knownLanes() {
-		if l.mu.TryLock() {
-			errs = append(errs, p.heartbeat(ctx, l))
-			l.mu.Unlock()
-		}
-		errs = append(errs, p.drain(ctx, l.feed, false))
+	for _, head := range p.lanes.Known() {
+		errs = append(errs, p.ingest.Heartbeat(ctx, head.Lane))
+		p.outboxes.OfLane(head.Lane).Deliver(ctx)
 	}
-	if len(p.stateful) > 0 {
-		errs = append(errs, p.advance(ctx, effort{}))
+	if len(p.job.Stateful) > 0 {
+		_, err := p.advance(ctx, round{})
+		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
 }
@@ -178,56 +169,37 @@ func (p *Pipeline) Settle(ctx context.Context) error {
 // Tick does all that is due without a batch: it rebuilds changed statements,
 // lets quiet partitions close windows and files, merges and delivers. With
 // nothing due it neither writes nor lists.
+//
+// An instance that runs no invocation can be shut down, so Tick waits a while
+// for the deliveries that it starts.
 func (p *Pipeline) Tick(ctx context.Context) error {
-	if p.Guest {
+	if p.guest {
 		return nil
 	}
-	return p.advance(ctx, effort{quiet: true, tick: true})
-}
-
-func (p *Pipeline) quietDue() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if now := p.Now(); now.Sub(p.lastQuiet) >= p.Tuning.QuietEvery {
-		p.lastQuiet = now
-		return true
-	}
-	return false
-}
-
-func (p *Pipeline) now() value.Time { return value.TimeOf(p.Now()) }
-
-// report notes for the status that topic has the fault err, or none, and returns err.
-func (p *Pipeline) report(ctx context.Context, topic string, err error) error {
-	if errors.Is(err, ErrSuperseded) || errors.Is(ctx.Err(), context.Canceled) {
-		return err
-	}
-	// The fault may be that ctx ran out.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), asideTimeout)
+	deliveries, err := p.advance(ctx, round{tendLanes: true, tick: true})
+	ctx, cancel := context.WithTimeout(ctx, p.instance.Tuning.TickWait)
 	defer cancel()
-	if failed := p.faults.Report(ctx, topic, err, p.Now()); failed != nil {
-		p.Log.Warn("could not record a fault for the status", "error", failed)
-	}
-	return err
+	return errors.Join(err, deliveries.Wait(ctx))
 }
 
-// asideTimeout bounds the calls that serve only the status.
-const asideTimeout = 5 * time.Second
-
-// each calls do for every item, several at once, and joins the errors.
-func each[T any](p *Pipeline, items []T, do func(T) error) error {
-	errs := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(p.Tuning.Workers)
-	for i, item := range items {
-		if p.Tuning.Workers == 1 || len(items) == 1 {
-			errs[i] = do(item)
-			continue
-		}
-		group.Go(func() error {
-			errs[i] = do(item)
-			return nil
-		})
+// Replay runs dead letters again, all of them if ids is empty, and delivers their rows.
+func (p *Pipeline) Replay(ctx context.Context, ids []string) (redrive.Result, error) {
+	result, err := p.redriver.Run(ctx, ids)
+	if err != nil || p.guest {
+		return result, err
 	}
-	return errors.Join(append(errs, group.Wait())...)
+	if err := p.committed.Deliver(ctx).Wait(ctx); err != nil {
+		return result, fmt.Errorf("the replayed rows are stored, and the job will deliver them: %w", err)
+	}
+	return result, nil
 }
+
+// Status reads the store and the hubs, and writes nothing.
+func (p *Pipeline) Status(ctx context.Context) (*status.Job, error) { return p.status.Read(ctx) }
+
+// Watch logs the partitions that lag or have stalled, for alerts to find.
+func (p *Pipeline) Watch(ctx context.Context) error { return p.status.Watch(ctx) }
+
+// Pause lets the requests in flight end, and starts no more in the background.
+// It is for a process that is about to stop: the rows stay queued for the next.
+func (p *Pipeline) Pause() { p.outboxes.Pause() }

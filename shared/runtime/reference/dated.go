@@ -1,10 +1,12 @@
 package reference
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -42,33 +44,40 @@ func (d *Dated) Version(ctx context.Context, at value.Time) (Version, error) {
 			return Version{}, err
 		}
 	}
-	after, _ := slices.BinarySearchFunc(d.versions, at, func(v Version, at value.Time) int {
-		if v.From <= at {
-			return -1
-		}
-		return 1
-	})
-	// A later listing may find a later blob.
+	later := sort.Search(len(d.versions), func(i int) bool { return d.versions[i].From > at })
+
+	// The answer holds only briefly, since a later listing may find a later blob.
 	span := Version{From: value.MinTime, Until: at.Add(relistAfter / 10)}
-	if after < len(d.versions) {
-		span.Until = min(span.Until, d.versions[after].From)
+	if later < len(d.versions) {
+		span.Until = min(span.Until, d.versions[later].From)
 	}
-	for _, candidate := range slices.Backward(d.versions[:after]) {
-		span.Name, span.From = candidate.Name, max(span.From, candidate.From)
-		if !d.good[span.Name] && d.bad[span.Name] == nil {
-			data, err := d.Read(ctx, span.Name)
-			if err != nil {
-				return Version{}, err
-			}
-			d.bad[span.Name] = d.Validate(data)
-			d.good[span.Name] = d.bad[span.Name] == nil
+	for _, candidate := range slices.Backward(d.versions[:later]) {
+		span.Name = candidate.Name
+		span.From = max(span.From, candidate.From)
+		if err := d.check(ctx, span.Name); err != nil {
+			return Version{}, err
 		}
 		if d.good[span.Name] {
 			return span, nil
 		}
 		d.Report(ctx, fmt.Errorf("%s: %w", span.Name, d.bad[span.Name]))
 	}
-	return Version{}, fmt.Errorf("no good blob matches %s with a time at or before %s", d.Path, at.Std().Format(time.RFC3339))
+	when := at.Std().Format(time.RFC3339)
+	return Version{}, fmt.Errorf("no good blob matches %s with a time at or before %s", d.Path, when)
+}
+
+// check notes a blob as good or bad, unless that is known. It fails only if the blob cannot be had.
+func (d *Dated) check(ctx context.Context, name string) error {
+	if d.good[name] || d.bad[name] != nil {
+		return nil
+	}
+	data, err := d.Read(ctx, name)
+	if err != nil {
+		return err
+	}
+	d.bad[name] = d.Validate(data)
+	d.good[name] = d.bad[name] == nil
+	return nil
 }
 
 // Read implements Source.
@@ -83,10 +92,7 @@ var timeLetters = strings.NewReplacer(
 
 func (d *Dated) list(ctx context.Context) error {
 	d.listed = d.Now()
-	pattern, err := regexp.Compile("^" + strings.NewReplacer(
-		regexp.QuoteMeta("{date}"), timeLetters.Replace(regexp.QuoteMeta(d.DateFormat)),
-		regexp.QuoteMeta("{time}"), timeLetters.Replace(regexp.QuoteMeta(d.TimeFormat)),
-	).Replace(regexp.QuoteMeta(d.Path)) + "$")
+	pattern, err := d.pattern()
 	if err != nil {
 		return fmt.Errorf("path %s: %w", d.Path, err)
 	}
@@ -95,25 +101,38 @@ func (d *Dated) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A bad blob may have been replaced.
-	d.versions, d.bad = nil, map[string]error{}
+
+	d.bad = map[string]error{} // a bad blob may have been replaced
 	if d.good == nil {
 		d.good = map[string]bool{}
 	}
+	d.versions = nil
 	for _, name := range names {
-		match := pattern.FindStringSubmatch(name)
-		if match == nil {
-			continue
+		if match := pattern.FindStringSubmatch(name); match != nil {
+			d.versions = append(d.versions, Version{Name: name, From: timeIn(pattern, match)})
 		}
-		part := func(letter string, otherwise int) int {
-			if i := pattern.SubexpIndex(letter); i >= 0 {
-				otherwise, _ = strconv.Atoi(match[i])
-			}
+	}
+	slices.SortFunc(d.versions, func(a, b Version) int { return cmp.Compare(a.From, b.From) })
+	return nil
+}
+
+// pattern matches the blobs' names, with a group for each part of the time.
+func (d *Dated) pattern() (*regexp.Regexp, error) {
+	date := timeLetters.Replace(regexp.QuoteMeta(d.DateFormat))
+	clock := timeLetters.Replace(regexp.QuoteMeta(d.TimeFormat))
+	tokens := strings.NewReplacer(regexp.QuoteMeta("{date}"), date, regexp.QuoteMeta("{time}"), clock)
+	return regexp.Compile("^" + tokens.Replace(regexp.QuoteMeta(d.Path)) + "$")
+}
+
+func timeIn(pattern *regexp.Regexp, match []string) value.Time {
+	part := func(letter string, otherwise int) int {
+		i := pattern.SubexpIndex(letter)
+		if i < 0 {
 			return otherwise
 		}
-		from := time.Date(part("y", 1970), time.Month(part("M", 1)), part("d", 1), part("H", 0), part("m", 0), part("s", 0), 0, time.UTC)
-		d.versions = append(d.versions, Version{Name: name, From: value.TimeOf(from)})
+		number, _ := strconv.Atoi(match[i]) // the pattern takes only digits
+		return number
 	}
-	slices.SortFunc(d.versions, func(a, b Version) int { return a.From.Std().Compare(b.From.Std()) })
-	return nil
+	year, month, day := part("y", 1970), time.Month(part("M", 1)), part("d", 1)
+	return value.TimeOf(time.Date(year, month, day, part("H", 0), part("m", 0), part("s", 0), 0, time.UTC))
 }

@@ -24,7 +24,7 @@ const keepFor = 24 * time.Hour
 
 // Refreshed is a source that can change unseen, such as a SQL table.
 //
-// Time is cut into periods. The first instance to need a period fetches the
+// Time is divided into periods. The first instance to need a period fetches the
 // data, stores it by its digest, and creates the period's record. All others
 // follow that record. If the fetch fails, the record names the last good version.
 type Refreshed struct {
@@ -55,7 +55,8 @@ func (r *Refreshed) Version(ctx context.Context, at value.Time) (Version, error)
 	name := r.Prefix + "/periods/" + from.Format("20060102T150405")
 	fixed, err := r.record(ctx, name)
 	if errors.Is(err, store.ErrNotFound) {
-		if err = r.fix(ctx, name); err == nil || errors.Is(err, store.ErrExists) {
+		err = r.fix(ctx, name)
+		if err == nil || errors.Is(err, store.ErrExists) {
 			fixed, err = r.record(ctx, name)
 		}
 	}
@@ -79,7 +80,8 @@ func (r *Refreshed) fix(ctx context.Context, name string) error {
 				return err
 			}
 		}
-		r.latest, r.fetched = digest, r.Now()
+		r.latest = digest
+		r.fetched = r.Now()
 	}
 	data, err := json.Marshal(record{FormatVersion, r.latest, r.Now().UTC()})
 	if err != nil {
@@ -136,7 +138,8 @@ func (r *Refreshed) tidy(ctx context.Context) error {
 	used := map[string]bool{}
 	for i, name := range names {
 		fixed, err := r.record(ctx, name)
-		if err == nil && i < len(names)-1 && r.Now().Sub(fixed.Made) > keepFor {
+		isNewest := i == len(names)-1
+		if err == nil && !isNewest && r.Now().Sub(fixed.Made) > keepFor {
 			err = r.Store.Delete(ctx, name)
 		} else {
 			used[fixed.Digest] = true
@@ -153,7 +156,8 @@ func (r *Refreshed) tidy(ctx context.Context) error {
 	for _, name := range names {
 		digest := strings.TrimPrefix(name, prefix)
 		text, _, _ := strings.Cut(digest, "-")
-		if stored, _ := strconv.ParseInt(text, 10, 64); !used[digest] && stored < day(r.Now())-1 {
+		dayStored, _ := strconv.ParseInt(text, 10, 64)
+		if !used[digest] && dayStored < day(r.Now())-1 {
 			if err := r.Store.Delete(ctx, name); err != nil {
 				return err
 			}

@@ -123,7 +123,8 @@ func TestTheStoreStaysBoundedAndAnIdleJobWritesNothing(t *testing.T) {
 				most = max(most, objects)
 			}
 		}
-		t.Logf("a batch every %s on each of 4 partitions, for %s: at most %d objects\n  each batch: %s\n  each tick: %s",
+		t.Logf("a batch every %s on each of 4 partitions, for %s: at most %d objects\n"+
+			"  each batch: %s\n  each tick: %s",
 			every, span, most, byBatch.per(batches), byTick.per(ticks))
 		if most > 400 {
 			t.Errorf("the store grew to %d objects", most)
@@ -177,7 +178,8 @@ func TestBytesWrittenFollowTheBatchAndNotTheState(t *testing.T) {
 	m.check(p.Tick(m.ctx))
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	t.Logf("%d keys: a batch of 100 writes %d bytes, and %d with few keys; the store holds %d MB; a cold instance resumes in %s; %d MB from the system",
+	t.Logf("%d keys: a batch of 100 writes %d bytes, and %d with few keys; "+
+		"the store holds %d MB; a cold instance resumes in %s; %d MB from the system",
 		keys, full, empty, stored>>20, resumed.Round(time.Millisecond), memory.Sys>>20)
 	// A snapshot is paid for by the segments before it, at a fixed weight each.
 	if full > empty+48<<10 {

@@ -1,50 +1,58 @@
 package simulate
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"go/ast"
+	"go/parser"
+	"go/printer"
+	"go/token"
+	"go/types"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 )
+
+// A guard is a function that a promise rests on. Its mutant takes its place, and
+// can call it under its name with "Original" added.
+type guard struct {
+	name   string
+	dir    string
+	mutant string
+}
+
+var guards = []guard{
+	{"the mark check", "ingest", `func (*progress) isRepeat(*stream.Event) bool { return false }`},
+	{"the check for a recreated hub", "stream", `func (Mark) fromFormerHub(Position) bool { return false }`},
+	{"commit before delivery", "state", `
+		func (o objects) create(ctx context.Context, entry *Entry) error {
+			err := o.createOriginal(ctx, entry)
+			if entry.Merge.Version < 2 || errors.Is(err, store.ErrExists) {
+				return err
+			}
+			return nil
+		}`},
+	{"the fence", "state", `func (objects) checkFence(context.Context, string) error { return nil }`},
+	{"the quiet-or-behind check", "ingest", `func (*piece) hasUnread(stream.Partition) bool { return false }`},
+	{"the conditional replace", "sink", `func Replaces(string, string) bool { return true }`},
+	{"the check of a commit's version", "merge", `func (*operators) isOvertaken(*state.Merge) bool { return false }`},
+	{"the record of a file's rows", "outbox", `func hasRecordedFile(state.Queue) bool { return false }`},
+	{"the rebuild", "ingest", `func (*partition) rebuild(context.Context, *stream.Position) error { return nil }`},
+}
 
 // TestGuards builds the simulator without each guard in turn, and expects it to fail.
 func TestGuards(t *testing.T) {
 	if os.Getenv("SLUICE_TEST_GUARDS") == "" {
 		t.Skip("set SLUICE_TEST_GUARDS=1: it compiles the simulator once for each guard")
 	}
-	for _, guard := range []struct{ name, file, with, without string }{
-		{"the mark check", "pipeline/workspace.go", "if r.progress.Mark.Covers(at) {", "if false {"},
-		{"the cut of a recreated hub", "stream/mark.go", "m.Recreated = m.Enqueued", "m.Recreated = 0"},
-		{
-			"commit before delivery", "state/journal.go", "c.entryName(next.Number), data); err != nil {",
-			`c.entryName(next.Number), data); err != nil && (next.Merge.Version < 2 || errors.Is(err, store.ErrExists)) {`,
-		},
-		{"the deleted-range check", "state/journal.go", `if guard == "" {`, "if true {"},
-		{"the quiet-or-behind check", "pipeline/advance.go", "return nil // behind", "continue"},
-		{"the conditional replace", "sink/row.go", "|| stored <= incoming", "|| true"},
-		{"the check of a commit's version", "pipeline/merge.go", "if next.Merge.Version != o.version {", "if false {"},
-		{"the record of a file's rows", "pipeline/files.go", "if queue.File.End > queue.Delivered.Rows {", "if false {"},
-		{"the rebuild", "pipeline/rebuild.go", "if behind == nil {", "if true {"},
-	} {
-		t.Run(guard.name, func(t *testing.T) {
-			path, _ := filepath.Abs(filepath.Join("..", guard.file))
-			source, err := os.ReadFile(path)
-			if err != nil || strings.Count(string(source), guard.with) != 1 {
-				t.Fatalf("%s does not hold %q once: %v", guard.file, guard.with, err)
-			}
-			mutant := strings.Replace(string(source), guard.with, guard.without, 1)
-			dir := t.TempDir()
-			overlay, _ := json.Marshal(map[string]map[string]string{"Replace": {path: filepath.Join(dir, "mutant.go")}})
-			for name, data := range map[string][]byte{"mutant.go": []byte(mutant), "overlay.json": overlay} {
-				if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
-					t.Fatal(err)
-				}
-			}
-			out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", filepath.Join(dir, "overlay.json"),
-				"-run", "TestSchedules", ".", "-schedules", "3000").CombinedOutput()
+	for _, g := range guards {
+		t.Run(g.name, func(t *testing.T) {
+			simulator := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", g.overlay(t),
+				"-run", "TestSchedules", ".", "-schedules", "3000")
+			out, _ := simulator.CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+ fails`).Find(out)
 			if caught == nil {
 				t.Fatalf("the simulator did not notice:\n%s", out)
@@ -52,4 +60,62 @@ func TestGuards(t *testing.T) {
 			t.Logf("%s", caught)
 		})
 	}
+}
+
+// overlay returns a file that makes the go command build with the mutant.
+func (g guard) overlay(t *testing.T) string {
+	path, source := g.mutate(t)
+	dir := t.TempDir()
+	mutantPath := filepath.Join(dir, "mutant.go")
+	overlayPath := filepath.Join(dir, "overlay.json")
+	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {path: mutantPath}})
+	err = errors.Join(err, os.WriteFile(mutantPath, source, 0o600), os.WriteFile(overlayPath, overlay, 0o600))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return overlayPath
+}
+
+// mutate finds the guard in its package by name, and returns its file with the mutant in its place.
+func (g guard) mutate(t *testing.T) (path string, source []byte) {
+	positions := token.NewFileSet()
+	parse := func(path string, source any) *ast.File {
+		file, err := parser.ParseFile(positions, path, source, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return file
+	}
+	wanted := functionName(parse("mutant.go", "package p\n"+g.mutant).Decls[0])
+
+	dir, _ := filepath.Abs(filepath.Join("..", g.dir))
+	paths, _ := filepath.Glob(filepath.Join(dir, "*.go"))
+	for _, path := range paths {
+		file := parse(path, nil)
+		for _, declaration := range file.Decls {
+			if functionName(declaration) != wanted {
+				continue
+			}
+			declaration.(*ast.FuncDecl).Name.Name += "Original"
+			var mutated bytes.Buffer
+			if err := printer.Fprint(&mutated, positions, file); err != nil {
+				t.Fatal(err)
+			}
+			return path, append(mutated.Bytes(), g.mutant...)
+		}
+	}
+	t.Fatalf("package %s has no function %s", g.dir, wanted)
+	return "", nil
+}
+
+// functionName gives a function's name, after its receiver's type if it has one.
+func functionName(declaration ast.Decl) string {
+	function, ok := declaration.(*ast.FuncDecl)
+	switch {
+	case !ok:
+		return ""
+	case function.Recv == nil:
+		return function.Name.Name
+	}
+	return types.ExprString(function.Recv.List[0].Type) + "." + function.Name.Name
 }

@@ -13,7 +13,8 @@ import (
 // An instance that last saw the partition empty must not judge it by that.
 func TestANewOwnerKnowsWhatCameBefore(t *testing.T) {
 	policy := engine.TimePolicy{Enabled: true, LateArrival: time.Minute, Drop: true}
-	program, err := compile("SELECT SUM(10 / v) AS s INTO o0 FROM a TIMESTAMP BY at GROUP BY TumblingWindow(second, 30)", policy)
+	const query = "SELECT SUM(10 / v) AS s INTO o0 FROM a TIMESTAMP BY at GROUP BY TumblingWindow(second, 30)"
+	program, err := compile(query, policy)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,21 +13,34 @@ import (
 
 // In a statement, @ is its TIMESTAMP BY, # a size that a redeploy changes, and ! its output.
 var statefulStatements = []string{
-	"SELECT k, COUNT(*) AS n, SUM(v) AS s, AVG(f) AS a, System.Timestamp() AS t INTO ! FROM a @ GROUP BY k, TumblingWindow(second, #0)",
-	"SELECT k, COUNT(*) AS n, MAX(f) AS m, System.Timestamp() AS t INTO ! FROM a @ GROUP BY k, HoppingWindow(second, #0, 10)",
-	"SELECT k, COUNT(DISTINCT v) AS n, SUM(f) AS s, System.Timestamp() AS t INTO ! FROM a @ GROUP BY k, SlidingWindow(second, #)",
-	"SELECT k, COUNT(*) AS n, System.Timestamp() AS t INTO ! FROM a @ GROUP BY k, SessionWindow(second, #, 30) OVER (PARTITION BY k)",
-	"SELECT COUNT(*) AS n, # AS size, System.Timestamp() AS t INTO ! FROM a @ WHERE v > # GROUP BY System.Timestamp()",
-	"SELECT Collect(id) AS ids, TopOne(id) OVER (ORDER BY v) AS low INTO ! FROM a @ GROUP BY TumblingWindow(second, #0)",
-	"SELECT x.id, y.id AS other INTO ! FROM a x @ JOIN b y @ ON x.k = y.k AND DATEDIFF(second, x, y) BETWEEN -3 AND #",
-	"SELECT x.id, y.id AS other INTO ! FROM a x @ LEFT JOIN a y @ ON x.v = y.v AND DATEDIFF(second, x, y) BETWEEN 1 AND #0",
-	"SELECT id, LAG(id) OVER (PARTITION BY k LIMIT DURATION(second, #0)) AS prior, ISFIRST(second, 20) AS opens INTO ! FROM a @",
+	`SELECT k, COUNT(*) AS n, SUM(v) AS s, AVG(f) AS a, System.Timestamp() AS t
+		INTO ! FROM a @ GROUP BY k, TumblingWindow(second, #0)`,
+	`SELECT k, COUNT(*) AS n, MAX(f) AS m, System.Timestamp() AS t
+		INTO ! FROM a @ GROUP BY k, HoppingWindow(second, #0, 10)`,
+	`SELECT k, COUNT(DISTINCT v) AS n, SUM(f) AS s, System.Timestamp() AS t
+		INTO ! FROM a @ GROUP BY k, SlidingWindow(second, #)`,
+	`SELECT k, COUNT(*) AS n, System.Timestamp() AS t
+		INTO ! FROM a @ GROUP BY k, SessionWindow(second, #, 30) OVER (PARTITION BY k)`,
+	`SELECT COUNT(*) AS n, # AS size, System.Timestamp() AS t
+		INTO ! FROM a @ WHERE v > # GROUP BY System.Timestamp()`,
+	`SELECT Collect(id) AS ids, TopOne(id) OVER (ORDER BY v) AS low
+		INTO ! FROM a @ GROUP BY TumblingWindow(second, #0)`,
+	`SELECT x.id, y.id AS other
+		INTO ! FROM a x @ JOIN b y @ ON x.k = y.k AND DATEDIFF(second, x, y) BETWEEN -3 AND #`,
+	`SELECT x.id, y.id AS other
+		INTO ! FROM a x @ LEFT JOIN a y @ ON x.v = y.v AND DATEDIFF(second, x, y) BETWEEN 1 AND #0`,
+	`SELECT id, LAG(id) OVER (PARTITION BY k LIMIT DURATION(second, #0)) AS prior, ISFIRST(second, 20) AS opens
+		INTO ! FROM a @`,
 	"SELECT id, SUM(f) OVER (PARTITION BY k LIMIT DURATION(second, #0)) AS s INTO ! FROM b @",
-	"SELECT * INTO ! FROM a @ MATCH_RECOGNIZE (LIMIT DURATION(second, #0) PARTITION BY k MEASURES First(L.id) AS low, Last(H.id) AS high " +
-		"AFTER MATCH SKIP TO NEXT ROW PATTERN (L+ H) DEFINE L AS L.v < 5, H AS H.v >= 5) AS m",
-	"SELECT MAX(c) AS most, System.Timestamp() AS t INTO ! FROM (SELECT k, COUNT(*) AS c FROM b @ GROUP BY k, TumblingWindow(second, 5)) w " +
-		"GROUP BY TumblingWindow(second, #0)",
-	"SELECT k, 10 / (COUNT(*) - 1) AS q, SUM(10 / v) AS s, System.Timestamp() AS t INTO ! FROM a @ GROUP BY k, TumblingWindow(second, #0)",
+	`SELECT *
+		INTO ! FROM a @ MATCH_RECOGNIZE (LIMIT DURATION(second, #0) PARTITION BY k
+		MEASURES First(L.id) AS low, Last(H.id) AS high AFTER MATCH SKIP TO NEXT ROW
+		PATTERN (L+ H) DEFINE L AS L.v < 5, H AS H.v >= 5) AS m`,
+	`SELECT MAX(c) AS most, System.Timestamp() AS t
+		INTO ! FROM (SELECT k, COUNT(*) AS c FROM b @ GROUP BY k, TumblingWindow(second, 5)) w
+		GROUP BY TumblingWindow(second, #0)`,
+	`SELECT k, 10 / (COUNT(*) - 1) AS q, SUM(10 / v) AS s, System.Timestamp() AS t
+		INTO ! FROM a @ GROUP BY k, TumblingWindow(second, #0)`,
 }
 
 var statelessStatements = []string{
@@ -68,7 +81,10 @@ func newPlan(r *rand.Rand) (*plan, error) {
 	p := &plan{
 		capture: r.IntN(4) == 0,
 		policy: engine.TimePolicy{
-			Enabled: true, LateArrival: pick(r, 0, 5*time.Second, 20*time.Second), OutOfOrder: pick(r, 0, 4*time.Second), Drop: r.IntN(4) == 0,
+			Enabled:     true,
+			LateArrival: pick(r, 0, 5*time.Second, 20*time.Second),
+			OutOfOrder:  pick(r, 0, 4*time.Second),
+			Drop:        r.IntN(4) == 0,
 		},
 	}
 	timestamp := pick(r, "", "TIMESTAMP BY at", "TIMESTAMP BY at")
@@ -106,7 +122,8 @@ func newBody(r *rand.Rand, id int, now time.Time) []byte {
 	}
 	var body []byte
 	for part := range pick(r, 1, 1, 1, 1, 2) {
-		at := now.Add(time.Duration(pick(r, 0, 0, 0, -1, -3, -8, -30, 2)) * time.Second).Truncate(pick(r, time.Millisecond, time.Second))
+		at := now.Add(time.Duration(pick(r, 0, 0, 0, -1, -3, -8, -30, 2)) * time.Second)
+		at = at.Truncate(pick(r, time.Millisecond, time.Second))
 		if r.IntN(60) == 0 {
 			at = now.Add(6 * time.Minute)
 		}

@@ -58,7 +58,9 @@ func (w *world) runAtOnce(program *engine.Program, statement *engine.Statement, 
 					a.failed[eventKey(source, e.Position, 0)] = true
 				}
 				for part, slots := range parts {
-					err := lane.Push(slots, &engine.Event{Source: name, Partition: id, Sequence: e.Sequence, Part: part, Arrival: e.Enqueued}, &rows)
+					event := engine.Event{Source: name, Partition: id, Sequence: e.Sequence, Arrival: e.Enqueued}
+					event.Part = part
+					err := lane.Push(slots, &event, &rows)
 					if err != nil && (!w.policy.Drop || !errors.Is(err, engine.ErrDropped)) {
 						a.failed[eventKey(source, e.Position, part)] = true
 					}
@@ -72,8 +74,8 @@ func (w *world) runAtOnce(program *engine.Program, statement *engine.Statement, 
 			if merge == nil {
 				continue
 			}
-			if cut := lane.Flush(nil); len(cut) > 0 {
-				if err := merge.Add(input, id, cut); err != nil {
+			if payload := lane.Flush(nil); len(payload) > 0 {
+				if err := merge.Add(input, id, payload); err != nil {
 					return err
 				}
 			}
@@ -85,7 +87,7 @@ func (w *world) runAtOnce(program *engine.Program, statement *engine.Statement, 
 	return nil
 }
 
-// answer gives an output's rows: each deployment's, from its cut-over to the next.
+// answer gives an output's rows: each deployment's, from its takeover to the next.
 func (w *world) answer(output int) (*answer, error) {
 	a := &answer{from: value.MinTime, until: value.MaxTime, failed: map[string]bool{}}
 	if statement := w.versions[0].Statements[output]; !statement.Stateful {
@@ -152,7 +154,7 @@ func (w *world) verifyOutput(s *service, a *answer, name string, letters []*dead
 		case l.Stage == deadletter.Step:
 			failedRows++
 		default:
-			failed[eventKey(l.Source, stream.Position{Sequence: l.Sequence, Enqueued: value.TimeOf(l.Enqueued)}, l.Part)] = true
+			failed[eventKey(l.Source, l.Position(), l.Part)] = true
 		}
 	}
 	want := a.rows
@@ -168,7 +170,7 @@ func (w *world) verifyOutput(s *service, a *answer, name string, letters []*dead
 	if !slices.Equal(want, got) {
 		return fmt.Errorf("rows (-want +got):\n%s", cmp.Diff(want, got))
 	}
-	// A rebuilt statement skips the events from before its cut-over, and an
+	// A rebuilt statement skips the events from before its takeover, and an
 	// older one those after it, so only one deployment fails on them all.
 	if !maps.Equal(a.failed, failed) && len(w.generations) <= 1 {
 		return fmt.Errorf("dead letters (-want +got):\n%s", cmp.Diff(a.failed, failed))

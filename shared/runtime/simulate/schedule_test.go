@@ -14,16 +14,22 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first schedule")
 )
 
-func TestSchedules(t *testing.T) {
+func TestSchedules(t *testing.T) { runSchedules(t, false) }
+
+// A handler delivers in the background, so other batches, ticks and kills come
+// between a commit and its delivery.
+func TestLateDeliveries(t *testing.T) { runSchedules(t, true) }
+
+func runSchedules(t *testing.T, deliversLate bool) {
 	for i := range uint64(*schedules) {
 		seed := *firstSeed + i
-		if err := runSchedule(t.Context(), seed); err != nil {
+		if err := runSchedule(t.Context(), seed, deliversLate); err != nil {
 			t.Fatalf("seed %d fails; run it again with -seed %d -schedules 1\n%v", seed, seed, err)
 		}
 	}
 }
 
-func runSchedule(ctx context.Context, seed uint64) error {
+func runSchedule(ctx context.Context, seed uint64, deliversLate bool) error {
 	r := rand.New(rand.NewPCG(seed, 0))
 	p, err := newPlan(r)
 	if err != nil {
@@ -34,6 +40,7 @@ func runSchedule(ctx context.Context, seed uint64) error {
 		partitions = 32
 	}
 	w := newWorld(ctx, r, p, partitions)
+	w.deliversLate = deliversLate
 	// Small enough that a short schedule trims, snapshots, splits and backs up.
 	w.tuning.BlockSize, w.tuning.SnapshotMin = pick(r, 1, 2, 4), pick(r, 1, 3, 10)
 	w.tuning.PieceBytes, w.tuning.BacklogMax = pick(r, 200, 1<<20), pick[int64](r, 2000, 1<<20)
@@ -68,7 +75,7 @@ func runSchedule(ctx context.Context, seed uint64) error {
 	}
 	if faultless {
 		for _, in := range w.instances {
-			in.run(-1)
+			in.runToRest()
 		}
 		w.now = w.now.Add(2 * w.tuning.Claim)
 	}
@@ -91,7 +98,10 @@ func replayLetters(w *world) error {
 			return err
 		}, nil)
 	}
-	w.faultRate, w.instances, w.tuning.Claim = 0.01, nil, time.Second
+	w.faultRate = 0.01
+	w.instances = nil
+	w.tuning.Claim = time.Second
+	w.deliversLate = false // a replay waits for its delivery
 	w.now = w.now.Add(2000 * time.Hour)
 	replay(w.newInstance())
 	replay(w.newInstance())

@@ -115,7 +115,9 @@ func (h remoteHub) Partition(_ context.Context, id string) (info stream.Partitio
 
 func (h remoteHub) Read(_ context.Context, id string, start stream.Start, limit int) (found []stream.Event, err error) {
 	err = h.with(id, func(events []stream.Event) {
-		first := slices.IndexFunc(events, func(e stream.Event) bool { return e.Sequence >= start.Sequence && e.Enqueued >= start.Enqueued })
+		first := slices.IndexFunc(events, func(e stream.Event) bool {
+			return e.Sequence >= start.Sequence && e.Enqueued >= start.Enqueued
+		})
 		if first >= 0 {
 			found = events[first:min(len(events), first+min(limit, 7))] // short reads make a rebuild resume
 		}

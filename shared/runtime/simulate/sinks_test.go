@@ -38,7 +38,13 @@ type service struct {
 }
 
 func newService(kind string) *service {
-	return &service{kind: kind, marks: map[string]stream.Mark{}, rows: map[string]sink.Row{}, files: map[string][]string{}, times: map[string]int64{}}
+	return &service{
+		kind:  kind,
+		marks: map[string]stream.Mark{},
+		rows:  map[string]sink.Row{},
+		files: map[string][]string{},
+		times: map[string]int64{},
+	}
 }
 
 func (s *service) refuses(row []byte) bool {
@@ -104,7 +110,8 @@ func (s *service) storeFile(batch *sink.Batch) {
 	for _, row := range batch.Rows {
 		content = append(content, string(row.Data))
 	}
-	name, at := fmt.Sprint(batch.Stream, batch.File), fmt.Sprint(batch.Stream, " ", batch.File.Time/value.TicksPerSecond)
+	name := fmt.Sprint(batch.Stream, batch.File)
+	at := fmt.Sprint(batch.Stream, " ", batch.File.Time/value.TicksPerSecond)
 	if old, repeat := s.files[name]; repeat && !slices.Equal(old, content) || len(content) == 0 {
 		s.faults = append(s.faults, "file "+name+" is empty, or was written with other rows")
 	}
@@ -123,7 +130,8 @@ type remoteSink struct {
 func (s remoteSink) Traits() sink.Traits {
 	switch s.kind {
 	case push:
-		return sink.Traits{Delivery: sink.Cursor, MaxRows: 5, Pause: func(int) time.Duration { return 10 * time.Millisecond }}
+		pause := func(int) time.Duration { return 10 * time.Millisecond }
+		return sink.Traits{Delivery: sink.Cursor, MaxRows: 5, Pause: pause}
 	case file:
 		return sink.Traits{Delivery: sink.Files, MaxRows: 12, Window: time.Minute}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
@@ -12,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/status"
 	"sluice/shared/runtime/store/memory"
 	"sluice/shared/runtime/stream"
 )
@@ -34,6 +33,8 @@ type world struct {
 	services []*service
 	captured *service
 
+	deliversLate bool // background work waits until the schedule picks it
+
 	instances []*instance
 	born      int
 	version   int     // that new instances run
@@ -44,18 +45,6 @@ type world struct {
 	commits     *state.Journal
 	generations []state.Generation
 	surprises   []error // failures that no injected fault explains
-}
-
-// An instance is one process. It does one thing at a time, as a coroutine that
-// stops before and after every call to a service.
-type instance struct {
-	*world
-	pipeline *pipeline.Pipeline
-	program  *engine.Program
-	dead     bool
-	yield    func(struct{}) bool
-	resume   func() (struct{}, bool) // nil when idle
-	wakes    int                     // the step until which it is stalled
 }
 
 func newWorld(ctx context.Context, r *rand.Rand, p *plan, partitions int) *world {
@@ -87,7 +76,8 @@ func (w *world) config(c caller, created func(name string, size int) bool) pipel
 		Now: func() time.Time { return w.now.Add(skew) }, Log: slog.New(slog.DiscardHandler),
 	}
 	for i, input := range program.Inputs {
-		in := pipeline.Input{Name: input.Name, HubName: input.Name, Hub: remoteHub{w.hubs[input.Name], c}, Retention: 24 * time.Hour}
+		hub := remoteHub{w.hubs[input.Name], c}
+		in := pipeline.Input{Name: input.Name, HubName: input.Name, Hub: hub, Retention: 24 * time.Hour}
 		if w.capture && i == 0 {
 			in.Capture = remoteSink{w.captured, c}
 		}
@@ -95,7 +85,8 @@ func (w *world) config(c caller, created func(name string, size int) bool) pipel
 	}
 	for i, statement := range program.Statements {
 		config.Outputs = append(config.Outputs, pipeline.Output{
-			Name: statement.Output, Type: w.kinds[i], Sink: remoteSink{w.services[i], c}, Fingerprint: statement.Fingerprint,
+			Name: statement.Output, Type: w.kinds[i], Sink: remoteSink{w.services[i], c},
+			Fingerprint: statement.Fingerprint,
 		})
 	}
 	return config
@@ -103,18 +94,27 @@ func (w *world) config(c caller, created func(name string, size int) bool) pipel
 
 func (w *world) newInstance() *instance {
 	in := &instance{world: w, program: w.versions[w.version]}
-	in.pipeline = pipeline.New(w.config(in, w.created))
+	config := w.config(in, w.created)
+	if w.deliversLate {
+		config.Tuning.TickWait = 0
+		config.Background = func(work func(context.Context)) bool {
+			in.background = append(in.background, work)
+			return true
+		}
+	}
+	in.pipeline = pipeline.New(config)
 	w.instances = append(w.instances, in)
 	return in
 }
 
-// created notes each generation, whose cut-overs the oracle needs.
+// created notes each generation, whose takeovers the oracle needs.
 func (w *world) created(name string, _ int) (resent bool) {
 	if strings.Contains(name, "/commits/") {
 		if w.commits == nil {
 			w.commits = state.NewJournal(w.store, pipeline.Prefix(jobName)+"/commits", w.tuning.BlockSize)
 		}
-		if head, err := w.commits.Refresh(w.ctx); err == nil && head.Merge.Generation.Number > int64(len(w.generations)) {
+		head, err := w.commits.Refresh(w.ctx)
+		if err == nil && head.Merge.Generation.Number > int64(len(w.generations)) {
 			w.generations = append(w.generations, head.Merge.Generation)
 		}
 	}
@@ -123,84 +123,15 @@ func (w *world) created(name string, _ int) (resent bool) {
 
 func (w *world) chance(p float64) bool { return w.random.Float64() < p }
 
-func (in *instance) call(_ string, do func() error) error {
-	if err := in.pause(); err != nil {
-		return err
-	}
-	err := do()
-	if lost := in.pause(); lost != nil {
-		return lost
-	}
-	return err
-}
-
-// pause lets the others run, and decides the instance's fate. The calls of a
-// dead one all fail, so nothing that it still does is seen.
-func (in *instance) pause() error {
-	if !in.dead && in.yield != nil {
-		if in.chance(in.faultRate) {
-			in.wakes = in.step + in.random.IntN(200)
-		}
-		in.yield(struct{}{})
-		in.dead = in.chance(in.faultRate / 2)
-	}
-	if in.dead || in.chance(in.faultRate) {
-		return errInjected
-	}
-	return nil
-}
-
-// start begins a task, and calls done if it ends well.
-func (in *instance) start(task func() error, done func()) {
-	in.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
-		in.yield = yield
-		switch err := task(); {
-		case in.dead, errors.Is(err, errInjected):
-		case errors.Is(err, pipeline.ErrSuperseded):
-			in.dead = in.chance(0.5)
-		case err != nil && !strings.Contains(err.Error(), "MB behind"):
-			in.surprises = append(in.surprises, err)
-		case err == nil && done != nil:
-			done()
-		}
-	})
-}
-
-// run lets an instance pass so many pauses.
-func (in *instance) run(pauses int) {
-	for ; in.resume != nil && pauses != 0; pauses-- {
-		if _, more := in.resume(); !more {
-			in.resume, in.yield = nil, nil
-		}
-	}
-}
-
 func (w *world) send(name string, id int) {
 	w.sent++
 	w.append(w.hubs[name].partitions[id], newBody(w.random, w.sent, w.now))
 }
 
 func (w *world) append(p *partition, body []byte) {
-	e := stream.Event{Position: stream.Position{Sequence: int64(len(p.events)), Enqueued: value.TimeOf(w.now)}, Body: body}
+	at := stream.Position{Sequence: int64(len(p.events)), Enqueued: value.TimeOf(w.now)}
+	e := stream.Event{Position: at, Body: body}
 	p.events, p.history = append(p.events, e), append(p.history, e)
-}
-
-// deliver plays the host: it offers a batch from the checkpoint, or from before
-// it, and writes the checkpoint unconditionally afterwards.
-func (in *instance) deliver(input, id, size int) {
-	h := in.hubs[in.program.Inputs[input].Name]
-	p, incarnation := h.partitions[id], h.incarnation
-	start := p.checkpoint
-	if in.chance(in.faultRate * 10) {
-		start = in.random.IntN(start + 1)
-	}
-	end := min(len(p.events), start+size)
-	batch := &stream.Batch{Hub: h.name, Partition: strconv.Itoa(id), Events: p.events[start:end]}
-	in.start(func() error { return in.pipeline.Process(in.ctx, input, batch) }, func() {
-		if h.incarnation == incarnation && !in.chance(in.faultRate*5) {
-			p.checkpoint = end
-		}
-	})
 }
 
 // act takes one step of the schedule.
@@ -227,6 +158,8 @@ func (w *world) act(behind int) {
 	}
 	if in.resume == nil {
 		switch id := w.random.IntN(len(w.hubs[name].partitions)); {
+		case len(in.background) > 0 && w.chance(0.5):
+			in.startBackground()
 		case w.chance(0.15):
 			in.start(func() error { return in.pipeline.Tick(w.ctx) }, nil)
 		case w.chance(0.05):
@@ -255,11 +188,11 @@ func (w *world) catchUp() *instance {
 					return in
 				}
 				in.deliver(input, id, 10)
-				in.run(-1)
+				in.runToRest()
 				if try > 10 {
 					w.now = w.now.Add(time.Minute)
 					in.start(func() error { return in.pipeline.Tick(w.ctx) }, nil)
-					in.run(-1)
+					in.runToRest()
 				}
 			}
 		}
@@ -279,23 +212,25 @@ func (w *world) recreate(name string) {
 	}
 }
 
+func holdsRows(cause status.Cause) bool { return !cause.Kind.IsProblem() && cause.Kind != status.Gap }
+
 // finish ends the faults, and lets everything that is due happen.
 func (w *world) finish() {
 	w.faultRate = 0
 	for _, in := range w.instances {
-		in.run(-1)
+		in.runToRest()
 	}
 	in := w.catchUp()
 	for round := 0; round < 500; round++ {
 		w.now = w.now.Add(10 * time.Minute)
 		in.start(func() error { return in.pipeline.Tick(w.ctx) }, nil)
-		in.run(-1)
-		status, err := in.pipeline.Status(w.ctx)
+		in.runToRest()
+		job, err := in.pipeline.Status(w.ctx)
 		if err != nil {
 			w.surprises = append(w.surprises, err)
 			return
 		}
-		if round > 0 && !slices.ContainsFunc(status.Waiting, func(note string) bool { return !strings.Contains(note, "gaps") }) {
+		if round > 0 && !slices.ContainsFunc(job.Causes, holdsRows) {
 			return
 		}
 	}

@@ -19,7 +19,7 @@ var ErrDamaged = errors.New("it is damaged; restore it from a backup or an earli
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// An Entry is one object of a chain: a lane's segment, or a merge's commit.
+// An Entry is one object of a journal: a lane's segment, or a merge's commit.
 type Entry struct {
 	Number    int64  `json:"number"`
 	Fence     string `json:"guard,omitempty"`
@@ -48,7 +48,8 @@ func (e *Entry) Section(name string) []byte {
 	return nil
 }
 
-// encode also points the sections at the result, since theirs were borrowed.
+// encode returns the entry as it is stored. The sections' data was borrowed, so
+// encode points them at their copies in the result.
 func (e *Entry) encode() ([]byte, error) {
 	size := 0
 	for i, section := range e.Sections {
@@ -81,9 +82,11 @@ func decodeEntry(data []byte) (*Entry, error) {
 		return nil, ErrDamaged
 	}
 	if rest[0] != FormatVersion {
-		return nil, fmt.Errorf("it has format version %d, and this build reads %d; upgrade Sluice", rest[0], FormatVersion)
+		return nil, fmt.Errorf("it has format version %d, and this build reads %d; upgrade Sluice",
+			rest[0], FormatVersion)
 	}
-	length, rest := binary.LittleEndian.Uint32(rest[1:]), rest[1+4:len(rest)-crc32.Size]
+	length := binary.LittleEndian.Uint32(rest[1:])
+	rest = rest[1+4 : len(rest)-crc32.Size]
 	entry := &Entry{Size: len(data)}
 	if int64(length) > int64(len(rest)) || json.Unmarshal(rest[:length], entry) != nil {
 		return nil, ErrDamaged
@@ -93,7 +96,8 @@ func decodeEntry(data []byte) (*Entry, error) {
 		if section.Length < 0 || section.Length > len(rest) {
 			return nil, ErrDamaged
 		}
-		entry.Sections[i].Data, rest = rest[:section.Length:section.Length], rest[section.Length:]
+		entry.Sections[i].Data = rest[:section.Length:section.Length]
+		rest = rest[section.Length:]
 	}
 	return entry, nil
 }

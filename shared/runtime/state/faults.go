@@ -40,22 +40,9 @@ type Faults struct {
 // Report records that topic has the fault cause, or none if cause is nil. It
 // seldom calls the store.
 func (f *Faults) Report(ctx context.Context, topic string, cause error, now time.Time) error {
-	f.mu.Lock()
-	last, standing := f.written[topic]
-	due := cause != nil && now.Sub(last) >= faultRenewal
-	if cause == nil {
-		delete(f.written, topic)
-	} else if due {
-		if f.written == nil {
-			f.written = map[string]time.Time{}
-		}
-		f.written[topic] = now
-	}
-	f.mu.Unlock()
-	if !due && (cause != nil || !standing) {
+	if !f.note(topic, cause != nil, now) {
 		return nil
 	}
-
 	prefix := f.Prefix + "/" + url.QueryEscape(topic) + "/"
 	name := fmt.Sprintf("%s%018d", prefix, value.TimeOf(now))
 	if cause == nil {
@@ -69,6 +56,25 @@ func (f *Faults) Report(ctx context.Context, topic string, cause error, now time
 		return err
 	}
 	return deleteBefore(ctx, f.Store, prefix, name)
+}
+
+// note remembers whether topic has a fault, and reports whether the store must be told.
+func (f *Faults) note(topic string, failing bool, now time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	last, standing := f.written[topic]
+	if !failing {
+		delete(f.written, topic)
+		return standing
+	}
+	if now.Sub(last) < faultRenewal {
+		return false
+	}
+	if f.written == nil {
+		f.written = map[string]time.Time{}
+	}
+	f.written[topic] = now
+	return true
 }
 
 // Current returns the faults that stand.

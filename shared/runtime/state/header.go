@@ -7,7 +7,7 @@ import (
 	"sluice/shared/runtime/stream"
 )
 
-// A Header is all that a chain knows as of one entry. A segment fills Lane, and
+// A Header is all that a journal knows as of one entry. A segment fills Lane, and
 // a commit fills Merge.
 type Header struct {
 	Lane   Lane             `json:"lane,omitzero"`
@@ -31,11 +31,11 @@ type Lane struct {
 	Version    int64 `json:"version"`
 	Generation int64 `json:"generation"`
 
-	Mark        stream.Mark         `json:"mark"`      // of the trigger's deliveries
+	Mark        stream.Mark         `json:"mark"`      // how far the trigger has delivered
 	Began       value.Time          `json:"began"`     // when its first event arrived
 	Arrived     value.Time          `json:"arrived"`   // no event will arrive before it
-	LastBatch   value.Time          `json:"lastBatch"` // by the clock
-	LastPayload int64               `json:"lastCut"`   // the newest segment with rows for the merge
+	LastBatch   value.Time          `json:"lastBatch"` // when the last batch came, by the clock
+	LastPayload int64               `json:"lastCut"`   // the newest segment with a payload for the merge
 	Counts      Counts              `json:"counts"`
 	Flows       map[string]Progress `json:"flows,omitempty"` // by flow id
 }
@@ -48,6 +48,14 @@ type Progress struct {
 	Watermark value.Time  `json:"watermark"`
 	Since     int64       `json:"since,omitempty"` // its first segment, if it has a merge
 	Live      bool        `json:"live,omitempty"`  // it has caught up with the trigger
+}
+
+// ProgressOf returns how far a flow has read the lane, which may be nowhere yet.
+func (l *Lane) ProgressOf(flowID string) Progress {
+	if progress, ok := l.Flows[flowID]; ok {
+		return progress
+	}
+	return Progress{Watermark: value.MinTime}
 }
 
 // Counts are a lane's totals.
@@ -74,8 +82,8 @@ func (c *Counts) Add(other Counts) {
 
 // Merge is the progress of a job's stateful statements.
 type Merge struct {
-	Version    int64      `json:"version"` // as a lane's
-	Time       value.Time `json:"time"`    // by the clock; it never falls
+	Version    int64      `json:"version"` // rises with every entry that changes more than queues
+	Time       value.Time `json:"time"`    // the writer's clock; it never falls
 	Claim      Claim      `json:"claim,omitzero"`
 	Generation Generation `json:"generation"`
 
@@ -90,8 +98,22 @@ type Merge struct {
 
 // A Release says which rows of a statement are committed.
 type Release struct {
-	Watermark value.Time `json:"watermark"` // all those below it
-	Due       value.Time `json:"due"`       // no other is stamped below it, of the segments taken
+	Watermark value.Time `json:"watermark"` // every row stamped below it is committed
+	Due       value.Time `json:"due"`       // the merged segments can give no further row below it
+}
+
+// ReleaseOf returns what is committed of a flow, which may be nothing yet.
+func (m *Merge) ReleaseOf(flowID string) Release {
+	if release, ok := m.Released[flowID]; ok {
+		return release
+	}
+	return Release{Watermark: value.MinTime, Due: value.MaxTime}
+}
+
+// NextVersion makes m a new version of the merge, written at now.
+func (m *Merge) NextVersion(now value.Time) {
+	m.Version++
+	m.Time = max(m.Time, now)
 }
 
 // A Claim keeps instances from doing the same work. Safety never rests on it.
@@ -125,7 +147,7 @@ type Flow struct {
 	ID          string     `json:"id"`
 	Fingerprint string     `json:"fingerprint"`
 	Born        int64      `json:"born"` // its first generation
-	From        value.Time `json:"from"` // the cut-over: earlier rows are not its to give
+	From        value.Time `json:"from"` // its predecessor gave the rows before this time
 }
 
 // Rebuilt reports whether the flow's first events come from the hub, because

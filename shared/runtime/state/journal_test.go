@@ -74,7 +74,8 @@ func TestDamageIsNamed(t *testing.T) {
 		if err := errors.Join(s.Delete(t.Context(), name), s.Create(t.Context(), name, data)); err != nil {
 			t.Fatal(err)
 		}
-		if err := NewJournal(s, "c", 4).Update(t.Context(), bump); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), name) {
+		err := NewJournal(s, "c", 4).Update(t.Context(), bump)
+		if !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), name) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -95,7 +96,8 @@ func TestAQueueIsReadFromAnyRow(t *testing.T) {
 	}
 	queue, reader, read := c.Head().Queues["q"], QueueReader{Journal: c, Name: "q"}, 0
 	for queue.Pending() > 0 {
-		rows, after, err := reader.Read(t.Context(), queue, func(row *Row) bool { return row.Number < queue.Delivered.Rows+1300 })
+		some := func(row *Row) bool { return row.Number < queue.Delivered.Rows+1300 }
+		rows, after, err := reader.Read(t.Context(), queue, some)
 		if err != nil || len(rows) == 0 {
 			t.Fatalf("after %d rows: %v", read, err)
 		}

@@ -7,12 +7,12 @@ import (
 	"sluice/shared/query/value"
 )
 
-// A Queue is the rows that a chain holds for one output, and how far they have
+// A Queue is the rows that a journal holds for one output, and how far they have
 // been delivered.
 type Queue struct {
 	Rows      int64  `json:"rows"` // ever added
 	Bytes     int64  `json:"bytes"`
-	LastEntry int64  `json:"lastEntry"` // the newest with rows
+	LastEntry int64  `json:"lastEntry"` // the newest entry with rows of this queue
 	Delivered Cursor `json:"delivered"`
 
 	Claim     Claim      `json:"claim,omitzero"`
@@ -22,10 +22,10 @@ type Queue struct {
 
 // A Cursor is a place in a queue.
 type Cursor struct {
-	Rows    int64      `json:"rows"` // before it
+	Rows    int64      `json:"rows"` // how many rows lie before it
 	Bytes   int64      `json:"bytes"`
-	Entry   int64      `json:"entry"`   // no row after it is in an earlier entry
-	Arrival value.Time `json:"arrival"` // nor arrived earlier
+	Entry   int64      `json:"entry"`   // no later row is in an entry below this
+	Arrival value.Time `json:"arrival"` // no later row arrived before this
 }
 
 // A File fixes a file's name and rows before it is written. It is still to be
@@ -50,10 +50,12 @@ func (e *Entry) Enqueue(name string, w *RowWriter) {
 	w.closeBlock()
 	queue := e.Queues[name]
 	if queue.Pending() == 0 {
-		queue.Delivered.Entry, queue.Delivered.Arrival = e.Number, e.arrivalOf(w.firstEnqueued)
+		queue.Delivered.Entry = e.Number
+		queue.Delivered.Arrival = e.arrivalOf(w.firstEnqueued)
 	}
 	for _, block := range w.blocks {
-		block.Name, block.First = queueSection(name), queue.Rows
+		block.Name = queueSection(name)
+		block.First = queue.Rows
 		e.Sections = append(e.Sections, block)
 		queue.Rows += int64(block.Rows)
 	}
@@ -62,7 +64,7 @@ func (e *Entry) Enqueue(name string, w *RowWriter) {
 	e.Queues[name] = queue
 }
 
-// arrivalOf is when a row came to the chain: with its event, or its commit.
+// arrivalOf is when a row came to the journal: with its event, or its commit.
 func (e *Entry) arrivalOf(enqueued value.Time) value.Time {
 	if e.Merge.Version > 0 {
 		return e.Merge.Time
@@ -95,34 +97,54 @@ type QueueReader struct {
 // place after them.
 func (r *QueueReader) Read(ctx context.Context, queue Queue, take func(row *Row) bool) ([]Row, Cursor, error) {
 	var rows []Row
-	at, name := queue.Delivered, queueSection(r.Name)
+	at := queue.Delivered
 	for ; at.Entry <= queue.LastEntry; at.Entry++ {
-		if r.entry == nil || r.entry.Number != at.Entry {
-			entry, err := r.Journal.Read(ctx, at.Entry)
+		if err := r.open(ctx, at.Entry); err != nil {
+			return nil, at, err
+		}
+		for _, section := range r.entry.Sections {
+			block, err := r.rowsFrom(section, at.Rows)
 			if err != nil {
 				return nil, at, err
 			}
-			r.entry = entry
-		}
-		for _, section := range r.entry.Sections {
-			if section.Name != name || section.First+int64(section.Rows) <= at.Rows {
-				continue
-			}
-			block, err := decodeRows(section.Data)
-			if err != nil || len(block) != section.Rows || section.First > at.Rows {
-				return nil, at, fmt.Errorf("state object %s: %w", r.Journal.entryName(at.Entry), ErrDamaged)
-			}
-			for i := at.Rows - section.First; i < int64(len(block)); i++ {
+			for i := range block {
 				row := &block[i]
-				row.Number, row.Arrival = at.Rows, r.entry.arrivalOf(row.Enqueued)
+				row.Number = at.Rows
+				row.Arrival = r.entry.arrivalOf(row.Enqueued)
 				at.Arrival = row.Arrival
 				if !take(row) {
 					return rows, at, nil
 				}
 				rows = append(rows, *row)
-				at.Rows, at.Bytes = at.Rows+1, at.Bytes+int64(len(row.Data))
+				at.Rows++
+				at.Bytes += int64(len(row.Data))
 			}
 		}
 	}
 	return rows, at, nil
+}
+
+func (r *QueueReader) open(ctx context.Context, n int64) error {
+	if r.entry != nil && r.entry.Number == n {
+		return nil
+	}
+	entry, err := r.Journal.Read(ctx, n)
+	if err != nil {
+		return err
+	}
+	r.entry = entry
+	return nil
+}
+
+// rowsFrom returns a section's rows of this queue, from the row with that number on.
+func (r *QueueReader) rowsFrom(section Section, first int64) ([]Row, error) {
+	delivered := section.First+int64(section.Rows) <= first
+	if section.Name != queueSection(r.Name) || delivered {
+		return nil, nil
+	}
+	block, err := decodeRows(section.Data)
+	if err != nil || len(block) != section.Rows || section.First > first {
+		return nil, fmt.Errorf("state object %s: %w", r.Journal.entryName(r.entry.Number), ErrDamaged)
+	}
+	return block[first-section.First:], nil
 }

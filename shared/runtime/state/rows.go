@@ -1,11 +1,12 @@
 package state
 
 import (
-	"encoding/binary"
+	"bytes"
 
 	"github.com/klauspost/compress/s2"
 
 	"sluice/shared/query/value"
+	"sluice/shared/query/wire"
 	"sluice/shared/runtime/stream"
 )
 
@@ -24,12 +25,35 @@ type Row struct {
 	// The event that it came from, unless it came from a merge.
 	stream.Position
 	Part, Index int
-	Source      string // only of a replayed row
-	Letter      string // likewise: its dead letter
+	Source      string // set only for a replayed row
+	Letter      string // the dead letter of a replayed row
 
 	// Set on reading.
 	Number  int64 // in its queue
 	Arrival value.Time
+}
+
+func (row *Row) appendTo(dst []byte) []byte {
+	dst = wire.AppendInt(dst, row.Time)
+	dst = wire.AppendInt(dst, row.Sequence)
+	dst = wire.AppendInt(dst, row.Enqueued)
+	dst = wire.AppendInt(dst, row.Part)
+	dst = wire.AppendInt(dst, row.Index)
+	dst = wire.AppendField(dst, row.Source)
+	dst = wire.AppendField(dst, row.Letter)
+	return wire.AppendField(dst, row.Data)
+}
+
+func readRow(r *wire.Reader) (row Row) {
+	row.Time = value.Time(r.Int())
+	row.Sequence = r.Int()
+	row.Enqueued = value.Time(r.Int())
+	row.Part = int(r.Int())
+	row.Index = int(r.Int())
+	row.Source = string(r.Field())
+	row.Letter = string(r.Field())
+	row.Data = r.Field()
+	return row
 }
 
 // A RowWriter gathers rows for [Entry.Enqueue]. The zero value is empty.
@@ -46,13 +70,10 @@ func (w *RowWriter) Add(row *Row) {
 	if w.rows == 0 {
 		w.firstEnqueued = row.Enqueued
 	}
-	for _, number := range [...]int64{int64(row.Time), row.Sequence, int64(row.Enqueued), int64(row.Part), int64(row.Index)} {
-		w.open = binary.AppendVarint(w.open, number)
-	}
-	w.open = append(binary.AppendUvarint(w.open, uint64(len(row.Source))), row.Source...)
-	w.open = append(binary.AppendUvarint(w.open, uint64(len(row.Letter))), row.Letter...)
-	w.open = append(binary.AppendUvarint(w.open, uint64(len(row.Data))), row.Data...)
-	w.rows, w.openRows, w.bytes = w.rows+1, w.openRows+1, w.bytes+len(row.Data)
+	w.open = row.appendTo(w.open)
+	w.openRows++
+	w.rows++
+	w.bytes += len(row.Data)
 	if len(w.open) >= blockBytes {
 		w.closeBlock()
 	}
@@ -68,11 +89,14 @@ func (w *RowWriter) Bytes() int { return w.bytes }
 func (w *RowWriter) Reset() { *w = RowWriter{open: w.open[:0]} }
 
 func (w *RowWriter) closeBlock() {
-	if w.openRows > 0 {
-		// Encode sizes its result for the worst case, so keep a copy instead.
-		w.blocks = append(w.blocks, Section{Rows: w.openRows, Data: append([]byte(nil), s2.Encode(nil, w.open)...)})
-		w.open, w.openRows = w.open[:0], 0
+	if w.openRows == 0 {
+		return
 	}
+	// Encode sizes its result for the worst case, so keep a copy instead.
+	compressed := bytes.Clone(s2.Encode(nil, w.open))
+	w.blocks = append(w.blocks, Section{Rows: w.openRows, Data: compressed})
+	w.open = w.open[:0]
+	w.openRows = 0
 }
 
 func decodeRows(block []byte) ([]Row, error) {
@@ -84,29 +108,12 @@ func decodeRows(block []byte) ([]Row, error) {
 		return nil, ErrDamaged
 	}
 	var rows []Row
-	for len(data) > 0 {
-		var numbers [5]int64
-		for i := range numbers {
-			number, size := binary.Varint(data)
-			if size <= 0 {
-				return nil, ErrDamaged
-			}
-			numbers[i], data = number, data[size:]
-		}
-		var fields [3][]byte
-		for i := range fields {
-			length, size := binary.Uvarint(data)
-			if size <= 0 || length > uint64(len(data)-size) {
-				return nil, ErrDamaged
-			}
-			fields[i], data = data[size:][:length:length], data[size:][length:]
-		}
-		rows = append(rows, Row{
-			Time:     value.Time(numbers[0]),
-			Position: stream.Position{Sequence: numbers[1], Enqueued: value.Time(numbers[2])},
-			Part:     int(numbers[3]), Index: int(numbers[4]),
-			Source: string(fields[0]), Letter: string(fields[1]), Data: fields[2],
-		})
+	r := wire.Reader{Rest: data}
+	for r.More() {
+		rows = append(rows, readRow(&r))
+	}
+	if r.Err != nil {
+		return nil, ErrDamaged
 	}
 	return rows, nil
 }

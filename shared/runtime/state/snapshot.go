@@ -41,7 +41,9 @@ type Snapshots struct {
 }
 
 // Save stores one section for each flow, for the commit of that merge version.
-func (s Snapshots) Save(ctx context.Context, version int64, flows []string, write func(flow int, w io.Writer) error) (Snapshot, error) {
+func (s Snapshots) Save(
+	ctx context.Context, version int64, flows []string, write func(flow int, w io.Writer) error,
+) (Snapshot, error) {
 	entry := &Entry{Number: version}
 	for i, flow := range flows {
 		var data bytes.Buffer
@@ -82,7 +84,8 @@ func (s Snapshots) Load(ctx context.Context, snapshot Snapshot, read func(flow s
 		return fmt.Errorf("state object %s: %w", path, err)
 	}
 	for _, section := range entry.Sections {
-		if err := read(section.Name, s2.NewReader(bytes.NewReader(section.Data), s2.ReaderMaxBlockSize(snapshotBlock))); err != nil {
+		r := s2.NewReader(bytes.NewReader(section.Data), s2.ReaderMaxBlockSize(snapshotBlock))
+		if err := read(section.Name, r); err != nil {
 			return fmt.Errorf("state object %s: %w", path, err)
 		}
 	}

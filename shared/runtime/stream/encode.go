@@ -1,10 +1,10 @@
 package stream
 
 import (
-	"encoding/binary"
 	"errors"
 
 	"sluice/shared/query/value"
+	"sluice/shared/query/wire"
 )
 
 var errDamagedEvent = errors.New("stored event is damaged")
@@ -12,38 +12,35 @@ var errDamagedEvent = errors.New("stored event is damaged")
 // AppendEvent appends e in the form that raw capture holds until its file
 // closes. The object that holds it carries the format's version.
 func AppendEvent(dst []byte, e *Event) []byte {
-	dst = binary.AppendVarint(dst, e.Sequence)
-	dst = binary.AppendVarint(dst, int64(e.Enqueued))
-	for _, field := range [...][]byte{[]byte(e.Offset), []byte(e.PartitionKey), e.Properties, e.System, e.Body} {
-		dst = append(binary.AppendUvarint(dst, uint64(len(field))), field...)
-	}
-	return dst
+	dst = wire.AppendInt(dst, e.Sequence)
+	dst = wire.AppendInt(dst, e.Enqueued)
+	dst = wire.AppendField(dst, e.Offset)
+	dst = wire.AppendField(dst, e.PartitionKey)
+	dst = wire.AppendField(dst, e.Properties)
+	dst = wire.AppendField(dst, e.System)
+	return wire.AppendField(dst, e.Body)
 }
 
 // ParseEvent reads what AppendEvent wrote. The event borrows data.
 func ParseEvent(data []byte) (Event, error) {
-	var numbers [2]int64
-	for i := range numbers {
-		number, size := binary.Varint(data)
-		if size <= 0 {
-			return Event{}, errDamagedEvent
-		}
-		numbers[i], data = number, data[size:]
+	r := wire.Reader{Rest: data}
+	var e Event
+	e.Sequence = r.Int()
+	e.Enqueued = value.Time(r.Int())
+	e.Offset = string(r.Field())
+	e.PartitionKey = string(r.Field())
+	e.Properties = nilIfEmpty(r.Field())
+	e.System = nilIfEmpty(r.Field())
+	e.Body = nilIfEmpty(r.Field())
+	if r.Err != nil {
+		return Event{}, errDamagedEvent
 	}
-	var fields [5][]byte
-	for i := range fields {
-		length, size := binary.Uvarint(data)
-		if size <= 0 || length > uint64(len(data)-size) {
-			return Event{}, errDamagedEvent
-		}
-		if length > 0 {
-			fields[i] = data[size:][:length]
-		}
-		data = data[size:][length:]
+	return e, nil
+}
+
+func nilIfEmpty(field []byte) []byte {
+	if len(field) == 0 {
+		return nil
 	}
-	return Event{
-		Position: Position{Sequence: numbers[0], Enqueued: value.Time(numbers[1])},
-		Offset:   string(fields[0]), PartitionKey: string(fields[1]),
-		Properties: fields[2], System: fields[3], Body: fields[4],
-	}, nil
+	return field
 }

@@ -23,6 +23,12 @@ func newCensus(source *engine.Input) *census {
 }
 
 func (c *census) see(slots []value.Value) {
+	if len(c.absent) > 0 {
+		c.lookFor(slots)
+	}
+}
+
+func (c *census) lookFor(slots []value.Value) {
 	c.absent = slices.DeleteFunc(c.absent, func(f engine.Field) bool { return f.In(slots) })
 	if len(c.absent) > 0 && len(c.samples) < sampleSize {
 		c.samples = append(c.samples, slots[0].Clone())
@@ -40,7 +46,8 @@ type guess struct {
 func (r *run) guessAt(f engine.Field) *guess {
 	i := slices.IndexFunc(r.guesses, func(g *guess) bool { return g.Pos == f.Pos })
 	if i < 0 {
-		i, r.guesses = len(r.guesses), append(r.guesses, &guess{Field: f})
+		i = len(r.guesses)
+		r.guesses = append(r.guesses, &guess{Field: f})
 	}
 	return r.guesses[i]
 }
@@ -51,20 +58,24 @@ func (r *run) warnOfAbsent(censuses ...*census) {
 	absent := slices.Clone(censuses[0].absent)
 	for _, c := range censuses {
 		samples = append(samples, c.samples...)
-		absent = slices.DeleteFunc(absent, func(f engine.Field) bool {
-			return !slices.ContainsFunc(c.absent, func(other engine.Field) bool { return slices.Equal(other.Path, f.Path) })
-		})
+		absent = slices.DeleteFunc(absent, func(f engine.Field) bool { return !hasPath(c.absent, f) })
 	}
 	source := censuses[0].source
 	for _, f := range source.Fields {
-		isAbsent := len(samples) > 0 && slices.ContainsFunc(absent, func(other engine.Field) bool { return slices.Equal(other.Path, f.Path) })
+		isAbsent := len(samples) > 0 && hasPath(absent, f)
 		if f.Guess {
 			g := r.guessAt(f)
-			g.found, g.sources, g.samples = g.found || !isAbsent, append(g.sources, source.Name), append(g.samples, samples...)
+			g.found = g.found || !isAbsent
+			g.sources = append(g.sources, source.Name)
+			g.samples = append(g.samples, samples...)
 		} else if isAbsent {
 			r.warn(f, source.Name, samples)
 		}
 	}
+}
+
+func hasPath(fields []engine.Field, f engine.Field) bool {
+	return slices.ContainsFunc(fields, func(other engine.Field) bool { return slices.Equal(other.Path, f.Path) })
 }
 
 // warnOfGuesses follows the censuses of all the sources. It names each column once.
@@ -90,7 +101,7 @@ func (r *run) warn(f engine.Field, source string, samples []value.Value) {
 	}
 }
 
-// nearestPath mends each name of a path in turn, or returns "".
+// nearestPath returns the path of the records that is spelt most like path, or "".
 func nearestPath(path []string, records []value.Value) string {
 	var mended []string
 	for _, name := range path {
@@ -109,7 +120,8 @@ func nearestPath(path []string, records []value.Value) string {
 		for _, record := range records {
 			inner = append(inner, record.Field(name), record.Field(name).Index(0))
 		}
-		mended, records = append(mended, name), slices.DeleteFunc(inner, value.Value.IsNull)
+		mended = append(mended, name)
+		records = slices.DeleteFunc(inner, value.Value.IsNull)
 	}
 	return strings.Join(mended, ".")
 }

@@ -11,21 +11,27 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"sluice/shared/format"
 	"sluice/shared/query/engine"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/stream"
 )
 
 // events returns enough lines for many chunks, ten to a second.
 func events() (lines []string) {
 	for i := range 12_000 {
-		lines = append(lines, fmt.Sprintf(`{"id":%d,"t":%d,"k":%d,"pad":%q}`+"\n", i, 100*i+1, i%3, strings.Repeat("x", 200)))
+		pad := strings.Repeat("x", 200)
+		lines = append(lines, fmt.Sprintf(`{"id":%d,"t":%d,"k":%d,"pad":%q}`+"\n", i, 100*i+1, i%3, pad))
 	}
 	return lines
 }
 
 const (
 	from     = " FROM s TIMESTAMP BY DATEADD(ms, t, '2026-01-01') "
-	stateful = "SELECT k, COUNT(*) AS n, MIN(id) AS first INTO totals" + from + "GROUP BY k, TumblingWindow(second, 3)" +
+	stateful = "SELECT k, COUNT(*) AS n, MIN(id) AS first INTO totals" + from +
+		"GROUP BY k, TumblingWindow(second, 3)" +
 		"SELECT id - LAG(id) OVER (LIMIT DURATION(second, 1)) AS step, pad INTO steps" + from
 )
 
@@ -54,11 +60,14 @@ func TestAnyOrderGivesTheSameRows(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	lines, opens := events(), 0
 	want, _ := runOn(t, stateful, counted(lines, &opens), engine.Options{})
-	if opens != 1 || bytes.Count(want[0], []byte(`"n":10,`)) != 1200 || bytes.Count(want[1], []byte(`{"step":1,`)) != len(lines)-1 {
+	windows := bytes.Count(want[0], []byte(`"n":10,`))
+	steps := bytes.Count(want[1], []byte(`{"step":1,`))
+	if opens != 1 || windows != 1200 || steps != len(lines)-1 {
 		t.Fatalf("ordered input was read %d times, and gave %.200s", opens, want)
 	}
 	shuffled := slices.Clone(lines)
-	rand.New(rand.NewPCG(1, 1)).Shuffle(len(lines), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+	swap := func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] }
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(lines), swap)
 	straggler := slices.Concat(lines[1:], []string{"not JSON\n"}, lines[:1])
 	for name, inputs := range map[string]map[string][]File{
 		"shuffled":  counted(shuffled, &opens),
@@ -67,7 +76,8 @@ func TestAnyOrderGivesTheSameRows(t *testing.T) {
 		"two files": {"s": slices.Concat(counted(lines[6000:], &opens)["s"], counted(lines[:6000], &opens)["s"])},
 	} {
 		got, report := runOn(t, stateful, inputs, engine.Options{})
-		if !slices.EqualFunc(got, want, bytes.Equal) || report.Events != int64(len(lines)) || report.SetAside.Count > 1 {
+		sameRows := slices.EqualFunc(got, want, bytes.Equal)
+		if !sameRows || report.Events != int64(len(lines)) || report.SetAside.Count > 1 {
 			t.Errorf("%s: the rows differ, or the report is wrong: %+v", name, report)
 		}
 	}
@@ -78,7 +88,8 @@ func TestAnyOrderGivesTheSameRows(t *testing.T) {
 
 func TestStatelessRowsKeepTheOrderOfTheFile(t *testing.T) {
 	lines := events()
-	if got, _ := runOn(t, "SELECT * FROM s", counted(lines, new(int)), engine.Options{}); string(got[0]) != strings.Join(lines, "") {
+	got, _ := runOn(t, "SELECT * FROM s", counted(lines, new(int)), engine.Options{})
+	if string(got[0]) != strings.Join(lines, "") {
 		t.Error("the rows are not the events")
 	}
 }
@@ -87,20 +98,24 @@ func TestTwoInputsKeepPace(t *testing.T) {
 	lines, opens := events(), 0
 	inputs := map[string][]File{"a": counted(lines, &opens)["s"], "b": counted(lines[3000:], &opens)["s"]}
 	stamp := "TIMESTAMP BY DATEADD(ms, t, '2026-01-01')"
-	_, report := runOn(t, "SELECT a.id FROM a "+stamp+" JOIN b "+stamp+" ON a.k = b.k AND DATEDIFF(ms, a, b) BETWEEN 1 AND 300", inputs, engine.Options{})
+	query := "SELECT a.id FROM a " + stamp + " JOIN b " + stamp +
+		" ON a.k = b.k AND DATEDIFF(ms, a, b) BETWEEN 1 AND 300"
+	_, report := runOn(t, query, inputs, engine.Options{})
 	if opens != 2 || report.Outputs[0].Rows != 9000 {
 		t.Errorf("got %d rows from %d readings", report.Outputs[0].Rows, opens)
 	}
 }
 
 func TestThePlanCountsRows(t *testing.T) {
-	_, report := runOn(t, "WITH zeros AS (SELECT *"+from+"WHERE k = 0) SELECT COUNT(*) FROM zeros GROUP BY TumblingWindow(minute, 1)",
-		counted(events(), new(int)), engine.Options{CountRows: true})
+	query := "WITH zeros AS (SELECT *" + from + "WHERE k = 0) " +
+		"SELECT COUNT(*) FROM zeros GROUP BY TumblingWindow(minute, 1)"
+	_, report := runOn(t, query, counted(events(), new(int)), engine.Options{CountRows: true})
 	var got []string
 	for _, op := range report.Outputs[0].Plan {
 		got = append(got, fmt.Sprint(strings.Fields(op.Text)[0], op.Step, " ", op.In, op.Out))
 	}
-	if want := "[read 12000 12000 filter 12000 4000 stepzeros 4000 4000 window 4000 20 write 20 20]"; fmt.Sprint(got) != want {
+	want := "[read 12000 12000 filter 12000 4000 stepzeros 4000 4000 window 4000 20 write 20 20]"
+	if fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
 }
@@ -108,8 +123,9 @@ func TestThePlanCountsRows(t *testing.T) {
 func TestAColumnThatNoEventHas(t *testing.T) {
 	lines := append(events(), `{"rare":null,"place":{"city":"x"},"list":[{"price":1}]}`)
 	lines[0] = `{"place":{"city":"x"},"list":[{"price":1}]}`
-	_, report := runOn(t, `SELECT rare, place.citty, e.ArrayValue.prise, e.ArrayValue.price, "text" FROM s CROSS APPLY GetArrayElements(list) e WHERE pda > 1`,
-		counted(lines, new(int)), engine.Options{})
+	const query = `SELECT rare, place.citty, e.ArrayValue.prise, e.ArrayValue.price, "text"
+		FROM s CROSS APPLY GetArrayElements(list) e WHERE pda > 1`
+	_, report := runOn(t, query, counted(lines, new(int)), engine.Options{})
 	var got []string
 	for _, warning := range report.Warnings {
 		got = append(got, warning.Pos.Excerpt()+": "+warning.Advice)
@@ -117,7 +133,9 @@ func TestAColumnThatNoEventHas(t *testing.T) {
 	slices.Sort(got)
 	want := []string{
 		`"text": double quotes name a column; write text in single quotes`,
-		"e.ArrayValue.prise: did you mean list.price?", "pda: did you mean pad?", "place.citty: did you mean place.city?",
+		"e.ArrayValue.prise: did you mean list.price?",
+		"pda: did you mean pad?",
+		"place.citty: did you mean place.city?",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
@@ -148,7 +166,32 @@ func TestABareNameInAJoinIsWarnedOfOnlyIfNoSourceHasIt(t *testing.T) {
 	_, report := runOn(t, `SELECT temp, site, tmep + tmep AS x FROM a TIMESTAMP BY t JOIN b TIMESTAMP BY t
 		ON a.k = b.k AND DATEDIFF(second, a, b) BETWEEN 0 AND 1`, inputs, engine.Options{})
 	if got := fmt.Sprint(report.Warnings.Err()); len(report.Warnings) != 1 ||
-		!strings.Contains(got, "no event of a or b has the column tmep") || !strings.Contains(got, "did you mean temp?") {
+		!strings.Contains(got, "no event of a or b has the column tmep") ||
+		!strings.Contains(got, "did you mean temp?") {
 		t.Errorf("the warnings are %s", got)
+	}
+}
+
+func TestMessagesKeepTheirPropertiesAndArrival(t *testing.T) {
+	arrival := value.TimeOf(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))
+	message := func(partition int, properties, body string) Message {
+		at := stream.Position{Sequence: 7, Enqueued: arrival}
+		return Message{stream.Event{Position: at, Properties: []byte(properties), Body: []byte(body)}, partition}
+	}
+	messages := []Message{
+		message(0, `{"site":"east"}`, `{"v":1}`),
+		message(3, `{"site":"west"}`, `{"v":2} {"v":3}`),
+		message(4, `{"site":"west"}`, "no JSON"),
+	}
+	const query = `SELECT SUM(v * 10 + PartitionId) AS n, MAX(EventEnqueuedUtcTime) AS at FROM s
+		WHERE GetMetadataPropertyValue(s, '[User].site') = 'west' GROUP BY TumblingWindow(second, 1)`
+	inputs := map[string][]File{"s": {Messages("hub", format.Options{}, messages)}}
+	got, report := runOn(t, query, inputs, engine.Options{SystemColumns: true, Time: engine.TimePolicy{Enabled: true}})
+
+	if want := `{"n":56,"at":"2027-01-01T00:00:00.0000000Z"}` + "\n"; string(got[0]) != want {
+		t.Errorf("got %s", got[0])
+	}
+	if report.Events != 3 || report.SetAside.Count != 1 || !strings.Contains(report.Problems(), "event 7 of hub/4") {
+		t.Errorf("got %+v", report)
 	}
 }

@@ -2,19 +2,25 @@ package filerun
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"sluice/shared/format"
+	"sluice/shared/query/shape"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/stream"
 )
 
-// A File is events, or rows of reference data, in any format that codec reads.
+// A File is events, or rows of reference data, in any format that Sluice reads.
 type File struct {
 	Name    string
 	Options format.Options
 	Open    func() (io.ReadCloser, error)
 	Once    bool // it cannot be opened again, as with a pipe
+
+	messages []Message // in place of Open
 }
 
 // Files returns the files that a path names: itself, those in a folder, or the
@@ -56,80 +62,32 @@ func Memory(name string, data []byte) File {
 	return File{Name: name, Options: format.OptionsFor(name), Open: open}
 }
 
-// A scratch is the temporary files of a run.
-type scratch []*os.File
-
-func (s *scratch) create() (*os.File, error) {
-	file, err := os.CreateTemp("", "sluice-")
-	if err == nil {
-		*s = append(*s, file)
-	}
-	return file, err
+// A Message is an event as a partition of a hub holds it.
+type Message struct {
+	stream.Event
+	Partition int
 }
 
-func (s *scratch) remove() {
-	for _, file := range *s {
-		_ = file.Close()
-		_ = os.Remove(file.Name())
-	}
+// Messages returns a stream input that holds a hub's messages, in the order of
+// their arrival. A query sees them as a live job does, with their properties.
+func Messages(hub string, bodies format.Options, messages []Message) File {
+	return File{Name: hub, Options: bodies, messages: append([]Message{}, messages...)}
 }
 
-// rereadable copies a file that can be read only once.
-func (s *scratch) rereadable(f File) (File, error) {
-	if !f.Once {
-		return f, nil
-	}
-	original, err := f.Open()
+// Each calls visit with the slots of each event, and stops at one that is bad.
+func (f File) Each(shape *shape.Shape, visit func(slots []value.Value)) error {
+	opened, err := f.Open()
 	if err != nil {
-		return f, err
+		return err
 	}
-	defer original.Close()
-	saved, err := s.create()
-	if err == nil {
-		_, err = io.Copy(saved, original)
-	}
-	if err != nil {
-		return f, fmt.Errorf("copy %s to a temporary file: %w", f.Name, err)
-	}
-	f.Open, f.Once = opener(saved.Name()), false
-	return f, nil
-}
-
-// A spool holds back rows that a second reading might replace. Past spoolMemory
-// they go to a temporary file.
-type spool struct {
-	scratch *scratch
-	lines   []byte
-	file    *os.File
-}
-
-const spoolMemory = 1 << 20
-
-func (s *spool) add(row []byte) (err error) {
-	s.lines = append(append(s.lines, row...), '\n')
-	if len(s.lines) < spoolMemory {
-		return nil
-	}
-	if s.file == nil {
-		s.file, err = s.scratch.create()
-		if err != nil {
-			return err
+	defer opened.Close()
+	for reader := format.NewReader(opened, shape, f.Options); ; {
+		slots, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", f.Name, err)
 		}
+		visit(slots)
 	}
-	_, err = s.file.Write(s.lines)
-	s.lines = s.lines[:0]
-	return err
-}
-
-func (s *spool) writeTo(w io.Writer) error {
-	if s.file != nil {
-		if _, err := s.file.Seek(0, io.SeekStart); err != nil {
-			return err
-		}
-		if _, err := io.Copy(w, s.file); err != nil {
-			return err
-		}
-	}
-	_, err := w.Write(s.lines)
-	return err
 }

@@ -9,7 +9,8 @@ import (
 
 // RunForFirst runs to the end, and keeps only the first n rows of each statement.
 func (q *Query) RunForFirst(ctx context.Context, n int) ([][]value.Value, *Report, error) {
-	rows, open := make([][]value.Value, len(q.Statements)), make([][]byte, len(q.Statements))
+	rows := make([][]value.Value, len(q.Statements))
+	open := make([][]byte, len(q.Statements)) // a line can be split between two calls
 	report, err := q.Run(ctx, func(i int, lines []byte) error {
 		for line := range bytes.Lines(lines) {
 			if len(rows[i]) == n {
@@ -17,7 +18,8 @@ func (q *Query) RunForFirst(ctx context.Context, n int) ([][]value.Value, *Repor
 			}
 			open[i] = append(open[i], line...)
 			if row, whole := bytes.CutSuffix(open[i], []byte("\n")); whole {
-				rows[i], open[i] = append(rows[i], value.RawComposite(value.Record, row, false)), nil
+				rows[i] = append(rows[i], value.RawComposite(value.Record, row, false))
+				open[i] = nil
 			}
 		}
 		return nil

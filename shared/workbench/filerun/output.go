@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/driver"
 )
 
 // An output is one statement's share of a run.
@@ -20,42 +20,26 @@ type output struct {
 	tallies
 	err error // of the spool
 
-	merge      *engine.Merge
+	merge      *driver.Merge
 	spool      spool
 	timelines  map[int]*timeline // by input
 	disordered bool              // an event came too late, so the rows are void
 }
 
-// A timeline is the times of one input's chunks.
-type timeline struct {
-	earliest  []value.Time // of each chunk so far
-	bounds    []value.Time // from an earlier reading: the earliest time after each chunk
-	watermark value.Time
-}
-
-// patience is how many chunks may be out of order before a second reading is needed.
-const patience = 4
-
-func (t *timeline) add(earliest value.Time) {
-	t.earliest = append(t.earliest, earliest)
-	switch n := len(t.earliest); {
-	case n <= len(t.bounds):
-		t.watermark = t.bounds[n-1]
-	case n >= patience:
-		if guess := slices.Min(t.earliest[n-patience:]); guess != value.MaxTime {
-			t.watermark = max(t.watermark, guess)
-		}
-	}
-}
+// wholeInput stands for all the partitions of an input, whose files have one watermark.
+func wholeInput(input int) driver.Source { return driver.Source{Input: input, Partition: -1} }
 
 func (r *run) newOutput(index int) *output {
 	s := r.Statements[index]
 	o := &output{Statement: s, run: r, index: index, summary: Output{Name: s.Output}, spool: spool{scratch: &r.scratch}}
-	if s.Stateful {
-		o.merge, o.timelines = s.NewMerge(r.table), map[int]*timeline{}
-		for _, input := range s.Inputs {
-			o.timelines[input] = &timeline{watermark: value.MinTime}
-		}
+	if !s.Stateful {
+		return o
+	}
+	o.merge = driver.NewMerge(s, r.table, o)
+	o.timelines = map[int]*timeline{}
+	for _, input := range s.Inputs {
+		o.timelines[input] = &timeline{watermark: value.MinTime}
+		o.merge.SetWatermark(wholeInput(input), value.MinTime)
 	}
 	return o
 }
@@ -63,16 +47,12 @@ func (r *run) newOutput(index int) *output {
 // withHindsight gives a new output the exact watermarks that o has learnt.
 func (o *output) withHindsight(next *output) *output {
 	for input, t := range o.timelines {
-		after := value.MaxTime
-		for i, earliest := range slices.Backward(t.earliest) {
-			t.earliest[i], after = after, min(after, earliest)
-		}
-		next.timelines[input].bounds = t.earliest
+		next.timelines[input].bounds = t.exactBounds()
 	}
 	return next
 }
 
-// take has the results of an input's chunks in order.
+// take is given the results of an input's batches in order.
 func (o *output) take(input int, r *result) error {
 	o.add(r.tallies)
 	if !o.Stateful {
@@ -80,36 +60,35 @@ func (o *output) take(input int, r *result) error {
 		_, err := o.Write(r.rows.Lines)
 		return err
 	}
+
 	o.timelines[input].add(r.earliest)
 	if o.disordered || !o.merge.Accepts(r.earliest) {
-		o.disordered, o.merge = true, nil
+		o.disordered = true
+		o.merge = nil
 		return nil
 	}
 	start := 0
-	for _, cut := range r.cuts {
-		if err := o.merge.Add(input, cut.partition, r.data[start:cut.end]); err != nil {
+	for _, payload := range r.payloads {
+		from := driver.Source{Input: input, Partition: payload.partition}
+		if err := o.merge.Add(from, r.data[start:payload.end]); err != nil {
 			return err
 		}
-		start = cut.end
+		start = payload.end
 	}
-	return o.advance()
+	return o.release(input, o.timelines[input].watermark)
 }
 
-// end notes that an input has no more chunks.
+// end notes that an input has no more batches.
 func (o *output) end(input int) error {
 	if o.merge == nil {
 		return nil
 	}
-	o.timelines[input].watermark = value.MaxTime
-	return o.advance()
+	return o.release(input, value.MaxTime)
 }
 
-func (o *output) advance() error {
-	watermark := value.MaxTime
-	for _, t := range o.timelines {
-		watermark = min(watermark, t.watermark)
-	}
-	o.merge.Advance(watermark, o)
+func (o *output) release(input int, watermark value.Time) error {
+	o.merge.SetWatermark(wholeInput(input), watermark)
+	o.merge.Release()
 	return o.err
 }
 
@@ -120,11 +99,16 @@ func (o *output) Write(lines []byte) (int, error) {
 	return len(lines), o.run.emit(o.index, lines)
 }
 
+// Row implements [driver.Output].
 func (o *output) Row(_ value.Time, json []byte) {
 	o.summary.Rows++
 	o.err = cmp.Or(o.err, o.spool.add(json))
 }
 
+// Dropped implements [driver.Output].
+func (o *output) Dropped(t value.Time, cause error) { o.SetAside(t, nil, cause) }
+
+// SetAside implements [driver.Output].
 func (o *output) SetAside(t value.Time, _ []byte, err error) {
 	o.note(err, func() string { return fmt.Sprintf("the row stamped %s, for %s", t.AppendISO(nil), o.Output) })
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"sync"
@@ -17,8 +16,8 @@ import (
 // maxWorkers is about where reading and delivering, which are serial, take over.
 const maxWorkers = 8
 
-// A pass is one reading of the inputs. Workers take turns to read a chunk, run
-// their chunks side by side, and hand the results on in the order of the reading.
+// A pass is one reading of the inputs. Workers take turns to read a batch, run
+// their batches side by side, and hand the results on in the order of the reading.
 type pass struct {
 	*run
 	outputs []*output
@@ -36,24 +35,15 @@ type pass struct {
 	busy       bool // a worker is delivering
 }
 
-// A source reads the files of one input in turn.
-type source struct {
-	input    int
-	files    []File
-	opened   io.ReadCloser
-	splitter *format.Splitter
-	chunks   int64
-	reached  value.Time // kept up only if there are several sources
-}
-
-// A batch is a chunk, and what came of it.
+// A batch is a chunk of a file or one message, and what came of it.
 type batch struct {
 	ticket  int
 	source  *source
-	file    string
+	file    *File
 	number  int64
 	last    bool // it is empty, and marks the end of its input
 	chunk   format.Chunk
+	message *Message // in place of the chunk
 	events  int64
 	bad     Tally
 	results []result // by output
@@ -112,54 +102,24 @@ func (p *pass) read(b *batch) bool {
 		return false
 	}
 	s := slices.MinFunc(p.sources, func(a, b *source) int { return cmp.Compare(a.reached, b.reached) })
-	b.ticket, b.source, b.number, b.events, b.bad = p.tickets, s, s.chunks, 0, Tally{}
+	*b = batch{ticket: p.tickets, source: s, number: s.batches, chunk: b.chunk, results: b.results}
 	if err := s.read(b); err != nil {
 		p.fail(err)
 		return false
 	}
 	p.tickets++
-	s.chunks++
+	s.batches++
 	if b.last {
 		p.sources = slices.DeleteFunc(p.sources, func(other *source) bool { return other == s })
 	}
 	return true
 }
 
-func (s *source) read(b *batch) (err error) {
-	for b.last = false; len(s.files) > 0; s.files = s.files[1:] {
-		file := s.files[0]
-		if s.opened == nil {
-			s.opened, err = file.Open()
-			if err != nil {
-				return err
-			}
-			s.splitter = format.NewSplitter(s.opened, file.Options)
-		}
-		b.file = file.Name
-		switch err := s.splitter.Next(&b.chunk); {
-		case err == nil || b.noteBad(err):
-			return nil
-		case !errors.Is(err, io.EOF):
-			return fmt.Errorf("%s: %w", file.Name, err)
-		}
-		s.close()
-	}
-	b.last = true
-	return nil
-}
-
-func (s *source) close() {
-	if s.opened != nil {
-		_ = s.opened.Close() // it was only read
-		s.opened = nil
-	}
-}
-
 // noteBad reports whether err is a bad event, after which reading can go on.
 func (b *batch) noteBad(err error) bool {
 	_, bad := errors.AsType[*format.BadEvent](err)
 	if bad {
-		b.bad.note(func() string { return fmt.Sprintf("%s: %v", b.file, err) })
+		b.bad.note(func() string { return fmt.Sprintf("%s: %v", b.file.Name, err) })
 	}
 	return bad
 }
@@ -172,7 +132,8 @@ func (p *pass) finish(b *batch) {
 	if p.busy {
 		return
 	}
-	for p.busy = true; p.done[p.turn] != nil; p.turn++ {
+	p.busy = true
+	for ; p.done[p.turn] != nil; p.turn++ {
 		next := p.done[p.turn]
 		delete(p.done, p.turn)
 		p.delivering.Unlock()
@@ -185,28 +146,32 @@ func (p *pass) finish(b *batch) {
 	p.busy = false
 }
 
-func (p *pass) deliver(b *batch) (err error) {
+func (p *pass) deliver(b *batch) error {
 	if p.first {
 		p.report.Events += b.events
 		p.report.SetAside.add(b.bad)
 	}
-	input := b.source.input
 	for i, o := range p.outputs {
-		switch {
-		case !slices.Contains(o.Inputs, input):
-		case b.last:
-			err = o.end(input)
-		default:
-			err = o.take(input, &b.results[i])
-			if earliest := b.results[i].earliest; cap(p.free) == 1 && o.Stateful && earliest != value.MaxTime {
-				b.source.reached = max(b.source.reached, earliest)
-			}
+		if !slices.Contains(o.Inputs, b.source.input) {
+			continue
 		}
-		if err != nil {
+		if err := p.deliverTo(o, b, &b.results[i]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (p *pass) deliverTo(o *output, b *batch, r *result) error {
+	if b.last {
+		return o.end(b.source.input)
+	}
+	// Several inputs have one worker, so nothing reads the source meanwhile.
+	oneWorker := cap(p.free) == 1
+	if oneWorker && o.Stateful && r.earliest != value.MaxTime {
+		b.source.reached = max(b.source.reached, r.earliest)
+	}
+	return o.take(b.source.input, r)
 }
 
 // gather collects what the workers counted.
@@ -215,9 +180,9 @@ func (p *pass) gather(workers []*worker) {
 		var censuses []*census
 		for _, w := range workers {
 			censuses = append(censuses, w.readers[input].census)
-			for _, lanes := range w.readers[input].partitions {
-				for _, lane := range lanes {
-					p.outputs[lane.output].addCounts(lane.RowCounts())
+			for _, s := range w.readers[input].stages {
+				for i, lane := range s.Lanes {
+					p.outputs[s.outputs[i]].addCounts(lane.RowCounts())
 				}
 			}
 		}

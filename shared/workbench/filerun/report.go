@@ -39,7 +39,7 @@ type Operator struct {
 func countedPlan(operators []engine.Operator, counts []int64) []Operator {
 	plan := make([]Operator, len(operators))
 	for i, op := range operators {
-		plan[i] = (Operator{Operator: op, Out: counts[i]})
+		plan[i] = Operator{Operator: op, Out: counts[i]}
 		if op.Inputs == nil {
 			plan[i].In = counts[i]
 		}
@@ -74,12 +74,20 @@ func (t *Tally) add(other Tally) {
 	}
 }
 
+func (t *Tally) write(to io.Writer, what string) {
+	if t.Count > 0 {
+		fmt.Fprintf(to, "%s %s:\n  %s\n", Count(t.Count, "event"), what, strings.Join(t.Reasons, "\n  "))
+	}
+}
+
 // tallies is what became of the events that one statement did not take as they were.
 type tallies struct {
 	setAside, dropped Tally
 	adjusted          int64
 }
 
+// note counts all that the time policy refuses as dropped, even an event that is
+// too early, which a live job keeps as a dead letter.
 func (t *tallies) note(err error, place func() string) {
 	tally := &t.setAside
 	if errors.Is(err, engine.ErrDropped) {
@@ -100,11 +108,8 @@ func (r *Report) Problems() string {
 	for _, warning := range r.Warnings {
 		fmt.Fprintf(&text, "warning: %v\n", warning)
 	}
-	for i, tally := range []Tally{r.SetAside, r.Dropped} {
-		if tally.Count > 0 {
-			fmt.Fprintf(&text, "%s %s:\n  %s\n", Count(tally.Count, "event"), []string{"set aside", "dropped"}[i], strings.Join(tally.Reasons, "\n  "))
-		}
-	}
+	r.SetAside.write(&text, "set aside")
+	r.Dropped.write(&text, "dropped")
 	if r.Adjusted > 0 {
 		fmt.Fprintf(&text, "the time policy made %s\n", Count(r.Adjusted, "adjustment"))
 	}

@@ -1,132 +1,205 @@
 package filerun
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"sluice/shared/format"
 	"sluice/shared/query/engine"
-	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/driver"
 )
 
 // maxPartitions is the most that an event hub can have.
 const maxPartitions = 2000
 
-// A result is what one statement made of one chunk.
+// A result is what one statement made of one batch.
 type result struct {
 	rows     engine.Rows
-	data     []byte // the cuts, end to end
-	cuts     []cut
+	data     []byte // the payloads, end to end
+	payloads []payload
 	earliest value.Time
 	tallies
 }
 
-type cut struct{ partition, end int }
+// A payload is one partition's part of a result's data.
+type payload struct{ partition, end int }
 
-// A worker runs chunks through lanes of its own.
+// reset empties r, and keeps its buffers.
+func (r *result) reset() {
+	driver.Empty(&r.rows)
+	*r = result{rows: r.rows, data: r.data[:0], payloads: r.payloads[:0], earliest: value.MaxTime}
+}
+
+// A worker runs batches through stages of its own.
 type worker struct {
 	*pass
 	readers []*reader // by input
+
+	batch *batch // the one in hand
 }
 
+// A reader is a worker's means of reading one input.
 type reader struct {
-	*format.ChunkReader
-	census     *census
-	partitions map[int][]lane
+	chunks   *format.ChunkReader
+	messages *format.Decoder // nil until a message needs it
+	census   *census
+	stages   map[int]*stage // by partition
 }
 
-type lane struct {
-	*engine.Lane
-	output int
+// A stage is the lanes of one partition.
+type stage struct {
+	*driver.Stage
+	outputs []int // of each lane
 }
 
 func (p *pass) newWorker() *worker {
 	w := &worker{pass: p}
 	for _, in := range p.inputs {
-		w.readers = append(w.readers, &reader{format.NewChunkReader(in.Shape), newCensus(in.Input), map[int][]lane{}})
+		w.readers = append(w.readers, &reader{
+			chunks: format.NewChunkReader(in.Shape),
+			census: newCensus(in.Input),
+			stages: map[int]*stage{},
+		})
 	}
 	return w
 }
 
-func (w *worker) lanes(input, partition int) []lane {
-	lanes, known := w.readers[input].partitions[partition]
-	if !known {
-		for i, o := range w.outputs {
-			if slices.Contains(o.Inputs, input) {
-				lanes = append(lanes, lane{o.NewLane(input, w.table), i})
-			}
-		}
-		w.readers[input].partitions[partition] = lanes
+// stage returns the stage of a partition of the batch's input.
+func (w *worker) stage(partition int) *stage {
+	input := w.batch.source.input
+	stages := w.readers[input].stages
+	if s := stages[partition]; s != nil {
+		return s
 	}
-	return lanes
+
+	s := &stage{Stage: driver.NewStage(input, w.inputs[input].source(), w.options.Time, w.table)}
+	s.Event.Partition = partition
+	for i, o := range w.outputs {
+		if slices.Contains(o.Inputs, input) {
+			s.Add(o.Statement, &receiver{worker: w, output: i})
+			s.outputs = append(s.outputs, i)
+		}
+	}
+	s.writeTo(w.batch)
+	stages[partition] = s
+	return s
+}
+
+func (s *stage) writeTo(b *batch) {
+	for i, lane := range s.Lanes {
+		lane.Rows = &b.results[s.outputs[i]].rows
+	}
+}
+
+func (s *stage) flushTo(b *batch, partition int) {
+	for i, lane := range s.Lanes {
+		r := &b.results[s.outputs[i]]
+		counts := lane.TakeCounts()
+		r.adjusted += counts.Late + counts.OutOfOrder + counts.Early - counts.Dropped
+		r.earliest = min(r.earliest, lane.Earliest())
+		r.data = lane.Flush(r.data)
+		r.payloads = append(r.payloads, payload{partition, len(r.data)})
+	}
+}
+
+// A receiver counts what one statement did not take.
+type receiver struct {
+	*worker
+	output int
+}
+
+// Rows implements [driver.Receiver]. The rows are in the batch's result already.
+func (*receiver) Rows(int) error { return nil }
+
+// SetAside implements [driver.Receiver].
+func (r *receiver) SetAside(cause error) error {
+	r.batch.results[r.output].note(cause, r.place)
+	return nil
+}
+
+// Dropped implements [driver.Receiver].
+func (r *receiver) Dropped(cause error) { r.batch.results[r.output].note(cause, r.place) }
+
+// place says where the event in hand is.
+func (w *worker) place() string {
+	b := w.batch
+	if m := b.message; m != nil {
+		return fmt.Sprintf("event %d of %s/%d", m.Sequence, b.file.Name, m.Partition)
+	}
+	return fmt.Sprintf("%s: line %d", b.file.Name, w.readers[b.source.input].chunks.Line())
 }
 
 func (w *worker) process(b *batch) {
 	if b.last {
 		return
 	}
+	w.batch = b
+	reader := w.readers[b.source.input]
 	for i := range b.results {
-		r := &b.results[i]
-		rows := engine.Rows{Lines: r.rows.Lines[:0], Ends: r.rows.Ends[:0], Times: r.rows.Times[:0]}
-		*r = result{rows: rows, data: r.data[:0], cuts: r.cuts[:0], earliest: value.MaxTime}
+		b.results[i].reset()
 	}
-	w.push(b)
-	for partition, lanes := range w.readers[b.source.input].partitions {
-		for _, lane := range lanes {
-			r, counts := &b.results[lane.output], lane.TakeCounts()
-			r.adjusted += counts.Late + counts.OutOfOrder + counts.Early - counts.Dropped
-			r.earliest = min(r.earliest, lane.Earliest())
-			r.data = lane.Flush(r.data)
-			r.cuts = append(r.cuts, cut{partition, len(r.data)})
-		}
+	for _, s := range reader.stages {
+		s.writeTo(b)
+	}
+
+	if b.message != nil {
+		w.pushMessage(reader)
+	} else {
+		w.pushChunk(reader)
+	}
+	for partition, s := range reader.stages {
+		s.flushTo(b, partition)
 	}
 }
 
-func (w *worker) push(b *batch) {
-	index := b.source.input
-	in, reader, lanes := &w.inputs[index], w.readers[index], w.lanes(index, 0)
-	place := func() string { return fmt.Sprintf("%s: line %d", b.file, reader.Line()) }
-	event := &engine.Event{Source: in.Name, Sequence: b.number << 32}
-	for reader.Start(&b.chunk); ; event.Sequence++ {
-		slots, err := reader.Next()
+func (w *worker) pushMessage(reader *reader) {
+	b := w.batch
+	if reader.messages == nil {
+		reader.messages = format.NewDecoder(w.inputs[b.source.input].Shape, b.file.Options)
+	}
+	s := w.stage(b.message.Partition)
+	parts, err := s.Open(reader.messages, b.message.Partition, &b.message.Event)
+	if err != nil {
+		w.noteBad(err)
+	}
+	for part, slots := range parts {
+		b.events++
+		reader.census.see(slots)
+		_ = s.Push(part, slots) // a receiver never fails
+	}
+}
+
+func (w *worker) pushChunk(reader *reader) {
+	b := w.batch
+	in := &w.inputs[b.source.input]
+	s := w.stage(0)
+	reader.chunks.Start(&b.chunk)
+	for sequence := b.number << 32; ; sequence++ {
+		slots, err := reader.chunks.Next()
 		if err != nil && b.noteBad(err) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return // the end of the chunk
 		}
 		b.events++
-		if len(reader.census.absent) > 0 {
-			reader.census.see(slots)
-		}
+		reader.census.see(slots)
+
 		if w.options.Time.Enabled {
-			if err := in.readArrival(slots, event); err != nil {
-				b.bad.note(func() string { return place() + ": " + err.Error() })
+			arrival, err := in.arrivalOf(slots)
+			if err != nil {
+				w.noteBad(err)
 				continue
 			}
-			lanes = w.lanes(index, event.Partition)
+			s = w.stage(in.partitionOf(slots))
+			s.Event.Arrival = arrival
 		}
-		for _, lane := range lanes {
-			r := &b.results[lane.output]
-			if err := lane.Push(slots, event, &r.rows); err != nil {
-				r.note(err, place)
-			}
-		}
+		s.Event.Sequence = sequence
+		_ = s.Push(0, slots) // a receiver never fails
 	}
 }
 
-func (in *input) readArrival(slots []value.Value, e *engine.Event) error {
-	arrival, err := slots[in.arrivalSlot].To(value.Datetime)
-	if err == nil && arrival.IsNull() {
-		err = errors.New("it is missing")
-	}
-	if err != nil {
-		return fmt.Errorf("a time policy takes the arrival time from %s: %w", plan.EnqueuedTime, err)
-	}
-	e.Arrival, e.Partition = arrival.Time(), 0
-	if id, err := slots[in.partitionSlot].To(value.Bigint); err == nil && !id.IsNull() && id.Int() >= 0 && id.Int() < maxPartitions {
-		e.Partition = int(id.Int())
-	}
-	return nil
+func (w *worker) noteBad(cause error) {
+	w.batch.bad.note(func() string { return w.place() + ": " + cause.Error() })
 }

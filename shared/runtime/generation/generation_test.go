@@ -1,0 +1,95 @@
+package generation_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/state"
+	"sluice/shared/testkit/stagetest"
+)
+
+func query(minutes int) string {
+	return fmt.Sprintf(`
+		SELECT COUNT(*) AS n INTO same FROM i GROUP BY TumblingWindow(minute, 1)
+		SELECT COUNT(*) AS n INTO changes FROM i GROUP BY TumblingWindow(minute, %d)`, minutes)
+}
+
+func deploy(r *stagetest.Rig, minutes int) *stagetest.Process {
+	r.Skip(time.Second)
+	r.Deploy(query(minutes), stagetest.Cursor(), stagetest.Cursor())
+	return r.Start(r.Now().String())
+}
+
+func newRig(t *testing.T) *stagetest.Rig {
+	return stagetest.New(t, query(1), stagetest.Cursor(), stagetest.Cursor())
+}
+
+func current(t *testing.T, p *stagetest.Process) (*state.Generation, error) {
+	if _, err := p.Commits.Refresh(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return p.Generations.Current(t.Context())
+}
+
+func TestOnlyAChangedStatementStartsAnew(t *testing.T) {
+	r := newRig(t)
+	old := deploy(r, 1)
+	old.Accept(0, r.Send(0, "{}"))
+	old.Accept(1, r.Send(1, "{}"))
+	old.Merge()
+	merged := value.TimeOf(r.Now())
+
+	generation, err := current(t, deploy(r, 2))
+	r.Must(err)
+	if same := generation.Flows["same"]; same.ID != "1:same" || same.Rebuilt() {
+		t.Errorf("the unchanged statement is %+v", same)
+	}
+	changed := generation.Flows["changes"]
+	if changed.ID != "2:changes" || !changed.Rebuilt() || changed.From != merged {
+		t.Errorf("the changed statement is %+v, want it from %d", changed, merged)
+	}
+}
+
+func TestInstancesOfOneDeploymentShareAGeneration(t *testing.T) {
+	r := newRig(t)
+	for range 3 {
+		if generation, err := current(t, deploy(r, 1)); err != nil || generation.Number != 1 {
+			t.Errorf("got %+v, %v", generation, err)
+		}
+	}
+}
+
+func TestAnOldInstanceIsRefusedAndARollbackIsNot(t *testing.T) {
+	r := newRig(t)
+	old := deploy(r, 1)
+	old.Heads()
+	deploy(r, 2).Heads()
+
+	for name, p := range map[string]*stagetest.Process{"running": old, "started in the rollout": deploy(r, 1)} {
+		if _, err := current(t, p); !errors.Is(err, instance.ErrSuperseded) {
+			t.Errorf("an old instance that is %s gets %v", name, err)
+		}
+	}
+
+	r.Skip(r.Tuning.Rollout)
+	if generation, err := current(t, deploy(r, 1)); err != nil || generation.Number != 3 {
+		t.Errorf("the rollback gets %+v, %v", generation, err)
+	}
+	if _, err := current(t, old); !errors.Is(err, instance.ErrSuperseded) {
+		t.Errorf("after the rollback, the first instance gets %v", err)
+	}
+}
+
+func TestAGuestReplacesNothing(t *testing.T) {
+	r := newRig(t)
+	deploy(r, 1).Heads()
+	guest := deploy(r, 2)
+	guest.Generations.Guest = true
+	if _, err := current(t, guest); err == nil || guest.Commits.Head().Merge.Generation.Number != 1 {
+		t.Errorf("got %v and %+v", err, guest.Commits.Head().Merge.Generation)
+	}
+}

@@ -1,0 +1,85 @@
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/stream"
+)
+
+// A mergedRoute runs the first stage of a stateful statement, and leaves its
+// payload in the segment for the merge.
+type mergedRoute struct {
+	*share
+	*statement
+	progress
+	payload []byte
+}
+
+func (r *mergedRoute) begin(only []*flow.Flow) error {
+	r.load(only)
+	r.payload = r.payload[:0]
+	return r.reset(r.Clock)
+}
+
+func (r *mergedRoute) offer(e *stream.Event) bool {
+	takes := r.runs(r.take(e))
+	if takes {
+		r.piece.size += len(e.Body) // the payload holds about this much at most
+	}
+	return takes
+}
+
+// Rows implements [driver.Receiver]. A stateful statement gives its rows in the merge.
+func (*mergedRoute) Rows(int) error { return nil }
+
+// SetAside implements [driver.Receiver].
+//
+// A rebuilt statement reads the event again. If it fails again, that must not be
+// taken for the earlier failure, which the rebuild mends. So the letter's id
+// holds the generation in which the statement last changed.
+func (r *mergedRoute) SetAside(cause error) error {
+	p := r.piece
+	letter := r.queryLetter(cause)
+	if err := p.setAside(letter, r.statement); err != nil {
+		return err
+	}
+	letter.ID = fmt.Sprintf("%s_g%d", letter.Name(), p.generation.Flows[r.flow.Name].Born)
+	return nil
+}
+
+func (r *mergedRoute) finish() {
+	if r.changed {
+		r.keepClock(r.lane, r.Mark.Enqueued)
+		r.payload = r.lane.Flush(r.payload)
+	}
+}
+
+func (r *mergedRoute) addTo(next *state.Entry) {
+	progress := r.Progress
+	progress.Since = cmp.Or(progress.Since, next.Number)
+	next.Lane.Flows[r.id] = progress
+	if len(r.payload) > 0 {
+		next.Sections = append(next.Sections, state.Section{Name: r.id, Data: r.payload})
+		next.Lane.LastPayload = next.Number
+	}
+}
+
+func (r *mergedRoute) quiet(arrival value.Time, merge MergeState) bool {
+	before := r.Watermark
+	r.keepClock(r.lane, arrival)
+	if r.Watermark <= before {
+		return false
+	}
+
+	due := merge.Committed.ReleaseOf(r.id).Due
+	closesWindow := before <= due && due < r.Watermark
+	// Payloads that are not merged yet may hold rows that are due sooner. Between
+	// ticks, later batches will tell at no cost, unless nothing is known to be due.
+	mayBeDueSooner := merge.Heads.Of(r.flow).HaveUnmerged(merge.Committed)
+	cannotWait := merge.NoBatchMayFollow || due == value.MaxTime
+	return closesWindow || mayBeDueSooner && cannotWait
+}

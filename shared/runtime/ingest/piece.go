@@ -1,0 +1,262 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"sluice/shared/format"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/deadletter"
+	"sluice/shared/runtime/driver"
+	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/stream"
+)
+
+// maxIdlePieces is how many pieces of one input keep their buffers between batches.
+const maxIdlePieces = 4
+
+// A piece runs some events of a batch through an input's flows, in memory, and
+// then makes the result durable. Any partition of the input can reuse it.
+type piece struct {
+	decoder    *format.Decoder
+	stage      *driver.Stage
+	tables     flow.Tables
+	routes     []route      // one for each flow
+	statements []*statement // of the routes that run a query
+	direct     []*directRoute
+
+	// These are set for each call.
+	ctx       context.Context
+	partition *partition
+
+	// These are set for each piece.
+	head       *state.Entry
+	generation *state.Generation // nil if no flow needs it
+	live       bool              // the events are the trigger's, and not read again for a rebuild
+	tally      tally
+	arrived    value.Time // a time before which no event will arrive, if one is known
+	letters    []*deadletter.Letter
+	size       int // about how much memory the results take
+
+	// These are set for each event.
+	event *stream.Event
+	fresh bool // the trigger has not delivered it before
+}
+
+// newPiece returns a piece for one call's work, which ends with release.
+func (p *partition) newPiece(ctx context.Context) *piece {
+	piece := p.ingest.takeIdle(p.Input)
+	if piece == nil {
+		piece = buildPiece(p.ingest.Job, p.Input)
+	}
+	piece.ctx = ctx
+	piece.partition = p
+	piece.tables.Use(ctx, p.ingest.Job)
+	return piece
+}
+
+func (in *Ingest) takeIdle(input int) *piece {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	idle := in.idle[input]
+	if len(idle) == 0 {
+		return nil
+	}
+	in.idle[input] = idle[:len(idle)-1]
+	return idle[len(idle)-1]
+}
+
+func buildPiece(job *flow.Job, input int) *piece {
+	in := &job.Inputs[input]
+	p := &piece{decoder: format.NewDecoder(job.Program.Inputs[input].Shape, in.Format)}
+	p.stage = driver.NewStage(input, in.HubName, job.Policy, p.tables.At)
+	for _, f := range job.Reading(input) {
+		p.routes = append(p.routes, p.newRoute(f))
+	}
+	return p
+}
+
+func (p *piece) release() {
+	// The batch was borrowed, and is large.
+	p.event = nil
+	p.letters = nil
+	p.stage.Forget()
+	for _, r := range p.direct {
+		clear(r.sources)
+	}
+
+	in, input := p.partition.ingest, p.partition.Input
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.idle == nil {
+		in.idle = map[int][]*piece{}
+	}
+	if len(in.idle[input]) < maxIdlePieces {
+		in.idle[input] = append(in.idle[input], p)
+	}
+}
+
+// take makes the first of the events durable, as many as fill a piece, and
+// returns their number. After [state.ErrStale] the caller offers them again.
+func (p *piece) take(ctx context.Context, events []stream.Event, only []*flow.Flow) (int, error) {
+	if err := p.begin(ctx, only); err != nil {
+		return 0, err
+	}
+	taken, err := p.run(events)
+	if err != nil {
+		return 0, err
+	}
+
+	// Dead letters and direct rows come before any mark that passes them.
+	in := p.partition.ingest.Instance
+	if err := in.PutLetters(ctx, p.letters); err != nil {
+		return 0, err
+	}
+	if err := instance.Each(in, p.direct, func(r *directRoute) error { return r.write(ctx) }); err != nil {
+		return 0, err
+	}
+
+	if slices.ContainsFunc(p.routes, route.moved) {
+		return taken, p.record(ctx)
+	}
+	if p.live {
+		p.partition.unrecorded.add(p.tally)
+	}
+	return taken, nil
+}
+
+// begin readies the piece for work on the lane's head, by the flows in only or by all.
+func (p *piece) begin(ctx context.Context, only []*flow.Flow) error {
+	ingest := p.partition.ingest
+	head := p.partition.Journal.Head()
+	if !p.partition.stores && !ingest.Job.Span.StartNow {
+		return p.beginAt(head, nil, only) // direct outputs go on without the store
+	}
+	generation, err := ingest.Generations.AsOf(ctx, head)
+	if err != nil {
+		return err
+	}
+	return p.beginAt(head, generation, only)
+}
+
+func (p *piece) beginAt(head *state.Entry, generation *state.Generation, only []*flow.Flow) error {
+	p.head = head
+	p.generation = generation
+	p.live = only == nil
+	p.tally = p.partition.unrecorded.get().over(head)
+	p.arrived = 0
+	p.letters = nil
+	p.size = 0
+	for _, r := range p.routes {
+		if err := r.begin(only); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// run takes events until the piece is full, and returns how many it took.
+func (p *piece) run(events []stream.Event) (int, error) {
+	in := p.partition.ingest.Instance
+	taken := 0
+	for ; taken < len(events) && p.size < in.Tuning.PieceBytes; taken++ {
+		if err := p.runEvent(&events[taken]); err != nil {
+			return 0, errors.Join(p.tables.Err, err)
+		}
+	}
+	if p.tables.Err != nil {
+		return 0, p.tables.Err
+	}
+
+	for _, r := range p.routes {
+		r.finish()
+	}
+	if p.tally.counts.Events > 0 {
+		p.tally.lastBatch = in.Now()
+		p.tally.counts.Add(p.policyCounts())
+	}
+	return taken, nil
+}
+
+// policyCounts is what the time policy did. Statements on one input mostly see
+// the same events as late, so it takes the most and not the sum.
+func (p *piece) policyCounts() (most state.Counts) {
+	for _, lane := range p.stage.Lanes {
+		counts := lane.TakeCounts()
+		most.Late = max(most.Late, counts.Late)
+		most.Early = max(most.Early, counts.Early)
+		most.OutOfOrder = max(most.OutOfOrder, counts.OutOfOrder)
+		most.Dropped = max(most.Dropped, counts.Dropped)
+	}
+	return most
+}
+
+func (p *piece) runEvent(e *stream.Event) error {
+	p.event = e
+	p.fresh = p.live && !p.tally.mark.Covers(e.Position)
+	if p.fresh {
+		p.tally.take(p.partition.input.Positions, e)
+	}
+
+	needsBody := false
+	for _, r := range p.routes {
+		if r.offer(e) {
+			needsBody = true
+		}
+	}
+	if !needsBody {
+		return nil
+	}
+
+	parts, err := p.stage.Open(p.decoder, p.partition.Number, e)
+	if err != nil {
+		return p.setAside(p.newLetter(e, deadletter.Decode, err.Error()), p.statements...)
+	}
+	for part, slots := range parts {
+		if err := p.stage.Push(part, slots); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// record creates the lane's next segment, or returns [state.ErrStale] if the
+// lane has changed since the piece began.
+func (p *piece) record(ctx context.Context) error {
+	unrecorded := &p.partition.unrecorded
+	before := unrecorded.takeCounts()
+	total := before.over(p.head)
+	if p.tally.counts.Events > 0 {
+		total.mark = p.tally.mark
+	}
+	total.addCounts(before)
+	total.addCounts(p.tally)
+
+	err := p.partition.Journal.Update(ctx, func(next *state.Entry) error {
+		if next.Lane.Version != p.head.Lane.Version {
+			return state.ErrStale
+		}
+		next.Lane.Version++
+		next.Lane.Generation = p.generation.Number
+		next.Lane.Arrived = max(next.Lane.Arrived, p.arrived)
+		total.addTo(&next.Lane)
+		clear(next.Lane.Flows) // the flows of earlier generations end here
+		for _, r := range p.routes {
+			r.addTo(next)
+		}
+		return nil
+	})
+	if err != nil {
+		unrecorded.giveBack(before)
+		return err
+	}
+
+	unrecorded.noteWritten(p.head.Lane.Version + 1)
+	if p.tally.counts.Events > 0 {
+		unrecorded.add(tally{mark: total.mark})
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+// Package instance holds what the stages of one job share within one process:
+// its identity, its clock and tuning, and the places where it reports.
+//
+// Start at [Instance].
+package instance
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/deadletter"
+	"sluice/shared/runtime/state"
+)
+
+// StatusTimeout bounds a call to the store that no row depends on.
+const StatusTimeout = 5 * time.Second
+
+// ErrSuperseded is the answer of a deployment that a later one has replaced.
+var ErrSuperseded = errors.New("a later deployment of this job has taken over")
+
+// An Instance is one job in one process. It is safe for concurrent use.
+type Instance struct {
+	Job     string
+	ID      string // unique among the processes that can run at once
+	Started value.Time
+	Tuning  Tuning
+	Clock   func() time.Time
+	// Background runs the work that no invocation waits for. If it is nil, that
+	// work runs inside the call that starts it.
+	Background Runner
+
+	Log      *slog.Logger
+	Observer Observer
+	Letters  deadletter.Box
+	Faults   *state.Faults
+}
+
+// Now reads the clock.
+func (in *Instance) Now() value.Time { return value.TimeOf(in.Clock()) }
+
+// NewClaim returns a claim of this instance that starts now.
+func (in *Instance) NewClaim() state.Claim {
+	return state.Claim{Holder: in.ID, Until: in.Now().Add(in.Tuning.Claim)}
+}
+
+// Holds reports whether the claim is this instance's, and in force.
+func (in *Instance) Holds(claim state.Claim) bool { return claim.HeldBy(in.ID, in.Now()) }
+
+// MayTake reports whether the claim is this instance's, or has run out.
+func (in *Instance) MayTake(claim state.Claim) bool { return claim.OpenTo(in.ID, in.Now()) }
+
+// Report tells the status that topic has the fault err, or none, and returns err.
+func (in *Instance) Report(ctx context.Context, topic state.Topic, err error) error {
+	if errors.Is(err, ErrSuperseded) || errors.Is(ctx.Err(), context.Canceled) {
+		return err
+	}
+	// The fault may be that ctx ran out.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), StatusTimeout)
+	defer cancel()
+	if failed := in.Faults.Report(ctx, string(topic), err, in.Clock()); failed != nil {
+		in.Log.Warn("could not record a fault for the status", "error", failed)
+	}
+	return err
+}
+
+// PutLetters makes dead letters durable, and tells of those that are new.
+func (in *Instance) PutLetters(ctx context.Context, letters []*deadletter.Letter) error {
+	if len(letters) == 0 {
+		return nil
+	}
+	var added atomic.Int64
+	err := Each(in, letters, func(letter *deadletter.Letter) error {
+		created, err := in.Letters.Put(ctx, letter)
+		if created {
+			added.Add(1)
+		}
+		return err
+	})
+	if count := int(added.Load()); count > 0 {
+		in.Observer.SetAside(in.Job, count)
+		in.Log.Warn("dead letters", "count", count, "source", letters[0].Source, "first", letters[0].Reason)
+	}
+	return err
+}
+
+// Each calls do for every item, as many at once as the tuning allows, and joins the errors.
+func Each[T any](in *Instance, items []T, do func(T) error) error {
+	errs := make([]error, len(items))
+	if in.Tuning.Workers == 1 || len(items) <= 1 {
+		for i, item := range items {
+			errs[i] = do(item)
+		}
+		return errors.Join(errs...)
+	}
+
+	var group errgroup.Group
+	group.SetLimit(in.Tuning.Workers)
+	for i, item := range items {
+		group.Go(func() error {
+			errs[i] = do(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // the errors are in errs
+	return errors.Join(errs...)
+}

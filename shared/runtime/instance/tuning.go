@@ -1,0 +1,57 @@
+package instance
+
+import "time"
+
+// Tuning trades delay against calls to the store. No result depends on it.
+type Tuning struct {
+	MergeEvery  time.Duration // the least time between an instance's merges
+	QuietEvery  time.Duration // the least time between its looks at quiet partitions
+	Heartbeat   time.Duration // how often a lane with nothing to store records its progress
+	Linger      time.Duration // how long after a batch the work that it put off is done
+	TickWait    time.Duration // how long a tick waits for the deliveries that it starts
+	Claim       time.Duration // how long a claim on the merge or a queue lasts
+	Skew        time.Duration // how far a clock may be from the hub's
+	Rollout     time.Duration // how long a replaced deployment stays refused
+	RetryAfter  time.Duration // the rest after a failed merge or delivery
+	StallAfter  time.Duration // how long an event waits before its trigger counts as stalled
+	BlockSize   int           // entries that share a fence; fixed for the life of a job's state
+	PieceBytes  int           // the most that one segment or commit holds, roughly
+	BacklogMax  int64         // bytes in one queue, past which the job waits
+	SnapshotMin int           // segments between snapshots
+	Workers     int           // calls at once to the store and the sinks
+}
+
+// Deployed suits Azure, where every call to the store is billed.
+var Deployed = Tuning{
+	MergeEvery:  2 * time.Second,
+	QuietEvery:  5 * time.Second,
+	Heartbeat:   time.Minute,
+	Linger:      30 * time.Second,
+	TickWait:    20 * time.Second,
+	Claim:       20 * time.Second,
+	Skew:        5 * time.Second,
+	Rollout:     2 * time.Minute,
+	RetryAfter:  15 * time.Second,
+	StallAfter:  5 * time.Minute,
+	BlockSize:   32,
+	PieceBytes:  8 << 20,
+	BacklogMax:  256 << 20,
+	SnapshotMin: 64,
+	Workers:     16,
+}
+
+// Local suits a laptop, where someone is watching.
+var Local = func() Tuning {
+	t := Deployed
+	t.MergeEvery = 100 * time.Millisecond
+	t.QuietEvery = time.Second
+	t.Heartbeat = time.Second
+	t.Linger = 250 * time.Millisecond
+	t.TickWait = time.Second
+	t.Claim = 5 * time.Second
+	t.Skew = time.Second
+	t.Rollout = 0
+	t.RetryAfter = time.Second
+	t.StallAfter = time.Minute
+	return t
+}()

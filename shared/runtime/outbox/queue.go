@@ -1,0 +1,220 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/deadletter"
+	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/stream"
+)
+
+// maxWriteBytes bounds one write, and so one file, for a 512 MB instance.
+const maxWriteBytes = 64 << 20
+
+// A queue is this process's work on one output's rows in one journal.
+type queue struct {
+	*Outbox
+	flow     *flow.Flow
+	instance *instance.Instance
+
+	task    instance.Task
+	retryAt atomic.Int64 // a value.Time
+
+	// turn admits one request at a time. It is let go between requests, so a
+	// caller that needs only a few rows delivered does not wait for all.
+	turn   *semaphore.Weighted
+	reader state.QueueReader
+}
+
+func newQueue(o *Outbox, f *flow.Flow) *queue {
+	return &queue{Outbox: o, flow: f, instance: o.set.Instance, turn: semaphore.NewWeighted(1)}
+}
+
+func (q *queue) stored() state.Queue { return q.journal.Head().Queues[q.flow.Queue] }
+
+func (q *queue) resting() bool { return q.instance.Now() < value.Time(q.retryAt.Load()) }
+
+func (q *queue) deliverUnlessResting(ctx context.Context) error {
+	if q.resting() {
+		return nil
+	}
+	err := q.deliverAll(ctx)
+	if err != nil {
+		q.instance.Log.Warn("rows are stored, and their delivery is delayed", "error", err)
+	}
+	return err
+}
+
+// deliverAll delivers the rows that were queued when it began.
+func (q *queue) deliverAll(ctx context.Context) error {
+	end := q.stored().Rows
+	return q.deliverWhile(ctx, func(stored state.Queue) bool { return stored.Delivered.Rows < end })
+}
+
+// deliverWhile makes requests while the queue passes a test and has rows that
+// are ready. It tells the status how that went.
+func (q *queue) deliverWhile(ctx context.Context, needed func(state.Queue) bool) error {
+	var err error
+	for more := true; more && err == nil; {
+		more, err = q.takeTurn(ctx, needed)
+	}
+	if err != nil {
+		q.retryAt.Store(int64(q.instance.Now().Add(q.instance.Tuning.RetryAfter)))
+	}
+	return q.instance.Report(ctx, state.NewTopic(state.TopicOutput, q.flow.Name), err)
+}
+
+func (q *queue) takeTurn(ctx context.Context, needed func(state.Queue) bool) (more bool, err error) {
+	if err := q.turn.Acquire(ctx, 1); err != nil {
+		return false, err
+	}
+	defer q.turn.Release(1)
+
+	// A batch waits for the rows of an idempotent sink, so a pause must not pass for their delivery.
+	paused := q.set.paused.Load() && q.flow.Traits.Delivery != sink.Idempotent
+	if needed(q.stored()) && !paused {
+		q.reader.Journal = q.journal
+		q.reader.Name = q.flow.Queue
+		more, err = q.step(ctx)
+	}
+	if !more || err != nil {
+		q.reader = state.QueueReader{} // it holds an entry, which can be large
+	}
+	return more, err
+}
+
+// step makes one request or file, or claims the queue. It reports whether another may follow.
+func (q *queue) step(ctx context.Context) (more bool, err error) {
+	head := q.journal.Head()
+	if _, gone := q.flow.Sink.(removed); gone {
+		// To an older deployment, a new output looks like a removed one.
+		if _, err := q.set.Generations.AsOf(ctx, head); err != nil {
+			return false, err
+		}
+	}
+
+	stored := head.Queues[q.flow.Queue]
+	switch delivery := q.flow.Traits.Delivery; {
+	case delivery == sink.Files:
+		more, err = q.nextFile(ctx, head)
+	case delivery == sink.Cursor && !q.instance.Holds(stored.Claim):
+		more, err = q.claim(ctx)
+	default:
+		more, err = true, q.nextRequest(ctx, stored)
+	}
+
+	if errors.Is(err, state.ErrTrimmed) {
+		// If the journal has moved on, another instance has delivered these rows.
+		fresh, failed := q.journal.Refresh(ctx)
+		if failed != nil || fresh.Number > head.Number {
+			return true, failed
+		}
+	}
+	return more, err
+}
+
+func (q *queue) claim(ctx context.Context) (claimed bool, err error) {
+	err = q.journal.Update(ctx, func(next *state.Entry) error {
+		claimed = q.set.Claim(next, q.flow)
+		if !claimed {
+			return state.ErrUnchanged
+		}
+		return nil
+	})
+	return claimed, err
+}
+
+func (q *queue) nextRequest(ctx context.Context, stored state.Queue) error {
+	rows, after, err := q.reader.Read(ctx, stored, q.upToLimits(q.instance.Tuning.PieceBytes))
+	if err != nil {
+		return err
+	}
+	return q.send(ctx, rows, sink.File{}, after)
+}
+
+// upToLimits returns a test that takes rows up to the sink's limits, and never
+// parts the rows of one event. maxBytes is for a sink that sets no size.
+func (q *queue) upToLimits(maxBytes int) func(*state.Row) bool {
+	traits := q.flow.Traits
+	if traits.MaxBytes > 0 {
+		maxBytes = min(traits.MaxBytes, maxWriteBytes)
+	}
+	var rows, size int
+	var last stream.Position
+	return func(row *state.Row) bool {
+		at := q.origin.position(row)
+		tooLarge := size+len(row.Data) > maxBytes
+		tooMany := traits.MaxRows > 0 && rows >= traits.MaxRows
+		if (tooLarge || tooMany) && rows > 0 && at != last {
+			return false
+		}
+		rows++
+		size += len(row.Data)
+		last = at
+		return true
+	}
+}
+
+// send writes rows, and then records that the queue is delivered up to after.
+func (q *queue) send(ctx context.Context, rows []state.Row, file sink.File, after state.Cursor) error {
+	batch := &sink.Batch{Stream: q.name, Rows: make([]sink.Row, len(rows)), File: file}
+	for i := range rows {
+		batch.Rows[i] = q.sinkRow(&rows[i])
+	}
+	letterOf := func(ctx context.Context, i int) (*deadletter.Letter, error) {
+		if replayed := rows[i].Letter; replayed != "" {
+			return q.instance.Letters.Get(ctx, replayed)
+		}
+		return q.origin.letter(ctx, q.flow, &rows[i])
+	}
+	if err := q.set.Write(ctx, q.flow, batch, letterOf); err != nil {
+		return err
+	}
+	return q.recordDelivery(ctx, after, q.restUntil(len(rows)))
+}
+
+func (q *queue) sinkRow(row *state.Row) sink.Row {
+	at := q.origin.position(row)
+	origin := sink.Origin{Source: q.name, Position: at, Part: row.Part, Index: row.Index}
+	if row.Source != "" {
+		// A replayed row keeps the origin, and so the id, that it first had.
+		origin.Source = row.Source
+		origin.Position = row.Position
+	}
+	return sink.Row{Data: row.Data, Time: row.Time, At: at, Origin: origin}
+}
+
+func (q *queue) recordDelivery(ctx context.Context, after state.Cursor, notBefore value.Time) error {
+	return q.journal.Update(ctx, func(next *state.Entry) error {
+		stored := next.Queues[q.flow.Queue]
+		if stored.Delivered.Rows >= after.Rows {
+			return state.ErrUnchanged
+		}
+		stored.Delivered = after
+		stored.NotBefore = notBefore
+		if stored.Claim.Holder == q.instance.ID {
+			stored.Claim = state.Claim{}
+		}
+		next.Queues[q.flow.Queue] = stored
+		q.set.Claim(next, q.flow)
+		return nil
+	})
+}
+
+// restUntil shares a service's rate limit evenly among the outboxes that write to it.
+func (q *queue) restUntil(rows int) value.Time {
+	if q.flow.Traits.Pause == nil {
+		return 0
+	}
+	writers := time.Duration(q.origin.writers(q.flow))
+	return q.instance.Now().Add(q.flow.Traits.Pause(rows) * writers)
+}

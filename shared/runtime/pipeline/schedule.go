@@ -1,0 +1,66 @@
+package pipeline
+
+import (
+	"sync"
+	"time"
+
+	"sluice/shared/runtime/instance"
+)
+
+// A schedule spaces out a process's advances, since each costs calls to the store.
+// It is safe for concurrent use.
+type schedule struct {
+	mu          sync.Mutex
+	advancing   bool
+	lastAdvance time.Time
+	lastQuiet   time.Time
+	restUntil   time.Time // after a failed merge
+}
+
+// begin reports false if an advance is under way. Otherwise the caller's ends with end.
+func (s *schedule) begin(in *instance.Instance) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.advancing {
+		return false
+	}
+	s.advancing = true
+	s.lastAdvance = in.Clock()
+	return true
+}
+
+func (s *schedule) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.advancing = false
+}
+
+func (s *schedule) mergeDue(in *instance.Instance) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return in.Clock().Sub(s.lastAdvance) >= in.Tuning.MergeEvery
+}
+
+// takeQuietTurn reports whether a look at quiet partitions is due, and counts it as made.
+func (s *schedule) takeQuietTurn(in *instance.Instance) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := in.Clock()
+	if now.Sub(s.lastQuiet) < in.Tuning.QuietEvery {
+		return false
+	}
+	s.lastQuiet = now
+	return true
+}
+
+func (s *schedule) rest(in *instance.Instance) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.restUntil = in.Clock().Add(in.Tuning.RetryAfter)
+}
+
+func (s *schedule) resting(in *instance.Instance) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return in.Clock().Before(s.restUntil)
+}

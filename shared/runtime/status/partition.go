@@ -1,0 +1,105 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/lane"
+	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/stream"
+)
+
+// A partitionReading is one lane's status while it is being read.
+type partitionReading struct {
+	Partition
+	head   lane.Head
+	input  *flow.Input
+	causes []Cause
+}
+
+func (r *Reader) partition(
+	ctx context.Context, head lane.Head, generation *state.Generation,
+) (Partition, []Cause, error) {
+	recorded := &head.Segment.Lane
+	p := partitionReading{head: head, input: &r.Job.Inputs[head.Input]}
+	p.Partition = Partition{
+		Input:     p.input.Name,
+		Hub:       p.input.HubName,
+		Partition: head.Partition,
+		Watermark: Date(r.lowestWatermark(head, generation)),
+		Counts:    recorded.Counts,
+	}
+	if recorded.LastBatch != 0 {
+		p.LastBatch = recorded.LastBatch.Std()
+	}
+	if missing := recorded.Counts.Missing; missing > 0 {
+		p.add(Gap, "%s has had gaps in its sequence: %d events were missing from the hub", head.Name, missing)
+	}
+
+	inHub, err := p.input.Hub.Partition(ctx, head.Partition)
+	if err != nil && !errors.Is(err, stream.ErrNotFound) {
+		return p.Partition, nil, fmt.Errorf("ask the hub about %s: %w", head.Name, err)
+	}
+	if err == nil && !inHub.Empty && !recorded.Mark.Covers(inHub.Last) {
+		recreated := inHub.Last.Sequence < recorded.Mark.Next
+		p.measureLag(ctx, inHub, recreated)
+		p.judgeLag(r.Instance, recreated)
+	}
+	return p.Partition, p.causes, nil
+}
+
+func (r *Reader) lowestWatermark(head lane.Head, generation *state.Generation) value.Time {
+	lowest := value.MaxTime
+	for _, f := range r.Job.Stateful {
+		if f.Reads(head.Input) {
+			lowest = min(lowest, head.Watermark(f.ID(generation)))
+		}
+	}
+	return lowest
+}
+
+func (p *partitionReading) add(kind Kind, format string, args ...any) {
+	p.causes = append(p.causes, Cause{Kind: kind, Lane: p.head.Name, Text: fmt.Sprintf(format, args...)})
+}
+
+// measureLag finds how many events are unread, and since when.
+func (p *partitionReading) measureLag(ctx context.Context, inHub stream.Partition, recreated bool) {
+	next := inHub.First
+	if !recreated {
+		next = max(next, p.head.Segment.Lane.Mark.Next)
+	}
+	p.Lag = inHub.Last.Sequence + 1 - next
+	p.Unread = inHub.Last.Enqueued.Std()
+
+	oldest, err := p.input.Hub.Read(ctx, p.head.Partition, stream.Start{Sequence: next}, 1)
+	if err != nil {
+		p.add(Unreadable, "cannot read %s: %v", p.head.Name, err)
+	} else if len(oldest) > 0 {
+		p.Unread = oldest[0].Enqueued.Std()
+	}
+}
+
+// judgeLag says what is wrong with a partition that has unread events.
+func (p *partitionReading) judgeLag(in *instance.Instance, recreated bool) {
+	name := p.Hub + "/" + p.head.Partition
+	waited := in.Clock().Sub(p.Unread).Round(time.Second)
+	sinceBatch := in.Clock().Sub(p.LastBatch)
+	p.Stalled = waited >= in.Tuning.StallAfter && sinceBatch >= in.Tuning.StallAfter
+
+	switch {
+	case p.Stalled && recreated:
+		p.add(Stalled, "%s: the hub was recreated, and the trigger's checkpoint is stale; reset it with: %s",
+			name, p.input.Reset)
+	case p.Stalled:
+		p.add(Stalled, "%s: the trigger has stalled; %d events have waited for up to %s", name, p.Lag, waited)
+	}
+	if retention := p.input.Retention; retention > 0 && waited >= retention*3/4 {
+		p.add(Expiring, "%s: the oldest unread event is %s old, and the hub keeps events for %s",
+			name, waited, retention)
+	}
+}
