@@ -326,7 +326,7 @@ func (s *scope) caseExpr(x *syntax.Case) *Expr {
 			when = &syntax.Operation{Pos: x.Subject.Span().To(when.Span()), Op: syntax.Equal, Args: []syntax.Expr{x.Subject, when}}
 		}
 		condition := s.bind(when)
-		results = append(results, s.bindText(x.Then[i]))
+		results = append(results, s.bindText(x.Thens[i]))
 		e.Args = append(e.Args, condition, results[i])
 	}
 	otherwise := constant(x.Pos, value.Value{})

@@ -55,7 +55,7 @@ func (s *scope) call(x *syntax.Call) *Expr {
 	case "COALESCE":
 		return &Expr{Op: Coalesce, Args: s.bindAll(x.Args)}
 	case "NULLIF":
-		return s.bind(&syntax.Case{Pos: x.Pos, Subject: x.Args[0], Whens: x.Args[1:], Then: []syntax.Expr{&syntax.Literal{Pos: x.Pos}}, Else: x.Args[0]})
+		return s.bind(&syntax.Case{Pos: x.Pos, Subject: x.Args[0], Whens: x.Args[1:], Thens: []syntax.Expr{&syntax.Literal{Pos: x.Pos}}, Else: x.Args[0]})
 	case "GetMetadataPropertyValue":
 		return s.metadata(x)
 	}

@@ -13,11 +13,15 @@ var (
 	constants  = map[string]LiteralKind{"NULL": Null, "TRUE": True, "FALSE": False}
 )
 
+// expr reads an expression. Its rules follow, from the loosest binding to the
+// tightest: OR, AND, NOT, predicates, sums, products, signs, fields, primaries.
 func (p *parser) expr() Expr {
-	defer p.restore(p.nesting)
+	defer p.restoreNesting(p.nesting)
 	p.descend()
-	return p.logical(Or, func() Expr { return p.logical(And, p.negation) })
+	return p.logical(Or, p.conjunction)
 }
+
+func (p *parser) conjunction() Expr { return p.logical(And, p.negation) }
 
 func (p *parser) operation(start diag.Pos, op Op, args ...Expr) Expr {
 	return &Operation{Pos: p.since(start), Op: op, Args: args}
@@ -41,21 +45,17 @@ func (p *parser) negation() Expr {
 	if !p.accept("NOT") {
 		return p.predicate()
 	}
-	defer p.restore(p.nesting)
+	defer p.restoreNesting(p.nesting)
 	p.descend()
 	return p.operation(start, Not, p.negation())
 }
 
+// predicate reads a sum, and the comparison, IS NULL, BETWEEN, IN or LIKE after it, if any.
 func (p *parser) predicate() Expr {
 	start := p.peek().Pos
 	x := p.sum()
-	if op, ok := comparisons[p.peek().key]; ok {
-		p.next()
-		// T-SQL allows a space inside <=, >= and <>.
-		if joined, ok := comparisons[string(op)+p.peek().key]; ok && p.peek().kind == symbolToken {
-			op = joined
-			p.next()
-		}
+	if comparisons[p.peek().key] != "" {
+		op := p.comparison()
 		return p.operation(start, op, x, p.sum())
 	}
 	negated := p.accept("NOT")
@@ -67,7 +67,8 @@ func (p *parser) predicate() Expr {
 	case p.accept("BETWEEN"):
 		low := p.sum()
 		p.expect("AND")
-		x = p.operation(start, Between, x, low, p.sum())
+		high := p.sum()
+		x = p.operation(start, Between, x, low, high)
 	case p.accept("IN"):
 		p.expect("(")
 		args := append([]Expr{x}, list(p, p.expr)...)
@@ -88,12 +89,24 @@ func (p *parser) predicate() Expr {
 	return x
 }
 
-func (p *parser) sum() Expr {
-	return p.binary(sumOps, func() Expr { return p.binary(productOps, p.unary) })
+// comparison reads a comparison operator. T-SQL allows a space inside <=, >= and <>.
+func (p *parser) comparison() Op {
+	op := comparisons[p.next().key]
+	joined := comparisons[string(op)+p.peek().key]
+	if joined == "" || p.peek().kind != symbolToken {
+		return op
+	}
+	p.next()
+	return joined
 }
 
+func (p *parser) sum() Expr { return p.binary(sumOps, p.product) }
+
+func (p *parser) product() Expr { return p.binary(productOps, p.unary) }
+
+// binary reads operands that are joined by operators of one rank, from left to right.
 func (p *parser) binary(ops map[string]Op, operand func() Expr) Expr {
-	defer p.restore(p.nesting)
+	defer p.restoreNesting(p.nesting)
 	start := p.peek().Pos
 	x := operand()
 	for ops[p.peek().key] != "" {
@@ -105,25 +118,26 @@ func (p *parser) binary(ops map[string]Op, operand func() Expr) Expr {
 }
 
 func (p *parser) unary() Expr {
-	if !p.is("-") && !p.is("+") && !p.is("~") {
+	if !p.isAny("-", "+", "~") {
 		return p.postfix()
 	}
-	defer p.restore(p.nesting)
+	defer p.restoreNesting(p.nesting)
 	p.descend()
 	sign := p.next()
 	switch {
 	case sign.key == "+":
 		return p.unary()
 	case sign.key == "-" && p.peek().kind == numberToken:
-		// One literal, because the least bigint has no positive twin.
+		// The sign is part of the literal, because the least bigint overflows without it.
 		number := p.next()
 		return &Literal{Pos: p.since(sign.Pos), Kind: Number, Text: "-" + number.text}
 	}
 	return p.operation(sign.Pos, Op(sign.key), p.unary())
 }
 
+// postfix reads a primary and what follows it after dots: fields, a star, or a call such as udf.f(x).
 func (p *parser) postfix() Expr {
-	defer p.restore(p.nesting)
+	defer p.restoreNesting(p.nesting)
 	start := p.peek().Pos
 	x := p.primary()
 	for p.accept(".") {
@@ -143,9 +157,6 @@ func (p *parser) postfix() Expr {
 	}
 	return x
 }
-
-// atArguments tells a call from a name that a statement in parentheses follows.
-func (p *parser) atArguments() bool { return p.is("(") && !p.is("(", "SELECT") }
 
 func (p *parser) primary() Expr {
 	t := p.peek()
@@ -170,13 +181,8 @@ func (p *parser) primary() Expr {
 	case p.accept("CASE"):
 		return p.caseExpr(t.Pos)
 	case p.accept("CAST", "(") || p.accept("TRY_CAST", "("):
-		cast := &Cast{X: p.expr(), Try: t.key == "TRY_CAST"}
-		p.expect("AS")
-		cast.Type = p.typeName()
-		p.expect(")")
-		cast.Pos = p.since(t.Pos)
-		return cast
-	case p.is("LEFT", "(") || p.is("RIGHT", "("):
+		return p.cast(t)
+	case p.is("LEFT", "(") || p.is("RIGHT", "("): // functions, although their names are reserved
 		return p.call(t.Pos, Ident{}, p.ident())
 	}
 	name := p.name("an expression")
@@ -192,10 +198,13 @@ func (p *parser) caseExpr(start diag.Pos) Expr {
 		c.Subject = p.expr()
 	}
 	p.expect("WHEN")
-	for more := true; more; more = p.accept("WHEN") {
+	for {
 		c.Whens = append(c.Whens, p.expr())
 		p.expect("THEN")
-		c.Then = append(c.Then, p.expr())
+		c.Thens = append(c.Thens, p.expr())
+		if !p.accept("WHEN") {
+			break
+		}
 	}
 	if p.accept("ELSE") {
 		c.Else = p.expr()
@@ -205,57 +214,12 @@ func (p *parser) caseExpr(start diag.Pos) Expr {
 	return c
 }
 
-func (p *parser) call(start diag.Pos, prefix, name Ident) *Call {
-	call := &Call{Prefix: prefix, Name: name}
-	p.expect("(")
-	call.Distinct = p.quantifier()
-	if !p.is(")") {
-		call.Args = list(p, p.expr)
-	}
+// cast reads what follows the opening parenthesis of CAST or TRY_CAST.
+func (p *parser) cast(keyword token) Expr {
+	cast := &Cast{X: p.expr(), Try: keyword.key == "TRY_CAST"}
+	p.expect("AS")
+	cast.Type = p.typeName()
 	p.expect(")")
-	if p.atOver() {
-		call.Over = p.over()
-	}
-	call.Pos = p.since(start)
-	return call
-}
-
-// atOver tells the OVER of a call from that of TIMESTAMP BY f(x) OVER (key).
-func (p *parser) atOver() bool {
-	first := p.ahead(2).key
-	return p.is("OVER", "(") && (first == ")" || first == "WHEN" || first == "LIMIT" || p.ahead(3).key == "BY")
-}
-
-func (p *parser) over() *Over {
-	o := &Over{Pos: p.peek().Pos}
-	p.expect("OVER", "(")
-	for !p.accept(")") {
-		switch {
-		case o.PartitionBy == nil && p.accept("PARTITION", "BY"):
-			o.PartitionBy = p.keys()
-		case o.OrderBy == nil && p.accept("ORDER", "BY"):
-			o.OrderBy = list(p, func() Order {
-				return Order{Expr: p.expr(), Descending: !p.accept("ASC") && p.accept("DESC")}
-			})
-		case o.Limit == nil && p.is("LIMIT"):
-			o.Limit = p.limit()
-		case o.When == nil && p.accept("WHEN"):
-			o.When = p.expr()
-		case p.is("ROWS") || p.is("RANGE"):
-			p.refuse(p.peek().key+" in OVER", "bound the history with LIMIT DURATION(unit, length)")
-		default:
-			panic(p.expected("PARTITION BY, ORDER BY, LIMIT DURATION, WHEN or )"))
-		}
-	}
-	o.Pos = p.since(o.Pos)
-	return o
-}
-
-func (p *parser) limit() *Call {
-	p.expect("LIMIT")
-	if !p.is("DURATION") {
-		panic(p.expected("DURATION"))
-	}
-	name := p.ident()
-	return p.call(name.Pos, Ident{}, name)
+	cast.Pos = p.since(keyword.Pos)
+	return cast
 }

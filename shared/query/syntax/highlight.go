@@ -1,8 +1,6 @@
 package syntax
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"sluice/shared/query/diag"
@@ -30,38 +28,50 @@ type Run struct {
 // Highlight classifies any text, right or wrong, in order.
 func Highlight(text string) []Run {
 	var runs []Run
-	tokens, at := lex(&diag.Source{Text: text}), 0
+	tokens := lex(&diag.Source{Text: text})
+	gapStart := 0
 	for i, t := range tokens {
 		if t.kind == endToken {
 			t.Start, t.End = len(text), len(text)
 		}
-		if strings.ContainsAny(text[at:t.Start], "-/") {
-			runs = append(runs, Run{at, t.Start, ClassComment})
+		// Only white space and comments lie between two tokens.
+		hasComment := strings.ContainsAny(text[gapStart:t.Start], "-/")
+		if hasComment {
+			runs = append(runs, Run{gapStart, t.Start, ClassComment})
 		}
-		at = t.End
-		class := map[tokenKind]Class{quotedToken: ClassName, stringToken: ClassString, numberToken: ClassNumber}[t.kind]
-		if t.kind == wordToken {
-			next := tokens[i+1].key
-			switch follower, starts := clauseStarts[t.key]; {
-			case reserved[t.key] && (next != "(" || t.key != "LEFT" && t.key != "RIGHT"), starts && next == follower, t.key == "APPLY":
-				class = ClassKeyword
-			case next == "(":
-				class = ClassCall
-			}
-		}
-		if class != "" {
+		gapStart = t.End
+
+		next := tokens[min(i+1, len(tokens)-1)]
+		if class := classOf(t, next); class != "" {
 			runs = append(runs, Run{t.Start, t.End, class})
 		}
 	}
 	return runs
 }
 
-// Keywords lists the words of the grammar, for completion.
-func Keywords() []string {
-	words := append(slices.Collect(maps.Keys(reserved)), "APPLY")
-	for word, follower := range clauseStarts {
-		words = append(words, strings.TrimSuffix(word+" "+follower, " ("))
+func classOf(t, next token) Class {
+	switch t.kind {
+	case quotedToken:
+		return ClassName
+	case stringToken:
+		return ClassString
+	case numberToken:
+		return ClassNumber
+	case wordToken:
+		return classOfWord(t, next)
 	}
-	slices.Sort(words)
-	return words
+	return ""
+}
+
+func classOfWord(word, next token) Class {
+	isCall := next.key == "("
+	switch {
+	case isCall && (word.key == "LEFT" || word.key == "RIGHT"): // the functions, and not the joins
+		return ClassCall
+	case reserved[word.key] || startsClause(word, next) || word.key == "APPLY":
+		return ClassKeyword
+	case isCall:
+		return ClassCall
+	}
+	return ""
 }

@@ -19,7 +19,7 @@ const (
 	stringToken
 	numberToken
 	symbolToken
-	badToken // its text says what is wrong
+	badToken // not a token at all; its text says what is wrong
 )
 
 type token struct {
@@ -27,8 +27,8 @@ type token struct {
 	kind  tokenKind
 	text  string // without quotes
 	key   string // a word in upper case, or a symbol; else empty
-	quote byte
-	depth int // of the parentheses around it
+	quote byte   // the opening quote or bracket, if any
+	depth int    // how many parentheses are open around it
 }
 
 var (
@@ -41,10 +41,11 @@ func lex(source *diag.Source) []token {
 	var tokens []token
 	var previous token
 	depth := 0
-	for at := 0; ; at = previous.End {
-		at += blankLength(source.Text[at:])
-		t, size := scan(source.Text[at:], previous.End == at && previous.endsOperand())
-		t.Pos = diag.Pos{Source: source, Start: at, End: at + size}
+	for {
+		start := previous.End + blankLength(source.Text[previous.End:])
+		afterOperand := start == previous.End && previous.endsOperand()
+		t, size := scan(source.Text[start:], afterOperand)
+		t.Pos = diag.Pos{Source: source, Start: start, End: start + size}
 		if t.key == ")" && depth > 0 {
 			depth--
 		}
@@ -53,23 +54,28 @@ func lex(source *diag.Source) []token {
 			depth++
 		}
 		if t.kind == endToken {
+			// An error at the end points just past the last token, and not at trailing blanks.
 			t.Start, t.End = previous.End, previous.End
 			return append(tokens, t)
 		}
-		tokens, previous = append(tokens, t), t
+		tokens = append(tokens, t)
+		previous = t
 	}
 }
 
 func (t token) endsOperand() bool {
-	return t.kind == quotedToken || t.key == ")" || t.kind == wordToken && !reserved[t.key]
+	isBareName := t.kind == wordToken && !reserved[t.key]
+	return isBareName || t.kind == quotedToken || t.key == ")"
 }
 
-// blankLength measures the white space and comments at the start of text. Text
-// pasted from a web page has non-breaking and zero-width spaces.
+// isBlank includes the zero-width spaces of text that was pasted from a web page.
+func isBlank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
+
+// blankLength measures the white space and comments at the start of text.
 func blankLength(text string) int {
 	rest := text
 	for {
-		rest = strings.TrimLeftFunc(rest, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+		rest = strings.TrimLeftFunc(rest, isBlank)
 		switch {
 		case strings.HasPrefix(rest, "--"):
 			rest = strings.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' })
@@ -120,11 +126,12 @@ func scan(text string, afterOperand bool) (token, int) {
 		t, size := scanQuoted(text[1:], stringToken, '\'')
 		return t, size + 1
 	case unicode.IsLetter(first) || strings.ContainsRune("_@#$", first):
-		word := text[:len(text)-len(strings.TrimLeftFunc(text, isWordPart))]
+		word := leadingWord(text)
 		return token{kind: wordToken, text: word, key: strings.ToUpper(word)}, len(word)
 	case strings.ContainsRune("‘’“”`", first):
-		return token{kind: badToken, text: fmt.Sprintf("%c is not a quote here: write 'text' or [name]", first)}, size
-	case unicode.IsDigit(first) || first == '.' && !afterOperand:
+		message := fmt.Sprintf("%c is not a quote here: write 'text' or [name]", first)
+		return token{kind: badToken, text: message}, size
+	case unicode.IsDigit(first) || (first == '.' && !afterOperand):
 		if number := numberSyntax.FindString(text); number != "" {
 			return scanNumber(text, number)
 		}
@@ -139,13 +146,18 @@ func scan(text string, afterOperand bool) (token, int) {
 
 // scanNumber refuses 0x1F and 5min, which would read as a number and an alias.
 func scanNumber(text, number string) (token, int) {
-	rest := text[len(number):]
-	suffix := rest[:len(rest)-len(strings.TrimLeftFunc(rest, isWordPart))]
+	suffix := leadingWord(text[len(number):])
 	if suffix != "" && !reserved[strings.ToUpper(suffix)] {
 		message := fmt.Sprintf("%s%s is not a number; if it is a name, write it in [brackets]", number, suffix)
 		return token{kind: badToken, text: message}, len(number) + len(suffix)
 	}
 	return token{kind: numberToken, text: number}, len(number)
+}
+
+// leadingWord returns the characters at the start of text that can be part of a word.
+func leadingWord(text string) string {
+	rest := strings.TrimLeftFunc(text, isWordPart)
+	return text[:len(text)-len(rest)]
 }
 
 func isWordPart(r rune) bool {

@@ -6,6 +6,7 @@ import (
 	"sluice/shared/query/diag"
 )
 
+// match reads MATCH_RECOGNIZE, whose clauses can come in any order.
 func (p *parser) match() *Match {
 	m := &Match{Pos: p.next().Pos}
 	p.expect("(")
@@ -17,7 +18,8 @@ func (p *parser) match() *Match {
 			m.PartitionBy = p.keys()
 		case m.Measures == nil && p.accept("MEASURES"):
 			m.Measures = list(p, p.aliased)
-		case p.accept("ONE", "ROW", "PER", "MATCH") || p.accept("AFTER", "MATCH", "SKIP", "TO", "NEXT", "ROW"):
+		case p.accept("ONE", "ROW", "PER", "MATCH"), p.accept("AFTER", "MATCH", "SKIP", "TO", "NEXT", "ROW"):
+			// These say what a match does anyway.
 		case p.is("AFTER"):
 			p.refuse("this AFTER MATCH", "the only form is AFTER MATCH SKIP TO NEXT ROW")
 		case p.is("ALL", "ROWS"):
@@ -26,11 +28,7 @@ func (p *parser) match() *Match {
 			m.Pattern = p.choice()
 			p.expect(")")
 		case m.Defines == nil && p.accept("DEFINE"):
-			m.Defines = list(p, func() Item {
-				variable := p.name("a pattern variable")
-				p.expect("AS")
-				return Item{Alias: variable, Expr: p.expr()}
-			})
+			m.Defines = list(p, p.define)
 		default:
 			panic(p.expected("LIMIT DURATION, PARTITION BY, MEASURES, AFTER MATCH, PATTERN, DEFINE or )"))
 		}
@@ -42,20 +40,32 @@ func (p *parser) match() *Match {
 	return m
 }
 
-func (p *parser) choice() *Pattern {
-	defer p.restore(p.nesting)
-	p.descend()
-	choice := &Pattern{Min: 1, Max: 1}
-	for more := true; more; more = p.accept("|") {
-		sequence := &Pattern{Min: 1, Max: 1, Sequence: []*Pattern{p.repetition()}}
-		for !p.is("|") && !p.is(")") {
-			sequence.Sequence = append(sequence.Sequence, p.repetition())
-		}
-		choice.Choice = append(choice.Choice, sequence)
-	}
-	return choice
+func (p *parser) define() Item {
+	variable := p.name("a pattern variable")
+	p.expect("AS")
+	return Item{Alias: variable, Expr: p.expr()}
 }
 
+// choice reads the alternatives of a pattern: A B | C.
+func (p *parser) choice() *Pattern {
+	defer p.restoreNesting(p.nesting)
+	p.descend()
+	alternatives := []*Pattern{p.sequence()}
+	for p.accept("|") {
+		alternatives = append(alternatives, p.sequence())
+	}
+	return &Pattern{Choice: alternatives, Min: 1, Max: 1}
+}
+
+func (p *parser) sequence() *Pattern {
+	parts := []*Pattern{p.repetition()}
+	for !p.isAny("|", ")") {
+		parts = append(parts, p.repetition())
+	}
+	return &Pattern{Sequence: parts, Min: 1, Max: 1}
+}
+
+// repetition reads a variable, a dot or a pattern in parentheses, and how often it repeats.
 func (p *parser) repetition() *Pattern {
 	pattern := &Pattern{Min: 1, Max: 1}
 	switch {
@@ -88,6 +98,7 @@ func (p *parser) repetition() *Pattern {
 	return pattern
 }
 
+// count reads a bound of {min,max}, or returns absent if it is left out.
 func (p *parser) count(absent int) int {
 	if p.peek().kind != numberToken {
 		return absent

@@ -1,7 +1,12 @@
+// Package syntax turns the text of a query into a tree, with positions.
+//
+// It knows the grammar and nothing of types or functions: a window, for one, is
+// an ordinary call here. The parser is recursive descent, with a method for each
+// rule of the grammar. Start at [Parse].
 package syntax
 
 import (
-	"strings"
+	"slices"
 
 	"sluice/shared/query/diag"
 )
@@ -12,28 +17,10 @@ const (
 	MaxNesting = 500
 )
 
-// reserved words cannot be bare names, except after a dot or AS.
-var reserved = setOf(`SELECT FROM WHERE HAVING INTO UNION EXCEPT INTERSECT JOIN INNER LEFT RIGHT FULL CROSS OUTER ON
-	AND OR NOT IN IS LIKE BETWEEN CASE WHEN THEN ELSE END AS WITH CREATE NULL OVER BY DISTINCT`)
-
-// clauseStarts are the words that are keywords only before a certain token.
-var clauseStarts = map[string]string{
-	"GROUP": "BY", "ORDER": "BY", "TIMESTAMP": "BY", "PARTITION": "BY",
-	"LIMIT": "DURATION", "AFTER": "MATCH", "MATCH_RECOGNIZE": "(", "PATTERN": "(",
-}
-
-func setOf(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
 type parser struct {
 	tokens  []token
-	at      int
-	nesting int
+	at      int // the index of the next token
+	nesting int // how deep in the tree the parser is
 	errors  diag.List
 }
 
@@ -42,12 +29,14 @@ type parser struct {
 func Parse(source *diag.Source) (*Script, diag.List) {
 	script := &Script{}
 	if len(source.Text) > MaxBytes {
-		return script, diag.List{diag.Errorf(diag.Pos{Source: source}, "the query is longer than %d KB", MaxBytes>>10)}
+		tooLong := diag.Errorf(diag.Pos{Source: source}, "the query is longer than %d KB", MaxBytes>>10)
+		return script, diag.List{tooLong}
 	}
 	p := &parser{tokens: lex(source)}
-	for p.peek().kind != endToken && len(p.errors) < diag.MaxErrors {
+	for !p.atEnd() && len(p.errors) < diag.MaxErrors {
 		start := p.at
-		if !p.try(func() { p.statement(script) }) {
+		parsed := p.try(func() { p.statement(script) })
+		if !parsed {
 			p.skipStatement(start)
 		}
 	}
@@ -58,38 +47,15 @@ func Parse(source *diag.Source) (*Script, diag.List) {
 	return script, p.errors
 }
 
-// try runs parse, and records the error at which it gave up, if any. Giving up
-// is a panic with a *diag.Error, which never leaves this package.
-func (p *parser) try(parse func()) (ok bool) {
-	defer func() {
-		switch failure := recover().(type) {
-		case nil:
-		case *diag.Error:
-			p.errors.Add(failure)
-			p.nesting = 0
-		default:
-			panic(failure)
-		}
-	}()
-	parse()
-	return true
-}
+func (p *parser) atEnd() bool { return p.peek().kind == endToken }
 
-// skipStatement moves to the next statement after the one that began at start.
-func (p *parser) skipStatement(start int) {
-	for p.at = max(p.at, start+1); p.peek().kind != endToken; p.at++ {
-		previous := p.tokens[p.at-1].key
-		continues := previous == "UNION" || previous == "ALL" || previous == "("
-		if p.peek().depth == 0 && (p.is("SELECT") && !continues || p.is("WITH") || p.is("CREATE")) {
-			return
-		}
-	}
-}
-
+// peek returns the next token, and does not take it.
 func (p *parser) peek() token { return p.ahead(0) }
 
+// ahead returns the token that is n after the next one, or else the end.
 func (p *parser) ahead(n int) token { return p.tokens[min(p.at+n, len(p.tokens)-1)] }
 
+// next takes a token. It never moves past the end.
 func (p *parser) next() token {
 	t := p.peek()
 	p.at = min(p.at+1, len(p.tokens)-1)
@@ -99,7 +65,7 @@ func (p *parser) next() token {
 // since returns the range from start to the last token taken.
 func (p *parser) since(start diag.Pos) diag.Pos { return start.To(p.tokens[p.at-1].Pos) }
 
-// is reports whether these keywords or symbols come next.
+// is reports whether these keywords or symbols come next, in this order.
 func (p *parser) is(keys ...string) bool {
 	for i, key := range keys {
 		if p.ahead(i).key != key {
@@ -109,6 +75,10 @@ func (p *parser) is(keys ...string) bool {
 	return true
 }
 
+// isAny reports whether one of these keywords or symbols comes next.
+func (p *parser) isAny(keys ...string) bool { return slices.Contains(keys, p.peek().key) }
+
+// accept takes these keywords or symbols if they all come next.
 func (p *parser) accept(keys ...string) bool {
 	found := p.is(keys...)
 	if found {
@@ -117,6 +87,7 @@ func (p *parser) accept(keys ...string) bool {
 	return found
 }
 
+// expect takes these keywords or symbols, or gives up.
 func (p *parser) expect(keys ...string) {
 	for _, key := range keys {
 		if !p.accept(key) {
@@ -125,44 +96,7 @@ func (p *parser) expect(keys ...string) {
 	}
 }
 
-var clauseWords = strings.Fields("SELECT FROM WHERE GROUP HAVING INTO UNION JOIN TIMESTAMP PARTITION CROSS APPLY WITH")
-
-func (p *parser) expected(what string) *diag.Error {
-	t := p.peek()
-	switch t.kind {
-	case badToken:
-		return diag.Errorf(t.Pos, "%s", t.text)
-	case endToken:
-		return diag.Errorf(t.Pos, "expected %s, found the end of the query", what)
-	}
-	err := diag.Errorf(t.Pos, "expected %s, found %s", what, t.Excerpt())
-	previous := p.tokens[max(p.at-1, 0)]
-	switch {
-	case t.key == "==":
-		return err.Hint("compare with a single =")
-	case t.key == "&&" || t.key == "||":
-		return err.Hint("write AND or OR; to join strings, write + or CONCAT")
-	case t.key == "-" && previous.End == t.Start:
-		return err.Hint("write a name that has a hyphen in [brackets]")
-	case t.quote == '[' && previous.End == t.Start:
-		return err.Hint("read an element of an array with GetArrayElement(array, index)")
-	case previous.key == "," && reserved[t.key]:
-		return err.Hint("remove the comma before it, or write [%s] if it is a name", t.text)
-	}
-	// A misspelt keyword is often taken for an alias, so the slip is one token back.
-	for _, suspect := range []token{t, previous} {
-		if nearest := diag.Nearest(suspect.key, clauseWords); len(suspect.key) > 3 && nearest != "" && nearest != suspect.key && !reserved[suspect.key] {
-			return err.Hint("is %s a slip for %s?", suspect.text, nearest)
-		}
-	}
-	return err
-}
-
-func (p *parser) refuse(construct, hint string) {
-	panic(diag.Errorf(p.peek().Pos, "%s is not supported", construct).Hint("%s", hint))
-}
-
-// descend counts one more level of the tree. The caller restores p.nesting.
+// descend counts one more level of the tree. The caller defers restoreNesting.
 func (p *parser) descend() {
 	p.nesting++
 	if p.nesting > MaxNesting {
@@ -170,15 +104,21 @@ func (p *parser) descend() {
 	}
 }
 
-func (p *parser) restore(nesting int) { p.nesting = nesting }
+func (p *parser) restoreNesting(nesting int) { p.nesting = nesting }
 
 // atName reports whether a name, and not a keyword, comes next.
 func (p *parser) atName() bool {
 	t := p.peek()
-	follower, starts := clauseStarts[t.key]
-	return t.kind == quotedToken || t.kind == wordToken && !reserved[t.key] && (!starts || p.ahead(1).key != follower)
+	if t.kind != wordToken {
+		return t.kind == quotedToken
+	}
+	return !reserved[t.key] && !startsClause(t, p.ahead(1))
 }
 
+// atAlias reports whether something that can be an alias without AS comes next.
+func (p *parser) atAlias() bool { return p.atName() || p.peek().kind == stringToken }
+
+// name reads a name that is not a keyword. The error says that what was expected.
 func (p *parser) name(what string) Ident {
 	if !p.atName() {
 		panic(p.expected(what))
@@ -186,6 +126,7 @@ func (p *parser) name(what string) Ident {
 	return p.ident()
 }
 
+// ident takes the next token as a name, whatever it is.
 func (p *parser) ident() Ident {
 	t := p.next()
 	if t.text == "" {
@@ -196,16 +137,18 @@ func (p *parser) ident() Ident {
 
 // alias reads an optional alias, with or without AS.
 func (p *parser) alias() Ident {
-	if p.accept("AS") {
-		if t := p.peek(); t.kind == stringToken || t.kind == wordToken && !p.is("FROM") && !p.is("INTO") {
+	if !p.accept("AS") {
+		if p.atAlias() {
 			return p.ident()
 		}
-		return p.name("a name after AS")
+		return Ident{}
 	}
-	if p.atName() || p.peek().kind == stringToken {
+	// After AS even a reserved word is a name, unless it shows that the name was left out.
+	isWord := p.peek().kind == wordToken && !p.isAny("FROM", "INTO")
+	if isWord || p.atAlias() {
 		return p.ident()
 	}
-	return Ident{}
+	panic(p.expected("a name after AS"))
 }
 
 // list reads one or more of something, separated by commas.

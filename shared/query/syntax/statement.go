@@ -2,8 +2,6 @@ package syntax
 
 import (
 	"strings"
-
-	"sluice/shared/query/diag"
 )
 
 func (p *parser) statement(script *Script) {
@@ -12,17 +10,18 @@ func (p *parser) statement(script *Script) {
 	case p.accept("CREATE"):
 		script.Tables = append(script.Tables, p.table())
 	case p.accept("WITH"):
+		// Each step is kept as it is read, so that an error in a later one does not lose it.
 		script.Steps = append(script.Steps, p.step())
 		for p.accept(",") {
 			script.Steps = append(script.Steps, p.step())
 		}
-	case p.is("SELECT") || p.is("("):
+	case p.isAny("SELECT", "("):
 		query := p.query()
-		if p.peek().kind != endToken && !p.is(";") && !p.is("SELECT") && !p.is("(") && !p.is("WITH") && !p.is("CREATE") {
+		if !p.atEnd() && !p.isAny(";", "SELECT", "(", "WITH", "CREATE") {
 			panic(p.expected("the end of the statement"))
 		}
 		script.Queries = append(script.Queries, query)
-	case p.is("INSERT") || p.is("UPDATE") || p.is("DELETE") || p.is("DECLARE") || p.is("SET"):
+	case p.isAny("INSERT", "UPDATE", "DELETE", "DECLARE", "SET"):
 		p.refuse(p.peek().key, "a query is made of CREATE TABLE, WITH and SELECT ... INTO")
 	default:
 		panic(p.expected("SELECT, WITH or CREATE TABLE"))
@@ -33,8 +32,13 @@ func (p *parser) table() *Table {
 	p.expect("TABLE")
 	table := &Table{Name: p.name("the name of an input")}
 	p.expect("(")
-	for more := true; more; more = p.accept(",") && !p.is(")") {
-		table.Columns = append(table.Columns, TableColumn{p.name("the name of a column"), p.typeName()})
+	for {
+		name := p.name("the name of a column")
+		table.Columns = append(table.Columns, TableColumn{Name: name, Type: p.typeName()})
+		hasComma := p.accept(",")
+		if !hasComma || p.is(")") { // the last column may have a comma too
+			break
+		}
 	}
 	p.expect(")")
 	return table
@@ -52,7 +56,8 @@ func (p *parser) typeName() Type {
 	return t
 }
 
-// step skips a body that does not parse, so that later steps are still checked.
+// step reads one step of a WITH. It skips a body that does not parse, so that
+// later steps are still checked.
 func (p *parser) step() *Step {
 	step := &Step{Name: p.name("the name of a step")}
 	if p.accept("(") {
@@ -66,7 +71,7 @@ func (p *parser) step() *Step {
 		step.Query = query
 	})
 	if !parsed {
-		for p.peek().depth > 0 && p.peek().kind != endToken {
+		for p.peek().depth > 0 && !p.atEnd() {
 			p.next()
 		}
 		p.accept(")")
@@ -75,24 +80,31 @@ func (p *parser) step() *Step {
 }
 
 func (p *parser) query() *Query {
-	defer p.restore(p.nesting)
+	defer p.restoreNesting(p.nesting)
 	p.descend()
-	query := &Query{}
-	for more := true; more; more = p.accept("UNION", "ALL") || p.accept("UNION") {
-		if p.accept("(") {
-			query.Arms = append(query.Arms, p.query().Arms...)
-			p.expect(")")
-		} else {
-			query.Arms = append(query.Arms, p.selectArm())
-		}
+	query := &Query{Arms: p.arms()}
+	for p.accept("UNION") {
+		p.accept("ALL") // a UNION of streams never drops duplicates
+		query.Arms = append(query.Arms, p.arms()...)
 	}
 	switch {
-	case p.is("EXCEPT") || p.is("INTERSECT"):
+	case p.isAny("EXCEPT", "INTERSECT"):
 		p.refuse(p.peek().key, "use a JOIN that DATEDIFF bounds in time")
 	case p.is("ORDER", "BY"):
-		p.refuse("ORDER BY on a statement", "a stream has no end to sort; rank within a window with CollectTop or TopOne")
+		p.refuse("ORDER BY on a statement",
+			"a stream has no end to sort; rank within a window with CollectTop or TopOne")
 	}
 	return query
+}
+
+// arms reads one operand of a UNION: a SELECT, or a query in parentheses.
+func (p *parser) arms() []*Select {
+	if !p.accept("(") {
+		return []*Select{p.selectArm()}
+	}
+	arms := p.query().Arms
+	p.expect(")")
+	return arms
 }
 
 func (p *parser) selectArm() *Select {
@@ -125,15 +137,19 @@ func (p *parser) selectArm() *Select {
 
 // quantifier reads DISTINCT or ALL, and reports whether it was DISTINCT.
 func (p *parser) quantifier() bool {
-	if after := p.ahead(1); p.is("ALL") && (after.key == "*" || after.kind != symbolToken && !reserved[after.key]) {
+	// ALL is not reserved, so it is a column unless an expression follows it.
+	after := p.ahead(1)
+	startsExpr := after.kind != symbolToken && !reserved[after.key]
+	if p.is("ALL") && (startsExpr || after.key == "*") {
 		p.next()
 		return false
 	}
 	return p.accept("DISTINCT")
 }
 
+// item reads an entry of a select list, whose alias can also come first: total = a + b.
 func (p *parser) item() Item {
-	if (p.atName() || p.peek().kind == stringToken) && p.ahead(1).key == "=" {
+	if p.atAlias() && p.ahead(1).key == "=" {
 		alias := p.ident()
 		p.next()
 		return Item{Alias: alias, Expr: p.expr()}
@@ -141,101 +157,16 @@ func (p *parser) item() Item {
 	return p.aliased()
 }
 
+// aliased reads an expression and its alias, if it has one.
 func (p *parser) aliased() Item {
 	item := Item{Expr: p.expr()}
-	if t := p.peek(); t.quote == '[' && t.Start == item.Expr.Span().End && strings.Trim(t.text, "0123456789") == "" {
+	// Whoever writes list[0] means an element, and not the alias "0".
+	t := p.peek()
+	adjoins := t.Start == item.Expr.Span().End
+	isIndex := t.quote == '[' && strings.Trim(t.text, "0123456789") == ""
+	if adjoins && isIndex {
 		panic(p.expected("a comma or an alias"))
 	}
 	item.Alias = p.alias()
 	return item
-}
-
-// streamName reads the name of an input or output. Hyphens are common in those,
-// and cannot mean anything else here.
-func (p *parser) streamName(what string) Ident {
-	name := p.name(what)
-	for name.Quote == 0 && p.is("-") && p.peek().Start == name.End && p.ahead(1).Start == name.End+1 &&
-		(p.ahead(1).kind == wordToken || p.ahead(1).kind == numberToken) {
-		p.next()
-		name.Name += "-" + p.next().text
-		name.Pos = p.since(name.Pos)
-	}
-	return name
-}
-
-func (p *parser) source() *Source {
-	s := &Source{Pos: p.peek().Pos}
-	if p.accept("(") {
-		s.Subquery = p.query()
-		p.expect(")")
-	} else {
-		s.Name = p.streamName("the name of an input or step")
-		s.Pos = s.Name.Pos
-	}
-	s.Alias = p.alias()
-	for {
-		switch {
-		case s.Timestamp == nil && p.accept("TIMESTAMP", "BY"):
-			s.Timestamp = p.expr()
-			if p.accept("OVER") {
-				s.Over = p.keys()
-			}
-		case s.PartitionBy == nil && p.accept("PARTITION", "BY"):
-			s.PartitionBy = p.keys()
-			if p.is("INTO") && p.ahead(1).kind == numberToken {
-				p.at += 2 // a hint of how many shards to use, which changes no row
-			}
-		case s.Match == nil && p.is("MATCH_RECOGNIZE"):
-			s.Match = p.match()
-		case s.Alias.Name == "" && p.is("AS"):
-			s.Alias = p.alias()
-		default:
-			return s
-		}
-	}
-}
-
-// keys reads a list of keys, which may stand in parentheses.
-func (p *parser) keys() []Expr {
-	if open := p.peek(); open.key == "(" {
-		for i := 1; p.ahead(i).depth > open.depth && p.ahead(i).kind != endToken; i++ {
-			if t := p.ahead(i); t.key == "," && t.depth == open.depth+1 {
-				p.next()
-				keys := list(p, p.expr)
-				p.expect(")")
-				return keys
-			}
-		}
-	}
-	return list(p, p.expr)
-}
-
-// join returns nil if no JOIN or APPLY comes next.
-func (p *parser) join() *Join {
-	j := &Join{Pos: p.peek().Pos, Outer: p.is("LEFT") || p.is("OUTER")}
-	switch {
-	case p.is("RIGHT") || p.is("FULL"):
-		p.refuse(p.peek().key+" OUTER JOIN", "Stream Analytics has only JOIN and LEFT JOIN; swap the sides, or UNION two LEFT JOINs")
-	case p.is(","):
-		p.refuse("a list of sources in FROM", "write JOIN ... ON")
-	case p.accept("CROSS", "APPLY") || p.accept("OUTER", "APPLY"):
-		j.Pos = p.since(j.Pos)
-		x := p.postfix()
-		call, ok := x.(*Call)
-		if !ok {
-			panic(diag.Errorf(x.Span(), "APPLY needs GetArrayElements(...) or GetRecordProperties(...)"))
-		}
-		j.Call, j.Alias = call, p.alias()
-	case p.accept("CROSS", "JOIN"):
-		j.Pos = p.since(j.Pos)
-		j.Source = p.source()
-	case p.accept("JOIN") || p.accept("INNER", "JOIN") || p.accept("LEFT", "JOIN") || p.accept("LEFT", "OUTER", "JOIN"):
-		j.Pos = p.since(j.Pos)
-		j.Source = p.source()
-		p.expect("ON")
-		j.On = p.expr()
-	default:
-		return nil
-	}
-	return j
 }

@@ -1,7 +1,3 @@
-// Package syntax turns the text of a query into a tree, with positions.
-//
-// It knows the grammar and nothing of types or functions: a window, for one, is
-// an ordinary call here. Start at [Parse].
 package syntax
 
 import (
@@ -121,7 +117,7 @@ type Pattern struct {
 // Unbounded is the Max of a pattern that can repeat without end.
 const Unbounded = -1
 
-// An Expr is one of the types below.
+// An Expr is a Literal, Name, Field, Star, Operation, Case, Cast or Call.
 type Expr interface{ Span() diag.Pos }
 
 // LiteralKind says how a literal was written.
@@ -171,9 +167,10 @@ type (
 	// A Case is a simple CASE if it has a Subject, and else a searched one.
 	Case struct {
 		diag.Pos
-		Subject     Expr
-		Whens, Then []Expr
-		Else        Expr
+		Subject Expr
+		Whens   []Expr
+		Thens   []Expr // one for each of Whens
+		Else    Expr
 	}
 
 	// A Cast is CAST or TRY_CAST.
