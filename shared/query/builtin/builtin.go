@@ -1,7 +1,10 @@
-// Package builtin is the one table of built-in functions. The checker, the
-// compiler and the docs read the same entry.
+// Package builtin holds the tables of built-in functions and windows. The planner,
+// the engine, the console and the docs all read the same entry, and none of them
+// knows an aggregate, an analytic function or a window by its name.
 //
-// It knows nothing of operators or rows. Start at [Lookup] and [Function.Bind].
+// A scalar function has its code in its entry. The others name a constructor in
+// engine/aggregate, engine/analytic or engine/window. The package knows nothing of
+// plans. Start at [Lookup], [Function.Bind] and [Windows].
 package builtin
 
 import (
@@ -15,8 +18,7 @@ import (
 // A Group is a heading of the function list.
 type Group string
 
-// The groups. The engine runs Aggregate, Analytic and Special functions
-// itself, so their entries have no code.
+// The groups.
 const (
 	Aggregate    Group = "Aggregate"
 	Analytic     Group = "Analytic"
@@ -45,12 +47,15 @@ type Function struct {
 	Params string // for the docs and for hints: "text, start, length"
 	Doc    string
 
+	// Stateful is nil but for an aggregate or analytic function, which has none of the fields below it.
+	Stateful *Stateful
+
 	Args      []value.Kind // each argument is converted to its kind
 	Optional  int          // how many of the last Args may be left out
 	Variadic  bool         // the last of Args may repeat
 	DatePart  bool         // the first argument is a bare word such as hour, passed as a constant string
 	TakesNull bool         // otherwise a NULL argument gives NULL
-	Result    value.Kind   // Any or Number if it depends on the arguments
+	Result    value.Kind   // Any if unknown; Number if it is that of the first argument
 
 	// A scalar function has one of these two. prepare does the work that
 	// depends only on constant arguments.
@@ -81,8 +86,15 @@ func (f *Function) Signature() string { return f.Name + "(" + f.Params + ")" }
 
 // Takes reports whether f can be called with n arguments.
 func (f *Function) Takes(n int) bool {
-	return n >= len(f.Args)-f.Optional && (f.Variadic || n <= len(f.Args))
+	if f.Stateful != nil {
+		return f.Stateful.takes(n)
+	}
+	required := len(f.Args) - f.Optional
+	return n >= required && (f.Variadic || n <= len(f.Args))
 }
+
+// ArgKind returns the kind to which the i-th argument is converted.
+func (f *Function) ArgKind(i int) value.Kind { return f.Args[min(i, len(f.Args)-1)] }
 
 // Scalar reports whether f has code that Bind can return.
 func (f *Function) Scalar() bool { return f.call != nil || f.prepare != nil }
@@ -101,7 +113,7 @@ func (f *Function) Bind(constants []value.Value) (Call, error) {
 	}
 	wanted := make(kinds, len(constants))
 	for i := range wanted {
-		wanted[i] = f.Args[min(i, len(f.Args)-1)]
+		wanted[i] = f.ArgKind(i)
 	}
 	takesNull := f.TakesNull
 	return func(a args) (value.Value, error) {

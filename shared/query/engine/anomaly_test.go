@@ -35,7 +35,8 @@ var noises = []struct {
 }{{"normal", (*rand.Rand).NormFloat64}, {"exponential", (*rand.Rand).ExpFloat64}}
 
 func noise(next func(*rand.Rand) float64, n int) []float64 {
-	r, series := rand.New(rand.NewPCG(1, 3)), make([]float64, n)
+	r := rand.New(rand.NewPCG(1, 3))
+	series := make([]float64, n)
 	for i := range series {
 		series[i] = 50 + next(r)
 	}
@@ -48,10 +49,11 @@ func TestSpikesAreFound(t *testing.T) {
 		for _, confidence := range []float64{95, 99} {
 			series := noise(kind.next, n)
 			for i := every - 1; i < n; i += every {
-				series[i] += float64(6 - 12*(i/every%2))
+				series[i] += float64(6 - 12*(i/every%2)) // a spike and a dip in turn
 			}
 			found, wrong := 0, 0
-			for i, flagged := range alarms(t, fmt.Sprintf("AnomalyDetection_SpikeAndDip(v, %v, 120, 'spikesanddips')", confidence), series) {
+			call := fmt.Sprintf("AnomalyDetection_SpikeAndDip(v, %v, 120, 'spikesanddips')", confidence)
+			for i, flagged := range alarms(t, call, series) {
 				if flagged && i%every == every-1 {
 					found++
 				} else if flagged {
@@ -59,7 +61,8 @@ func TestSpikesAreFound(t *testing.T) {
 				}
 			}
 			falseAlarms := 100 * float64(wrong) / (n - n/every)
-			t.Logf("%s noise, confidence %v: %d of %d found, %.2f%% false alarms", kind.name, confidence, found, n/every, falseAlarms)
+			t.Logf("%s noise, confidence %v: %d of %d found, %.2f%% false alarms",
+				kind.name, confidence, found, n/every, falseAlarms)
 			if found < 90 || falseAlarms > 100-confidence {
 				t.Error("too few found, or too many false alarms")
 			}
@@ -68,22 +71,28 @@ func TestSpikesAreFound(t *testing.T) {
 }
 
 func TestLevelShiftsAreFound(t *testing.T) {
-	const n, every, soon, call = 20_000, 400, 30, "AnomalyDetection_ChangePoint(v, 80, 120)"
+	const n, every = 20_000, 400
+	const soon = 30 // a later alarm counts as a false one
+	const call = "AnomalyDetection_ChangePoint(v, 80, 120)"
 	for _, kind := range noises {
 		for _, shift := range []float64{2, 4} {
 			series := noise(kind.next, n+soon)
 			for i := range series {
 				series[i] += shift * float64(i/every%2)
 			}
-			found, delay, wrong := map[int]bool{}, 0, 0
+			found := map[int]bool{}
+			delay, wrong := 0, 0
 			for i, flagged := range alarms(t, call, series) {
-				if flagged && i >= every && i%every < soon && !found[i/every] {
-					found[i/every], delay = true, delay+i%every+1
+				followsShift := i >= every && i%every < soon
+				if flagged && followsShift && !found[i/every] {
+					found[i/every] = true
+					delay += i%every + 1
 				} else if flagged {
 					wrong++
 				}
 			}
-			t.Logf("%s noise, shifts of %v: %d of %d found, after %.1f events on average; %d false alarms in %d events",
+			t.Logf("%s noise, shifts of %v: %d of %d found, after %.1f events on average; "+
+				"%d false alarms in %d events",
 				kind.name, shift, len(found), n/every, float64(delay)/float64(len(found)), wrong, n)
 			if len(found) < 45 || wrong > n/120/5 {
 				t.Error("too few found, or too many false alarms")

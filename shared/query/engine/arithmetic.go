@@ -11,31 +11,51 @@ import (
 
 var errDivision = errors.New("division by zero")
 
-// operators holds the binary operators that give a value. Neither operand is NULL.
-var operators = map[syntax.Op]func(a, b value.Value) (value.Value, error){
+// binaryOperators holds the operators that give a value. Neither operand is NULL.
+var binaryOperators = map[syntax.Op]binaryFunc{
 	syntax.Add:      add,
 	syntax.Subtract: subtract,
-	syntax.Multiply: arithmetic(syntax.Multiply, func(a, b float64) float64 { return a * b }, func(a, b int64) (int64, bool) {
-		product := a * b
-		return product, a == 0 || product/a == b && (a != -1 || b != math.MinInt64)
-	}),
-	syntax.Divide: arithmetic(syntax.Divide, func(a, b float64) float64 { return a / b }, func(a, b int64) (int64, bool) {
-		return a / b, a != math.MinInt64 || b != -1
-	}),
-	syntax.Modulo: arithmetic(syntax.Modulo, math.Mod, func(a, b int64) (int64, bool) { return a % b, true }),
-	syntax.BitAnd: bitwise(func(a, b int64) int64 { return a & b }),
-	syntax.BitOr:  bitwise(func(a, b int64) int64 { return a | b }),
-	syntax.BitXor: bitwise(func(a, b int64) int64 { return a ^ b }),
+	syntax.Multiply: arithmetic(syntax.Multiply, func(a, b float64) float64 { return a * b }, multiplyInts),
+	syntax.Divide:   arithmetic(syntax.Divide, func(a, b float64) float64 { return a / b }, divideInts),
+	syntax.Modulo:   arithmetic(syntax.Modulo, math.Mod, moduloInts),
+	syntax.BitAnd:   bitwise(func(a, b int64) int64 { return a & b }),
+	syntax.BitOr:    bitwise(func(a, b int64) int64 { return a | b }),
+	syntax.BitXor:   bitwise(func(a, b int64) int64 { return a ^ b }),
 }
 
 var (
-	addNumbers = arithmetic(syntax.Add, func(a, b float64) float64 { return a + b }, func(a, b int64) (int64, bool) {
-		return a + b, (a+b > a) == (b > 0)
-	})
-	subtract = arithmetic(syntax.Subtract, func(a, b float64) float64 { return a - b }, func(a, b int64) (int64, bool) {
-		return a - b, (a-b < a) == (b > 0)
-	})
+	addNumbers = arithmetic(syntax.Add, func(a, b float64) float64 { return a + b }, addInts)
+	subtract   = arithmetic(syntax.Subtract, func(a, b float64) float64 { return a - b }, subtractInts)
 )
+
+// An intOperator reports whether its result fits a bigint. One that overflows wraps around.
+type intOperator func(a, b int64) (result int64, fits bool)
+
+func addInts(a, b int64) (int64, bool) {
+	sum := a + b
+	return sum, (sum > a) == (b > 0)
+}
+
+func subtractInts(a, b int64) (int64, bool) {
+	difference := a - b
+	return difference, (difference < a) == (b > 0)
+}
+
+func multiplyInts(a, b int64) (int64, bool) {
+	if a == 0 {
+		return 0, true
+	}
+	product := a * b
+	negatesLeast := a == -1 && b == math.MinInt64 // the division below would wrap back
+	return product, product/a == b && !negatesLeast
+}
+
+func divideInts(a, b int64) (int64, bool) {
+	negatesLeast := a == math.MinInt64 && b == -1
+	return a / b, !negatesLeast
+}
+
+func moduloInts(a, b int64) (int64, bool) { return a % b, true }
 
 func add(a, b value.Value) (value.Value, error) {
 	if a.Kind() == value.String && b.Kind() == value.String {
@@ -50,8 +70,8 @@ func add(a, b value.Value) (value.Value, error) {
 
 func negate(v value.Value) (value.Value, error) { return subtract(value.Int(0), v) }
 
-// arithmetic makes an operator. whole also says whether its result fits.
-func arithmetic(op syntax.Op, float func(a, b float64) float64, whole func(a, b int64) (int64, bool)) func(a, b value.Value) (value.Value, error) {
+// arithmetic makes an operator that gives a float if either side is one, and else a bigint.
+func arithmetic(op syntax.Op, float func(a, b float64) float64, whole intOperator) binaryFunc {
 	divides := op == syntax.Divide || op == syntax.Modulo
 	return func(a, b value.Value) (_ value.Value, err error) {
 		if !a.IsNumber() || !b.IsNumber() {
@@ -93,7 +113,7 @@ func bitsOf(v value.Value) (int64, error) {
 	return n.Int(), nil
 }
 
-func bitwise(f func(a, b int64) int64) func(a, b value.Value) (value.Value, error) {
+func bitwise(f func(a, b int64) int64) binaryFunc {
 	return func(a, b value.Value) (value.Value, error) {
 		x, err := bitsOf(a)
 		if err != nil {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
+	"sluice/shared/query/wire"
 )
 
 // ErrDropped marks an event that the time policy drops.
@@ -22,10 +24,12 @@ type clock struct {
 	TimePolicy
 	byArrival bool // there is no TIMESTAMP BY
 	byKey     bool // there is an OVER, and the merge orders each key
-	// ordered is the newest event's time less the out-of-order tolerance, and
-	// floor is what arrival times rule out.
-	ordered, floor value.Time
-	counts         Counts
+
+	// The watermark is the later of these two.
+	ordered value.Time // the newest event's time minus the out-of-order tolerance
+	floor   value.Time // the earliest time that an event which has yet to arrive can be given
+
+	counts Counts
 }
 
 func (c *clock) reset() { c.ordered, c.floor = value.MinTime, value.MinTime }
@@ -50,18 +54,21 @@ func (c *clock) stamp(t, arrival value.Time) (value.Time, error) {
 			c.counts.Early++
 			return t, c.drop(t, "ahead of its arrival", t-arrival)
 		}
-		if limit := arrival.Add(-c.LateArrival); c.LateArrival >= 0 && t < limit {
+		earliest := arrival.Add(-c.LateArrival)
+		if c.LateArrival >= 0 && t < earliest {
 			c.counts.Late++
 			if c.Drop {
 				return t, c.drop(t, "before its arrival", arrival-t)
 			}
-			t = limit
+			t = earliest
 		}
 	}
 	if t < c.watermark() {
 		c.counts.OutOfOrder++
+		// An event that is only below the floor broke no policy: its partition was thought to be quiet.
 		if c.Drop && t < c.ordered {
-			return t, c.drop(t, "before the newest event", c.ordered.Add(c.OutOfOrder)-t)
+			newest := c.ordered.Add(c.OutOfOrder)
+			return t, c.drop(t, "before the newest event", newest-t)
 		}
 		t = c.watermark()
 	}
@@ -70,8 +77,9 @@ func (c *clock) stamp(t, arrival value.Time) (value.Time, error) {
 
 func (c *clock) drop(t value.Time, where string, by value.Time) error {
 	c.counts.Dropped++
-	const longest = 200 * 365 * 24 * time.Hour / tick
-	return fmt.Errorf("%w: its time %s is %v %s", ErrDropped, t.AppendISO(nil), min(time.Duration(by), longest)*tick, where)
+	const twoCenturies = 200 * 365 * 24 * 60 * 60 * value.TicksPerSecond // a time.Duration holds little more
+	gap := plan.Duration(min(by, twoCenturies))
+	return fmt.Errorf("%w: its time %s is %v %s", ErrDropped, t.AppendISO(nil), gap, where)
 }
 
 // accept notes that an event stamped t was taken.
@@ -79,4 +87,25 @@ func (c *clock) accept(t value.Time) {
 	if c.Enabled && !c.byArrival && !c.byKey {
 		c.ordered = max(c.ordered, t.Add(-c.OutOfOrder))
 	}
+}
+
+func (c *clock) encode() []byte {
+	b := wire.AppendInt([]byte{formatVersion}, c.ordered)
+	return wire.AppendInt(b, c.floor)
+}
+
+// decode reads what encode wrote. With no bytes, or after an error, the clock is that of a new partition.
+func (c *clock) decode(state []byte) error {
+	c.reset()
+	if len(state) == 0 {
+		return nil
+	}
+	r := wire.Reader{Rest: state[1:]}
+	ordered := value.Time(r.Int())
+	floor := value.Time(r.Int())
+	if state[0] != formatVersion || r.Err != nil || r.More() {
+		return wire.ErrDamaged
+	}
+	c.ordered, c.floor = ordered, floor
+	return nil
 }

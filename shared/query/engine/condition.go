@@ -11,7 +11,7 @@ import (
 	"sluice/shared/query/value"
 )
 
-// A truth is one of SQL's three. Its negation is its opposite in sign.
+// A truth is one of the three truth values of SQL. NOT changes its sign.
 type truth int8
 
 const (
@@ -27,39 +27,42 @@ func truthOf(b bool) truth {
 	return no
 }
 
-// A condition tests the row in hand. With an error it is unknown.
+// A condition tests the current row. With an error it is unknown.
 type condition func() (truth, error)
 
 // outcomes gives the truth of a comparison whose left side is less, equal and greater.
 var outcomes = map[syntax.Op][3]truth{
-	syntax.Less: {yes, no, no}, syntax.LessEqual: {yes, yes, no},
-	syntax.Greater: {no, no, yes}, syntax.GreaterEqual: {no, yes, yes},
-	syntax.Equal: {no, yes, no}, syntax.NotEqual: {yes, no, yes},
+	syntax.Less:         {yes, no, no},
+	syntax.LessEqual:    {yes, yes, no},
+	syntax.Greater:      {no, no, yes},
+	syntax.GreaterEqual: {no, yes, yes},
+	syntax.Equal:        {no, yes, no},
+	syntax.NotEqual:     {yes, no, yes},
 }
 
 // condition compiles e, which is always true if it is absent.
-func (m *machine) condition(e *plan.Expr) condition {
+func (ev *evaluator) condition(e *plan.Expr) condition {
 	if e == nil {
 		return func() (truth, error) { return yes, nil }
 	}
 	if _, compares := outcomes[e.Op]; compares {
-		return comparison(e, e.Op, m.expr(e.Args[0]), m.expr(e.Args[1]))
+		return comparison(e, e.Op, ev.expr(e.Args[0]), ev.expr(e.Args[1]))
 	}
 	switch e.Op {
 	case syntax.And, syntax.Or:
 		var tests []condition
 		for _, arg := range e.Args {
-			tests = append(tests, m.condition(arg))
+			tests = append(tests, ev.condition(arg))
 		}
 		return logical(truthOf(e.Op == syntax.Or), tests...)
 	case syntax.Not:
-		test := m.condition(e.Args[0])
+		test := ev.condition(e.Args[0])
 		return func() (truth, error) {
 			t, err := test()
 			return -t, err
 		}
 	case syntax.IsNull:
-		arg := m.expr(e.Args[0])
+		arg := ev.expr(e.Args[0])
 		return func() (truth, error) {
 			v, err := arg.get()
 			if err != nil {
@@ -68,17 +71,18 @@ func (m *machine) condition(e *plan.Expr) condition {
 			return truthOf(v.IsNull()), nil
 		}
 	case syntax.Between:
-		return m.withSubject(e, func(subject *value.Value) condition {
+		return ev.withSubject(e.Args[0], func(subject *value.Value) condition {
 			return logical(no,
-				comparison(e, syntax.GreaterEqual, expr{at: subject}, m.expr(e.Args[1])),
-				comparison(e, syntax.LessEqual, expr{at: subject}, m.expr(e.Args[2])))
+				comparison(e, syntax.GreaterEqual, expr{at: subject}, ev.expr(e.Args[1])),
+				comparison(e, syntax.LessEqual, expr{at: subject}, ev.expr(e.Args[2])))
 		})
 	case syntax.In:
-		return m.withSubject(e, func(subject *value.Value) condition { return m.in(e, subject) })
+		return ev.withSubject(e.Args[0], func(subject *value.Value) condition { return ev.in(e, subject) })
 	case syntax.Like:
-		return m.withSubject(e, func(subject *value.Value) condition { return m.like(e, subject) })
+		return ev.withSubject(e.Args[0], func(subject *value.Value) condition { return ev.like(e, subject) })
 	}
-	return m.withSubject(&plan.Expr{Args: []*plan.Expr{e}}, func(subject *value.Value) condition {
+	// Any other value is a condition as the bit that it converts to.
+	return ev.withSubject(e, func(subject *value.Value) condition {
 		return func() (truth, error) {
 			bit, err := subject.To(value.Bit)
 			if err != nil {
@@ -89,9 +93,10 @@ func (m *machine) condition(e *plan.Expr) condition {
 	})
 }
 
-// withSubject evaluates the first argument once, and tests it unless it is NULL.
-func (m *machine) withSubject(e *plan.Expr, compile func(subject *value.Value) condition) condition {
-	arg, subject := m.expr(e.Args[0]), new(value.Value)
+// withSubject evaluates an expression once, and tests it unless it is NULL.
+func (ev *evaluator) withSubject(e *plan.Expr, compile func(subject *value.Value) condition) condition {
+	arg := ev.expr(e)
+	subject := new(value.Value)
 	test := compile(subject)
 	return func() (_ truth, err error) {
 		*subject, err = arg.get()
@@ -120,7 +125,8 @@ func logical(decisive truth, tests ...condition) condition {
 }
 
 func comparison(e *plan.Expr, op syntax.Op, left, right expr) condition {
-	outcome, equality := outcomes[op], op == syntax.Equal || op == syntax.NotEqual
+	outcome := outcomes[op]
+	equality := op == syntax.Equal || op == syntax.NotEqual // records and arrays have that, but no order
 	return func() (truth, error) {
 		a, err := left.get()
 		if err != nil || a.IsNull() {
@@ -147,16 +153,20 @@ func comparison(e *plan.Expr, op syntax.Op, left, right expr) condition {
 	}
 }
 
-// in uses a set where the list is constants of the subject's own kind.
-func (m *machine) in(e *plan.Expr, subject *value.Value) condition {
+// in compiles IN. It uses a set where the list is constants of the subject's own kind.
+func (ev *evaluator) in(e *plan.Expr, subject *value.Value) condition {
 	items := e.Args[1:]
 	var tests []condition
 	for _, item := range items {
-		tests = append(tests, comparison(e, syntax.Equal, expr{at: subject}, m.expr(item)))
+		tests = append(tests, comparison(e, syntax.Equal, expr{at: subject}, ev.expr(item)))
 	}
-	each, kind := logical(yes, tests...), items[0].Kind
-	if len(items) < 4 || slices.ContainsFunc(items, func(item *plan.Expr) bool { return item.Op != plan.Constant || item.Kind != kind }) {
-		return each
+	compareEach := logical(yes, tests...)
+
+	const fewestForSet = 4
+	kind := items[0].Kind
+	isUnlike := func(item *plan.Expr) bool { return item.Op != plan.Constant || item.Kind != kind }
+	if len(items) < fewestForSet || slices.ContainsFunc(items, isUnlike) {
+		return compareEach
 	}
 	set := map[string]bool{}
 	for _, item := range items {
@@ -165,28 +175,30 @@ func (m *machine) in(e *plan.Expr, subject *value.Value) condition {
 	var key []byte
 	return func() (truth, error) {
 		if subject.Kind() != kind {
-			return each()
+			return compareEach()
 		}
 		key = subject.AppendKey(key[:0])
 		return truthOf(set[string(key)]), nil
 	}
 }
 
-// like compiles its pattern again only when that changes.
-func (m *machine) like(e *plan.Expr, subject *value.Value) condition {
+// like compiles LIKE. It compiles the pattern again only when that changes.
+func (ev *evaluator) like(e *plan.Expr, subject *value.Value) condition {
 	var escape rune
 	if len(e.Args) > 2 {
 		escape, _ = utf8.DecodeRuneInString(e.Args[2].Value.Text())
 	}
-	pattern, last, matches := m.expr(e.Args[1]), "", builtin.Like("", escape)
+	pattern := ev.expr(e.Args[1])
+	compiled := "" // the pattern of matches
+	matches := builtin.Like(compiled, escape)
 	return func() (truth, error) {
 		p, err := pattern.get()
 		if err != nil || p.IsNull() {
 			return unknown, err
 		}
-		if text := textOf(p); text != last {
-			last = strings.Clone(text)
-			matches = builtin.Like(last, escape)
+		if text := textOf(p); text != compiled {
+			compiled = strings.Clone(text)
+			matches = builtin.Like(compiled, escape)
 		}
 		return truthOf(matches(textOf(*subject))), nil
 	}

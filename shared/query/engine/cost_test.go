@@ -24,7 +24,8 @@ func liveHeap() int {
 
 // The keys are as long as GUIDs and the values are floats, which cost the most.
 func TestMemoryOfManyKeys(t *testing.T) {
-	const most, totals = 250, "SELECT k, COUNT(*), AVG(v) FROM s GROUP BY k, " // bytes for each key
+	const most = 250 // bytes for each key
+	const totals = "SELECT k, COUNT(*), AVG(v) FROM s GROUP BY k, "
 	for _, query := range []string{
 		totals + "TumblingWindow(hour, 1)",
 		totals + "HoppingWindow(minute, 60, 5)",
@@ -32,7 +33,8 @@ func TestMemoryOfManyKeys(t *testing.T) {
 		totals + "SessionWindow(minute, 30, 60) OVER (PARTITION BY k)",
 		"SELECT LAG(v) OVER (PARTITION BY k LIMIT DURATION(hour, 1)) FROM s",
 	} {
-		r, before := newRig(t, query, engine.Options{}), liveHeap()
+		r := newRig(t, query, engine.Options{})
+		before := liveHeap()
 		check := func(when string) {
 			each := (liveHeap() - before) / *openKeys
 			t.Logf("%s: %d bytes a key %s", query, each, when)
@@ -50,7 +52,7 @@ func TestMemoryOfManyKeys(t *testing.T) {
 		r.merge = restored(t, r.Statement, nil, r.merge)
 		check("after a restore")
 		r.advance(1e5 * second)
-		if liveHeap()-before > 30**openKeys {
+		if liveHeap()-before > 30*(*openKeys) {
 			t.Errorf("%s keeps %d bytes once it is empty", query, liveHeap()-before)
 		}
 		runtime.KeepAlive(r)
@@ -103,7 +105,8 @@ func TestAUserAggregateTakesRowsOut(t *testing.T) {
 			if row.U.Calls <= last { // a new instance
 				last = 0
 			}
-			calls, last = calls+row.U.Calls-last, row.U.Calls
+			calls += row.U.Calls - last
+			last = row.U.Calls
 		}
 		if calls > 4*events {
 			t.Errorf("%s: %d calls for %d events", query, calls, events)

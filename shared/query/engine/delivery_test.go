@@ -33,69 +33,95 @@ func (c *collected) Row(t value.Time, json []byte) {
 	if t < c.from || t >= c.to {
 		c.t.Errorf("the row %s is stamped %d, outside the step from %d to %d", json, t, c.from, c.to)
 	}
-	c.lines, c.from = append(append(c.lines, json...), '\n'), t
+	c.lines = append(c.lines, json...)
+	c.lines = append(c.lines, '\n')
+	c.from = t
 }
 
 func (*collected) SetAside(value.Time, []byte, error) {}
 
-type cut struct {
-	data      []byte
+// A flushed is the payload of one batch, with what its lane said of it.
+type flushed struct {
+	payload   []byte
 	earliest  value.Time
 	watermark value.Time
 }
 
-// cutUp runs a partition in random batches, each on a new lane or on the last one.
-func cutUp(t *testing.T, r *rand.Rand, s *engine.Statement, tables engine.Tables, p partition, rows *engine.Rows) (cuts []cut) {
-	t.Helper()
-	lane := s.NewLane(p.input, tables)
-	for events := p.events; len(events) > 0; {
-		n := 1 + r.IntN(min(len(events), 1<<r.IntN(6)))
-		for _, e := range events[:n] {
-			// The lane may keep nothing that it borrows, so it gets memory that is then spoilt.
-			borrowed := value.ArrayOf(e.slots).Encode(nil)
-			slots, _, _ := value.Decode(borrowed)
-			_ = lane.Push(slots.Items(), &e.Event, rows) // a missing row shows an error
-			clear(borrowed)
-		}
-		cuts, events = append(cuts, cut{earliest: lane.Earliest(), watermark: lane.Watermark(), data: lane.Flush(nil)}), events[n:]
-		if clock := lane.Clock(); r.IntN(2) == 0 {
-			lane = s.NewLane(p.input, tables)
-			if err := lane.SetClock(clock); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	for i, c := range cuts {
-		if earliest(cuts[i+1:]) < c.watermark {
-			t.Errorf("an event is stamped below its lane's watermark")
-		}
-	}
-	return cuts
-}
-
-func earliest(cuts []cut) value.Time {
+func earliest(batches []flushed) value.Time {
 	least := value.MaxTime
-	for _, c := range cuts {
-		least = min(least, c.earliest)
+	for _, batch := range batches {
+		least = min(least, batch.earliest)
 	}
 	return least
 }
 
-// deliver runs a statement in random batches, interleavings and steps of the
-// watermark, and restores its merge from a snapshot at random points.
+// A delivery runs a statement in random batches, interleavings and steps of the
+// watermark, and restores its lanes and its merge at random points.
+type delivery struct {
+	t         *testing.T
+	r         *rand.Rand
+	statement *engine.Statement
+	tables    engine.Tables
+	rows      engine.Rows // of a stateless statement
+}
+
+// deliver returns the rows of one random delivery.
 func deliver(t *testing.T, r *rand.Rand, s *engine.Statement, tables engine.Tables, partitions []partition) []byte {
 	t.Helper()
-	var rows engine.Rows
-	pending := make([][]cut, len(partitions))
+	d := &delivery{t: t, r: r, statement: s, tables: tables}
+	pending := make([][]flushed, len(partitions))
 	for i, p := range partitions {
 		if slices.Contains(s.Inputs, p.input) {
-			pending[i] = cutUp(t, r, s, tables, p, &rows)
+			pending[i] = d.runLane(p)
 		}
 	}
 	if !s.Stateful {
-		return rows.Lines
+		return d.rows.Lines
 	}
-	merge, out := s.NewMerge(tables), &collected{t: t, to: value.MinTime}
+	return d.runMerge(partitions, pending)
+}
+
+func (d *delivery) runLane(p partition) (batches []flushed) {
+	d.t.Helper()
+	lane := d.statement.NewLane(p.input, d.tables)
+	events := p.events
+	for len(events) > 0 {
+		n := 1 + d.r.IntN(min(len(events), 1<<d.r.IntN(6)))
+		for _, e := range events[:n] {
+			// The lane may keep nothing that it borrows, so it gets memory that is then spoilt.
+			borrowed := value.ArrayOf(e.slots).Encode(nil)
+			slots, _, _ := value.Decode(borrowed)
+			_ = lane.Push(slots.Items(), &e.Event, &d.rows) // an error shows as a missing row
+			clear(borrowed)
+		}
+		events = events[n:]
+		batch := flushed{earliest: lane.Earliest(), watermark: lane.Watermark()}
+		batch.payload = lane.Flush(nil)
+		batches = append(batches, batch)
+		if d.oneIn(2) {
+			clock := lane.Clock()
+			lane = d.statement.NewLane(p.input, d.tables)
+			if err := lane.SetClock(clock); err != nil {
+				d.t.Fatal(err)
+			}
+		}
+	}
+	for i, batch := range batches {
+		if earliest(batches[i+1:]) < batch.watermark {
+			d.t.Errorf("an event is stamped below its lane's watermark")
+		}
+	}
+	return batches
+}
+
+func (d *delivery) oneIn(n int) bool { return d.r.IntN(n) == 0 }
+
+// runMerge takes the batches that are pending for each partition.
+func (d *delivery) runMerge(partitions []partition, pending [][]flushed) []byte {
+	t := d.t
+	t.Helper()
+	merge := d.statement.NewMerge(d.tables)
+	out := &collected{t: t, to: value.MinTime}
 	advance := func(watermark value.Time) {
 		if watermark > out.to {
 			out.from, out.to = max(out.to, merge.Due()), watermark
@@ -103,24 +129,27 @@ func deliver(t *testing.T, r *rand.Rand, s *engine.Statement, tables engine.Tabl
 		}
 	}
 	for len(slices.Concat(pending...)) > 0 {
-		if i := r.IntN(len(pending)); len(pending[i]) > 0 {
-			data := pending[i][0].data
-			if err := merge.Add(partitions[i].input, partitions[i].events[0].Partition, data); err != nil {
+		i := d.r.IntN(len(pending))
+		if len(pending[i]) > 0 {
+			payload := pending[i][0].payload
+			if err := merge.Add(partitions[i].input, partitions[i].events[0].Partition, payload); err != nil {
 				t.Fatal(err)
 			}
-			clear(data)
+			clear(payload)
 			pending[i] = pending[i][1:]
 		}
-		if safe := earliest(slices.Concat(pending...)); safe != value.MaxTime && r.IntN(2) == 0 {
-			advance(safe - value.Time(r.IntN(2)*r.IntN(5*value.TicksPerSecond)))
+		safe := earliest(slices.Concat(pending...))
+		if safe != value.MaxTime && d.oneIn(2) {
+			behind := d.r.IntN(2) * d.r.IntN(5*value.TicksPerSecond)
+			advance(safe - value.Time(behind))
 		}
-		if r.IntN(4) == 0 {
-			merge = restored(t, s, tables, merge)
+		if d.oneIn(4) {
+			merge = restored(t, d.statement, d.tables, merge)
 		}
 	}
-	for range r.IntN(4) {
+	for range d.r.IntN(4) {
 		advance(min(merge.Due(), value.MaxTime-1) + 1)
-		merge = restored(t, s, tables, merge)
+		merge = restored(t, d.statement, d.tables, merge)
 	}
 	advance(value.MaxTime)
 	if merge.Due() != value.MaxTime || len(snapshot(t, merge)) > 32 {

@@ -36,7 +36,9 @@ func TestDocsListEveryFunction(t *testing.T) {
 	}
 	want := ""
 	for _, group := range groups {
-		slices.SortFunc(rows[group], func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) })
+		slices.SortFunc(rows[group], func(a, b string) int {
+			return strings.Compare(strings.ToLower(a), strings.ToLower(b))
+		})
 		want += fmt.Sprintf("\n### %s\n\n| Function | |\n|---|---|\n%s", group, strings.Join(rows[group], ""))
 	}
 	head, got, _ := strings.Cut(readPage(t, path), marker)

@@ -1,20 +1,24 @@
 package engine
 
 import (
-	"slices"
-
 	"sluice/shared/query/builtin"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/syntax"
 	"sluice/shared/query/value"
 )
 
-// An expr gives a value of the row in hand. Columns and constants, which most
+// An expr gives a value of the current row. Columns and constants, which most
 // are, need no call.
 type expr struct {
-	at   *value.Value
-	eval func() (value.Value, error)
+	at   *value.Value // where the value is, if it needs no computing
+	eval computation  // otherwise
 }
+
+type (
+	computation func() (value.Value, error)
+	unaryFunc   func(value.Value) (value.Value, error)
+	binaryFunc  func(a, b value.Value) (value.Value, error)
+)
 
 func (e *expr) get() (value.Value, error) {
 	if e.at != nil {
@@ -23,26 +27,29 @@ func (e *expr) get() (value.Value, error) {
 	return e.eval()
 }
 
-// An exprs evaluates several expressions into memory of its own.
-type exprs struct {
+// An exprList evaluates several expressions into memory of its own.
+type exprList struct {
 	list   []expr
 	values []value.Value
 }
 
-func (m *machine) exprs(list []*plan.Expr) *exprs {
-	e := &exprs{values: make([]value.Value, len(list))}
+func (ev *evaluator) exprs(list []*plan.Expr) *exprList {
+	e := &exprList{values: make([]value.Value, len(list))}
 	for _, item := range list {
-		e.list = append(e.list, m.expr(item))
+		e.list = append(e.list, ev.expr(item))
 	}
 	return e
 }
 
 // get returns values that are valid until its next call.
-func (e *exprs) get() (values []value.Value, err error) {
+func (e *exprList) get() (values []value.Value, err error) {
 	for i := range e.list {
 		if at := e.list[i].at; at != nil {
 			e.values[i] = *at
-		} else if e.values[i], err = e.list[i].eval(); err != nil {
+			continue
+		}
+		e.values[i], err = e.list[i].eval()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -50,7 +57,7 @@ func (e *exprs) get() (values []value.Value, err error) {
 }
 
 // appendKey appends bytes that are the same for rows of one group.
-func (e *exprs) appendKey(dst []byte) ([]byte, error) {
+func (e *exprList) appendKey(dst []byte) ([]byte, error) {
 	values, err := e.get()
 	for _, v := range values {
 		dst = v.AppendKey(dst)
@@ -58,23 +65,29 @@ func (e *exprs) appendKey(dst []byte) ([]byte, error) {
 	return dst, err
 }
 
+// isConstant reports whether e has the same value for every row.
 func isConstant(e *plan.Expr) bool {
-	return e.Op != plan.Read && e.Op != plan.Timestamp && e.Op != plan.Script && allConstant(e.Args)
+	if e.Op == plan.Read || e.Op == plan.Timestamp || e.Op == plan.Script {
+		return false
+	}
+	for _, arg := range e.Args {
+		if !isConstant(arg) {
+			return false
+		}
+	}
+	return true
 }
 
-func allConstant(list []*plan.Expr) bool {
-	return !slices.ContainsFunc(list, func(e *plan.Expr) bool { return !isConstant(e) })
-}
-
-func (m *machine) expr(e *plan.Expr) expr {
+func (ev *evaluator) expr(e *plan.Expr) expr {
 	switch e.Op {
 	case plan.Constant:
 		return expr{at: new(e.Value)}
 	case plan.Read:
-		return expr{at: m.register(e.Column)}
+		return expr{at: ev.register(e.Column)}
 	}
-	eval := m.computed(e)
+	eval := ev.computed(e)
 	if isConstant(e) {
+		// A constant that fails is left to fail on each row that needs it.
 		if v, err := eval(); err == nil {
 			return expr{at: &v}
 		}
@@ -82,50 +95,58 @@ func (m *machine) expr(e *plan.Expr) expr {
 	return expr{eval: eval}
 }
 
-func (m *machine) computed(e *plan.Expr) func() (value.Value, error) {
+func (ev *evaluator) computed(e *plan.Expr) computation {
 	switch e.Op {
 	case plan.Timestamp:
-		return func() (value.Value, error) { return value.Instant(m.now), nil }
+		return func() (value.Value, error) { return value.Instant(ev.now), nil }
 	case plan.Field:
-		return m.unary(e, func(v value.Value) (value.Value, error) { return v.Field(e.Name), nil })
+		return ev.unary(e, func(v value.Value) (value.Value, error) { return v.Field(e.Name), nil })
 	case plan.Cast:
-		return m.unary(e, func(v value.Value) (value.Value, error) { return cast(v, e.Kind) })
+		return ev.unary(e, func(v value.Value) (value.Value, error) { return cast(v, e.Kind) })
 	case plan.TryCast:
-		return m.unary(e, func(v value.Value) (value.Value, error) {
+		return ev.unary(e, func(v value.Value) (value.Value, error) {
 			v, _ = cast(v, e.Kind)
 			return v, nil
 		})
 	case plan.Case:
-		return m.caseExpr(e)
+		return ev.caseExpr(e)
 	case plan.Coalesce:
-		return m.coalesce(e)
+		return ev.coalesce(e)
 	case plan.Record:
-		return m.record(e)
+		return ev.record(e)
 	case plan.Function:
-		return m.call(e, m.functionArguments(e), e.Call)
+		return ev.call(e, ev.functionArguments(e), e.Call)
 	case plan.Script:
-		runner := m.runner(e.Name)
-		return m.call(e, m.exprs(e.Args), func(args []value.Value) (value.Value, error) {
-			if runner == nil {
-				return value.Value{}, noScript(e.Name)
-			}
-			return runner.Call(m.scriptEnv(), args)
-		})
+		return ev.call(e, ev.exprs(e.Args), ev.userFunction(e.Name))
 	case plan.Elapsed:
 		unit := e.Value.Float()
-		return m.binary(e, func(from, to value.Value) (value.Value, error) {
+		return ev.binary(e, func(from, to value.Value) (value.Value, error) {
 			return value.Double(float64(to.Time()-from.Time()) / unit), nil
 		})
 	case syntax.BitNot:
-		return m.unary(e, bitNot)
+		return ev.unary(e, bitNot)
 	}
 	if e.Op == syntax.Subtract && len(e.Args) == 1 {
-		return m.unary(e, negate)
+		return ev.unary(e, negate)
 	}
-	if operator := operators[e.Op]; operator != nil {
-		return m.binary(e, operator)
+	if operator := binaryOperators[e.Op]; operator != nil {
+		return ev.binary(e, operator)
 	}
-	test := m.condition(e)
+	return asBit(ev.condition(e))
+}
+
+func (ev *evaluator) userFunction(name string) builtin.Call {
+	runner := ev.runner(name)
+	return func(args []value.Value) (value.Value, error) {
+		if runner == nil {
+			return value.Value{}, noScript(name)
+		}
+		return runner.Call(ev.scriptEnv(), args)
+	}
+}
+
+// asBit makes a value of a condition, which is NULL if that is unknown.
+func asBit(test condition) computation {
 	return func() (value.Value, error) {
 		t, err := test()
 		if t == unknown {
@@ -135,7 +156,8 @@ func (m *machine) computed(e *plan.Expr) func() (value.Value, error) {
 	}
 }
 
-// cast gives NULL with its error. A float is read, so that one out of range fails here.
+// cast converts a value, and gives NULL with any error. It decodes a float, so that
+// one which is out of range fails here.
 func cast(v value.Value, kind value.Kind) (value.Value, error) {
 	v, err := v.To(kind)
 	if err == nil && kind == value.Float && v.Kind() == kind {
@@ -148,8 +170,8 @@ func cast(v value.Value, kind value.Kind) (value.Value, error) {
 }
 
 // unary applies a function that gives NULL for NULL.
-func (m *machine) unary(e *plan.Expr, f func(value.Value) (value.Value, error)) func() (value.Value, error) {
-	arg := m.expr(e.Args[0])
+func (ev *evaluator) unary(e *plan.Expr, f unaryFunc) computation {
+	arg := ev.expr(e.Args[0])
 	return func() (value.Value, error) {
 		v, err := arg.get()
 		if err != nil || v.IsNull() {
@@ -161,8 +183,8 @@ func (m *machine) unary(e *plan.Expr, f func(value.Value) (value.Value, error)) 
 }
 
 // binary applies a function that gives NULL if either value is NULL.
-func (m *machine) binary(e *plan.Expr, f func(a, b value.Value) (value.Value, error)) func() (value.Value, error) {
-	left, right := m.expr(e.Args[0]), m.expr(e.Args[1])
+func (ev *evaluator) binary(e *plan.Expr, f binaryFunc) computation {
+	left, right := ev.expr(e.Args[0]), ev.expr(e.Args[1])
 	return func() (value.Value, error) {
 		a, err := left.get()
 		if err != nil || a.IsNull() {
@@ -177,7 +199,7 @@ func (m *machine) binary(e *plan.Expr, f func(a, b value.Value) (value.Value, er
 	}
 }
 
-func (m *machine) call(e *plan.Expr, args *exprs, f builtin.Call) func() (value.Value, error) {
+func (ev *evaluator) call(e *plan.Expr, args *exprList, f builtin.Call) computation {
 	return func() (value.Value, error) {
 		values, err := args.get()
 		if err != nil {
@@ -188,31 +210,36 @@ func (m *machine) call(e *plan.Expr, args *exprs, f builtin.Call) func() (value.
 	}
 }
 
-// functionArguments reads a constant date once, and not in every call.
-func (m *machine) functionArguments(e *plan.Expr) *exprs {
-	args, wanted := m.exprs(e.Args), builtin.Lookup(e.Name).Args
+// functionArguments compiles those of a built-in function. It parses a constant date
+// once, and not in every call.
+func (ev *evaluator) functionArguments(e *plan.Expr) *exprList {
+	args := ev.exprs(e.Args)
 	for i, arg := range e.Args {
-		if arg.Op == plan.Constant && wanted[min(i, len(wanted)-1)] == value.Datetime {
-			if v, err := arg.Value.To(value.Datetime); err == nil {
-				args.list[i].at = &v
-			}
+		if arg.Op != plan.Constant || e.Function.ArgKind(i) != value.Datetime {
+			continue
+		}
+		if date, err := arg.Value.To(value.Datetime); err == nil {
+			args.list[i].at = &date
 		}
 	}
 	return args
 }
 
-func (m *machine) caseExpr(e *plan.Expr) func() (value.Value, error) {
+func (ev *evaluator) caseExpr(e *plan.Expr) computation {
 	var tests []condition
 	var results []expr
 	for i := 0; i+1 < len(e.Args); i += 2 {
-		tests, results = append(tests, m.condition(e.Args[i])), append(results, m.expr(e.Args[i+1]))
+		tests = append(tests, ev.condition(e.Args[i]))
+		results = append(results, ev.expr(e.Args[i+1]))
 	}
-	otherwise := m.expr(e.Args[len(e.Args)-1])
+	otherwise := ev.expr(e.Args[len(e.Args)-1])
 	return func() (value.Value, error) {
 		for i, test := range tests {
-			if t, err := test(); err != nil {
+			passes, err := test()
+			if err != nil {
 				return value.Value{}, err
-			} else if t == yes {
+			}
+			if passes == yes {
 				return results[i].get()
 			}
 		}
@@ -220,8 +247,9 @@ func (m *machine) caseExpr(e *plan.Expr) func() (value.Value, error) {
 	}
 }
 
-func (m *machine) coalesce(e *plan.Expr) func() (value.Value, error) {
-	choices := m.exprs(e.Args).list
+// coalesce gives a missing value only if all its arguments are missing.
+func (ev *evaluator) coalesce(e *plan.Expr) computation {
+	choices := ev.exprs(e.Args).list
 	return func() (null value.Value, _ error) {
 		for i := range choices {
 			v, err := choices[i].get()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gammazero/deque"
 
+	"sluice/shared/query/engine/container"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
@@ -24,33 +25,38 @@ type streamJoin struct {
 type joinSide struct {
 	columns layout
 	key     joinKey
-	// A row can match one of the other side that is from wait to keep later.
-	wait, keep value.Time
-	rows       deque.Deque[heldRow] // oldest first
-	dropped    int                  // rows so far, and so the number of the oldest
-	chains     keyed[chain]
-	block      []byte // the values of the latest rows
+	// A row can match one of the other side that is from minGap to maxGap later.
+	minGap, maxGap value.Time
+
+	rows    deque.Deque[heldRow] // oldest first
+	dropped int                  // how many rows have left, and so the number of the oldest
+	byKey   container.Map[rowList]
+	block   []byte // the values of the latest rows
 }
 
-// A chain is the numbers of the oldest and the newest held row that have one key.
-type chain struct{ first, last int }
+// A rowList is the held rows that have one key, by the numbers of the oldest and the newest.
+type rowList struct{ first, last int }
 
 type heldRow struct {
 	time    value.Time
 	values  []byte
-	chain   *slot[chain] // nil if its key is NULL
-	next    int32        // how many rows on the next of its chain is; 0 if there is none
+	list    *container.Slot[rowList] // nil if its key is NULL
+	next    int32                    // how many rows further on the next one of its list is; 0 if there is none
 	matched bool
 }
 
 func (m *Merge) newJoin(n *plan.Node, op *plan.Join, next push) *streamJoin {
-	side := func(input *plan.Node, keys []*plan.Expr, wait, keep value.Time) joinSide {
-		return joinSide{columns: m.layout(input.Live), key: joinKey{exprs: m.exprs(keys)}, wait: wait, keep: keep}
+	side := func(input *plan.Node, keys []*plan.Expr, minGap, maxGap value.Time) joinSide {
+		return joinSide{columns: m.layout(input.Live), key: m.joinKey(keys), minGap: minGap, maxGap: maxGap}
 	}
 	return &streamJoin{
-		Join: op, merge: m, node: n, test: m.condition(op.Condition), next: next,
+		Join:  op,
+		merge: m,
+		node:  n,
 		left:  side(n.Inputs[0], op.LeftKeys, op.Low, op.High),
 		right: side(n.Inputs[1], op.RightKeys, -op.High, -op.Low),
+		test:  m.condition(op.Condition),
+		next:  next,
 	}
 }
 
@@ -62,47 +68,55 @@ func (j *streamJoin) push(own, other *joinSide) error {
 	if err != nil {
 		return err
 	}
-	now := j.merge.now
-	j.expire(now)
-	// Emitting a pair leaves this side's registers as they are.
-	matched := hasKey && j.pair(other, other.chains.find(key))
-	if hasKey && own.keep >= 0 || j.Outer && own == &j.left {
-		j.merge.scratch = own.columns.encode(j.merge.scratch[:0])
-		own.hold(heldRow{time: now, values: j.merge.scratch, matched: matched}, key, hasKey)
+	m := j.merge
+	j.expire(m.now)
+	matched := false
+	if hasKey {
+		matched = j.pair(other, other.byKey.Find(key))
+	}
+	canMatchLater := hasKey && own.maxGap >= 0
+	mayGoOutAlone := j.Outer && own == &j.left
+	if canMatchLater || mayGoOutAlone {
+		// Emitting a pair has left this side's registers as they were.
+		m.scratch = own.columns.encode(m.scratch[:0])
+		own.hold(heldRow{time: m.now, values: m.scratch, matched: matched}, key, hasKey)
 	}
 	return nil
 }
 
-// pair tries the row in hand with the rows of a chain that lie in its time range, and with no other.
-func (j *streamJoin) pair(other *joinSide, candidates *slot[chain]) (matched bool) {
+// pair tries the current row with those rows of a list that lie in its range of time.
+func (j *streamJoin) pair(other *joinSide, candidates *container.Slot[rowList]) (matched bool) {
 	if candidates == nil {
 		return false
 	}
-	for i := candidates.state.first - other.dropped; ; {
+	i := candidates.State.first - other.dropped
+	for {
 		held := other.rows.At(i)
-		if j.merge.now-held.time < other.wait {
-			break
+		tooRecent := j.merge.now-held.time < other.minGap
+		if tooRecent {
+			return matched
 		}
 		other.columns.decode(held.values)
-		if t, err := j.test(); err != nil {
+		passes, err := j.test()
+		if err != nil {
 			j.merge.setAside(slices.Concat(j.node.Inputs[0].Live, j.node.Inputs[1].Live), err)
-		} else if t == yes {
-			matched, held.matched = true, true
+		} else if passes == yes {
+			matched = true
+			held.matched = true
 			other.rows.Set(i, held)
 			j.merge.emit(j.node, j.next)
 		}
-		i += int(held.next)
 		if held.next == 0 {
-			break
+			return matched
 		}
+		i += int(held.next)
 	}
-	return matched
 }
 
 // blockSize is how many bytes of rows share an allocation.
 const blockSize = 8 << 10
 
-// hold copies the row's values.
+// hold keeps a row, and copies its values.
 func (s *joinSide) hold(row heldRow, key []byte, hasKey bool) {
 	if len(row.values) > cap(s.block)-len(s.block) {
 		s.block = make([]byte, 0, max(blockSize, len(row.values)))
@@ -111,19 +125,25 @@ func (s *joinSide) hold(row heldRow, key []byte, hasKey bool) {
 	s.block = append(s.block, row.values...)
 	row.values = s.block[start:]
 	if hasKey {
-		var isNew bool
-		row.chain, isNew = s.chains.add(key)
-		c, number := &row.chain.state, s.dropped+s.rows.Len()
-		if isNew {
-			c.first = number
-		} else {
-			last := s.rows.At(c.last - s.dropped)
-			last.next = int32(number - c.last)
-			s.rows.Set(c.last-s.dropped, last)
-		}
-		c.last = number
+		row.list = s.appendToList(key)
 	}
 	s.rows.PushBack(row)
+}
+
+// appendToList puts the row that is about to be held at the end of its key's list.
+func (s *joinSide) appendToList(key []byte) *container.Slot[rowList] {
+	number := s.dropped + s.rows.Len()
+	slot, isNew := s.byKey.Add(key)
+	list := &slot.State
+	if isNew {
+		list.first = number
+	} else {
+		last := s.rows.At(list.last - s.dropped)
+		last.next = int32(number - list.last)
+		s.rows.Set(list.last-s.dropped, last)
+	}
+	list.last = number
+	return slot
 }
 
 // expiry returns the last time at which the oldest row can match.
@@ -131,16 +151,16 @@ func (s *joinSide) expiry() value.Time {
 	if s.rows.Len() == 0 {
 		return value.MaxTime
 	}
-	return s.rows.Front().time + max(s.keep, 0)
+	return s.rows.Front().time + max(s.maxGap, 0)
 }
 
 func (s *joinSide) dropOldest() heldRow {
 	row := s.rows.PopFront()
 	s.dropped++
 	if row.next > 0 {
-		row.chain.state.first += int(row.next)
-	} else if row.chain != nil {
-		s.chains.remove(row.chain)
+		row.list.State.first += int(row.next)
+	} else if row.list != nil {
+		s.byKey.Remove(row.list)
 	}
 	return row
 }
@@ -152,9 +172,11 @@ func (j *streamJoin) due() value.Time {
 	return j.left.expiry()
 }
 
+// fire emits the left rows of an outer join that have run out of time with no match.
 func (j *streamJoin) fire(t value.Time) {
 	for j.due() == t {
-		if row := j.left.dropOldest(); !row.matched {
+		row := j.left.dropOldest()
+		if !row.matched {
 			j.left.columns.decode(row.values)
 			j.right.columns.clear()
 			j.merge.emit(j.node, j.next)
@@ -174,25 +196,33 @@ func (j *streamJoin) expire(watermark value.Time) {
 func (j *streamJoin) save(w *snapshotWriter) {
 	for _, side := range []*joinSide{&j.left, &j.right} {
 		for row := range side.rows.Iter() {
-			b := wire.AppendBool(wire.AppendInt(wire.AppendBool(w.begin(), side == &j.left), row.time), row.matched)
-			b = wire.AppendBool(wire.AppendBytes(b, row.values), row.chain != nil)
-			if row.chain != nil {
-				b = wire.AppendBytes(b, row.chain.key)
+			record := wire.AppendBool(w.Begin(), side == &j.left)
+			record = wire.AppendInt(record, row.time)
+			record = wire.AppendBool(record, row.matched)
+			record = wire.AppendBytes(record, row.values)
+			record = wire.AppendBool(record, row.list != nil)
+			if row.list != nil {
+				record = wire.AppendBytes(record, row.list.Key)
 			}
-			w.end(b)
+			w.End(record)
 		}
 	}
 }
 
 func (j *streamJoin) restore(r *wire.Reader) {
 	side := &j.right
-	if r.Bool() {
+	isLeft := r.Bool()
+	if isLeft {
 		side = &j.left
 	}
-	row := heldRow{time: value.Time(r.Int()), matched: r.Bool(), values: r.Bytes()}
-	if r.Bool() {
-		side.hold(row, r.Bytes(), true)
-	} else {
-		side.hold(row, nil, false)
+	var row heldRow
+	row.time = value.Time(r.Int())
+	row.matched = r.Bool()
+	row.values = r.Bytes()
+	var key []byte
+	hasKey := r.Bool()
+	if hasKey {
+		key = r.Bytes()
 	}
+	side.hold(row, key, hasKey)
 }

@@ -9,10 +9,7 @@ import (
 )
 
 func TestTheRowsOfOneBodyAreLimitedInSize(t *testing.T) {
-	program, err := engine.Compile("q", "SELECT e.s FROM input e CROSS APPLY GetArrayElements(e.l) x", engine.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	program := compile(t, "SELECT e.s FROM input e CROSS APPLY GetArrayElements(e.l) x", engine.Options{})
 	event := `{"s":"` + strings.Repeat("x", 1<<20) + `","l":[` + strings.Repeat("0,", 39) + `0]}`
 	parts, err := format.NewDecoder(program.Inputs[0].Shape, format.Options{}).Decode([]byte(event))
 	if err != nil {
@@ -23,9 +20,14 @@ func TestTheRowsOfOneBodyAreLimitedInSize(t *testing.T) {
 	for _, c := range []struct {
 		event engine.Event
 		rows  int
-	}{{engine.Event{Sequence: 1}, 40}, {engine.Event{Sequence: 1, Part: 1}, 0}, {engine.Event{Sequence: 2, Part: 1}, 40}} {
+	}{
+		{engine.Event{Sequence: 1}, 40},
+		{engine.Event{Sequence: 1, Part: 1}, 0}, // 40 MB more from the same body
+		{engine.Event{Sequence: 2, Part: 1}, 40},
+	} {
 		rows = engine.Rows{Lines: rows.Lines[:0]}
-		if err := lane.Push(parts[0], &c.event, &rows); len(rows.Ends) != c.rows || (err != nil) != (c.rows == 0) {
+		err := lane.Push(parts[0], &c.event, &rows)
+		if len(rows.Ends) != c.rows || (err != nil) != (c.rows == 0) {
 			t.Errorf("%+v: %d rows, %v", c.event, len(rows.Ends), err)
 		}
 	}

@@ -30,86 +30,90 @@ type operator interface {
 	restore(r *wire.Reader)
 }
 
-// A receiver takes a port's section of a cut.
-type receiver interface {
-	add(input, partition int, r *wire.Reader)
-}
-
 // A Merge runs the stateful part of a statement. It serves one goroutine.
 //
 // It moves from instant to instant, and at each lets every operator fire after
 // those that feed it. So its rows depend only on the events and their timestamps,
 // and not on the steps in which the watermark rose.
 type Merge struct {
-	*machine
-	operators []operator // each after its inputs
-	receivers []receiver // by port
-	watermark value.Time
-	out       Emitter
-	scratch   []byte
-	calls     uint64 // of user functions, at this instant
+	*evaluator
+	operators   []operator       // each after its inputs
+	readers     []exchangeReader // by exchange
+	watermark   value.Time
+	out         Emitter // during Advance
+	scratch     []byte
+	scriptCalls uint64 // at the current instant
 }
 
 // NewMerge returns a merge that holds nothing.
 func (s *Statement) NewMerge(tables Tables) *Merge {
-	m := &Merge{machine: s.newMachine(tables)}
+	m := &Merge{evaluator: s.newEvaluator(tables)}
 	m.scriptEnv = func() udf.Env {
-		m.calls++
-		return udf.Env{Now: m.now, Seed: mix(mix(0, uint64(m.now)), m.calls)}
+		m.scriptCalls++
+		instantSeed := mix(0, uint64(m.now))
+		return udf.Env{Now: m.now, Seed: mix(instantSeed, m.scriptCalls)}
 	}
 	m.reset()
 	return m
 }
 
+// reset builds the operators anew, with no state.
 func (m *Merge) reset() {
-	m.operators, m.receivers, m.watermark = nil, make([]receiver, len(m.ports)), value.MinTime
-	if !m.Stateful {
-		return
+	m.operators = nil
+	m.readers = make([]exchangeReader, len(m.exchanges))
+	m.watermark = value.MinTime
+	if m.Stateful {
+		m.connect(m.plan.Root, m.writeRow(), m.takeStateful)
 	}
+}
+
+// writeRow returns the end of the statement, which gives the current row to the Emitter.
+func (m *Merge) writeRow() push {
 	write := m.rowWriter()
 	var line []byte
-	m.connect(m.plan.Root, func() (err error) {
+	return func() (err error) {
 		line, err = write(line[:0])
 		if err == nil {
 			m.out.Row(m.now, line)
 		}
 		return err
-	}, m.own)
+	}
 }
 
-func (m *Merge) portAt(n *plan.Node) int {
-	return slices.IndexFunc(m.ports, func(p port) bool { return p.node == n })
+// exchangeAbove returns the index of the exchange that the rows of n cross, or -1.
+func (m *Merge) exchangeAbove(n *plan.Node) int {
+	return slices.IndexFunc(m.exchanges, func(x exchange) bool { return x.node == n })
 }
 
-// inputRank orders inputs as the statement reads them, which no other statement can change.
-func (m *Merge) inputRank(input int) int { return max(slices.Index(m.Inputs, input), 0) }
-
-// own compiles the nodes that connect cannot: the ports and the stateful operators.
-func (m *Merge) own(n *plan.Node, next push) bool {
+// takeStateful is the takeOver of a merge. It compiles the exchanges and the stateful operators.
+func (m *Merge) takeStateful(n *plan.Node, next push) bool {
 	if !n.Merged {
-		in := m.newInlet(m.ports[m.portAt(n)], next)
-		m.operators, m.receivers[m.portAt(n)] = append(m.operators, in), in
+		i := m.exchangeAbove(n)
+		buffer := m.newReorderBuffer(m.exchanges[i], next)
+		m.operators = append(m.operators, buffer)
+		m.readers[i] = buffer
 		return true
 	}
-	if _, inInlet := n.Op.(*plan.Substream); inInlet || !n.Stateful() {
+	_, isSubstream := n.Op.(*plan.Substream) // the reorder buffer below it does its work
+	if isSubstream || !n.Stateful() {
 		return false
 	}
 	next = m.counted(n, next)
 	switch op := n.Op.(type) {
 	case *plan.Group:
-		m.addGroup(n, op, next)
+		m.addGroupBy(n, op, next)
 	case *plan.Join:
 		j := m.newJoin(n, op, next)
-		m.connect(n.Inputs[0], j.pushLeft, m.own)
-		m.connect(n.Inputs[1], j.pushRight, m.own)
+		m.connect(n.Inputs[0], j.pushLeft, m.takeStateful)
+		m.connect(n.Inputs[1], j.pushRight, m.takeStateful)
 		m.operators = append(m.operators, j)
 	case *plan.Analytic:
 		a := m.newAnalytic(op, next)
-		m.connect(n.Inputs[0], a.push, m.own)
+		m.connect(n.Inputs[0], a.push, m.takeStateful)
 		m.operators = append(m.operators, a)
 	case *plan.Match:
 		matcher := m.newMatcher(n, op, next)
-		m.connect(n.Inputs[0], matcher.push, m.own)
+		m.connect(n.Inputs[0], matcher.push, m.takeStateful)
 		m.operators = append(m.operators, matcher)
 	}
 	return true
@@ -131,21 +135,23 @@ func (m *Merge) setAside(columns []*plan.Column, err error) {
 	m.out.SetAside(m.now, value.RecordOf(pairs).AppendJSON(nil), err)
 }
 
-// Add takes a lane's cut, and copies what it keeps. The cuts of one partition
+// Add takes a lane's payload, and copies what it keeps. The payloads of one partition
 // must come in order. A row below the watermark stays in its window if that is
 // open, and is otherwise taken as stamped at the watermark.
-func (m *Merge) Add(input, partition int, cut []byte) error {
-	if len(cut) == 0 {
+func (m *Merge) Add(input, partition int, payload []byte) error {
+	if len(payload) == 0 {
 		return nil
 	}
-	r, err := m.unseal(cut)
+	r, err := m.unseal(payload)
 	if err != nil {
 		return err
 	}
 	for r.More() {
-		if i := r.Index(len(m.receivers)); r.Err == nil {
-			m.receivers[i].add(input, partition, r)
+		exchange := r.Index(len(m.readers))
+		if r.Err != nil {
+			break
 		}
+		m.readers[exchange].add(input, partition, r)
 	}
 	return r.Err
 }
@@ -159,10 +165,8 @@ func (m *Merge) Advance(watermark value.Time, out Emitter) {
 	}
 	m.out = out
 	for {
-		m.now, m.calls = value.MaxTime, 0
-		for _, op := range m.operators {
-			m.now = min(m.now, op.due())
-		}
+		m.now = m.Due()
+		m.scriptCalls = 0
 		if m.now >= watermark {
 			break
 		}
@@ -173,7 +177,8 @@ func (m *Merge) Advance(watermark value.Time, out Emitter) {
 	for _, op := range m.operators {
 		op.expire(watermark)
 	}
-	m.watermark, m.out = watermark, nil
+	m.watermark = watermark
+	m.out = nil
 }
 
 // Due returns a time such that no watermark at or below it can emit a row. It is
@@ -188,8 +193,14 @@ func (m *Merge) Due() value.Time {
 
 // Accepts reports whether an event stamped t can still be added and count in full.
 func (m *Merge) Accepts(t value.Time) bool {
-	closed := func(p port) bool {
-		return p.partial == nil || windowEnd(p.partial.Windows[0], t) < m.watermark
+	if t >= m.watermark {
+		return true
 	}
-	return t >= m.watermark || !slices.ContainsFunc(m.ports, closed)
+	// Below the watermark, only a partial aggregate can still reach its window.
+	for _, x := range m.exchanges {
+		if x.partial == nil || x.partial.Windows[0].FirstEnd(t) < m.watermark {
+			return false
+		}
+	}
+	return true
 }

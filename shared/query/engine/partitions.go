@@ -1,38 +1,40 @@
 package engine
 
 import (
+	"sluice/shared/query/engine/container"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
 )
 
 // A history is what an analytic function or a pattern keeps of one partition.
 type history interface {
-	encode(dst []byte) []byte
-	decode(r *wire.Reader)
-	// release gives back what the garbage collector cannot take.
-	release()
+	Encode(dst []byte) []byte
+	Decode(r *wire.Reader)
+	// Release gives back what the garbage collector cannot take.
+	Release()
 }
 
 // partitions holds a history for each key of a PARTITION BY, and forgets one that
 // has had no row for a whole duration. It has no timers: rows come out as they go in.
 type partitions[H history] struct {
 	merge    *Merge
-	keys     *exprs
+	keys     *exprList
 	duration value.Time
 	create   func() H
-	byKey    keyed[partition[H]]
+	byKey    container.Map[partition[H]]
 	// The ends of a list of all the partitions, in the order of their last use.
-	oldest, newest *slot[partition[H]]
-	key            []byte
+	oldest, newest *container.Slot[partition[H]]
+
+	key []byte // of the current row
 }
 
 type partition[H history] struct {
-	older, newer *slot[partition[H]]
+	older, newer *container.Slot[partition[H]]
 	used         value.Time
 	history      H
 }
 
-// current returns the history of the row in hand.
+// current returns the history of the current row.
 func (p *partitions[H]) current() (h H, err error) {
 	p.key, err = p.keys.appendKey(p.key[:0])
 	if err != nil {
@@ -42,34 +44,36 @@ func (p *partitions[H]) current() (h H, err error) {
 	return p.use(p.key, p.merge.now), nil
 }
 
+// use returns the history of a key, and moves it to the newest end of the list.
 func (p *partitions[H]) use(key []byte, t value.Time) H {
-	s, isNew := p.byKey.add(key)
+	s, isNew := p.byKey.Add(key)
 	if isNew {
-		s.state.history = p.create()
+		s.State.history = p.create()
 	} else {
 		p.unlink(s)
 	}
-	s.state.older, s.state.newer = p.newest, nil
+	s.State.older, s.State.newer = p.newest, nil
 	if p.newest == nil {
 		p.oldest = s
 	} else {
-		p.newest.state.newer = s
+		p.newest.State.newer = s
 	}
-	p.newest, s.state.used = s, t
-	return s.state.history
+	p.newest = s
+	s.State.used = t
+	return s.State.history
 }
 
-func (p *partitions[H]) unlink(s *slot[partition[H]]) {
-	older, newer := s.state.older, s.state.newer
+func (p *partitions[H]) unlink(s *container.Slot[partition[H]]) {
+	older, newer := s.State.older, s.State.newer
 	if older == nil {
 		p.oldest = newer
 	} else {
-		older.state.newer = newer
+		older.State.newer = newer
 	}
 	if newer == nil {
 		p.newest = older
 	} else {
-		newer.state.older = older
+		newer.State.older = older
 	}
 }
 
@@ -77,17 +81,24 @@ func (*partitions[H]) due() value.Time { return value.MaxTime }
 func (*partitions[H]) fire(value.Time) {}
 
 func (p *partitions[H]) expire(watermark value.Time) {
-	for s := p.oldest; s != nil && s.state.used+p.duration < watermark; s = p.oldest {
-		s.state.history.release()
-		p.byKey.remove(s)
+	for p.oldest != nil && p.oldest.State.used+p.duration < watermark {
+		s := p.oldest
+		s.State.history.Release()
+		p.byKey.Remove(s)
 		p.unlink(s)
 	}
 }
 
 func (p *partitions[H]) save(w *snapshotWriter) {
-	for s := p.oldest; s != nil; s = s.state.newer {
-		w.end(s.state.history.encode(wire.AppendInt(wire.AppendBytes(w.begin(), s.key), s.state.used)))
+	for s := p.oldest; s != nil; s = s.State.newer {
+		record := wire.AppendBytes(w.Begin(), s.Key)
+		record = wire.AppendInt(record, s.State.used)
+		w.End(s.State.history.Encode(record))
 	}
 }
 
-func (p *partitions[H]) restore(r *wire.Reader) { p.use(r.Bytes(), value.Time(r.Int())).decode(r) }
+func (p *partitions[H]) restore(r *wire.Reader) {
+	key := r.Bytes()
+	used := value.Time(r.Int())
+	p.use(key, used).Decode(r)
+}

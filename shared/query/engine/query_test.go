@@ -43,14 +43,23 @@ func TestQueries(t *testing.T) {
 
 func readAll(t *testing.T, files map[string][]filerun.File, source *engine.Input) (events [][]value.Value) {
 	t.Helper()
-	err := files[source.Name][0].Each(source.Shape, func(slots []value.Value) { events = append(events, value.ArrayOf(slots).Clone().Items()) })
+	err := files[source.Name][0].Each(source.Shape, func(slots []value.Value) {
+		events = append(events, value.ArrayOf(slots).Clone().Items())
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return events
 }
 
-func deliverCase(t *testing.T, r *rand.Rand, c *jobtest.Case) {
+// A loadedCase is a compiled case, with its events in random partitions.
+type loadedCase struct {
+	*engine.Program
+	tables     engine.Tables
+	partitions []partition
+}
+
+func loadCase(t *testing.T, r *rand.Rand, c *jobtest.Case) loadedCase {
 	t.Helper()
 	query, err := filerun.Prepare(c.Config)
 	if err != nil {
@@ -64,11 +73,13 @@ func deliverCase(t *testing.T, r *rand.Rand, c *jobtest.Case) {
 		}
 		tables = append(tables, table)
 	}
+	// The time policy works within a partition, so a case that has one must stay in one.
+	maySplit := !c.Config.Options.Time.Enabled
 	var partitions []partition
 	for i, input := range query.Inputs {
 		for n, slots := range readAll(t, c.Config.Inputs, input) {
 			// Partitions are runs of the file, so that ties keep its order.
-			if n == 0 || !c.Config.Options.Time.Enabled && r.IntN(3) == 0 {
+			if n == 0 || (maySplit && r.IntN(3) == 0) {
 				partitions = append(partitions, partition{input: i})
 			}
 			e := arrival{engine.Event{Partition: len(partitions), Sequence: int64(n)}, slots}
@@ -77,22 +88,37 @@ func deliverCase(t *testing.T, r *rand.Rand, c *jobtest.Case) {
 			last.events = append(last.events, e)
 		}
 	}
+	lookUp := func(i int, _ value.Time) *engine.Table { return tables[i] }
+	return loadedCase{Program: query.Program, tables: lookUp, partitions: partitions}
+}
+
+func deliverCase(t *testing.T, r *rand.Rand, c *jobtest.Case) {
+	t.Helper()
+	loaded := loadCase(t, r, c)
 	for _, expected := range c.Expected {
-		s := query.Statements[slices.IndexFunc(query.Statements, func(s *engine.Statement) bool { return s.Output == expected.Output })]
-		if err := expected.Check(deliver(t, r, s, func(i int, _ value.Time) *engine.Table { return tables[i] }, partitions)); err != nil {
+		i := slices.IndexFunc(loaded.Statements, func(s *engine.Statement) bool { return s.Output == expected.Output })
+		rows := deliver(t, r, loaded.Statements[i], loaded.tables, loaded.partitions)
+		if err := expected.Check(rows); err != nil {
 			t.Error(err)
 		}
 	}
 }
 
-func TestEveryFunctionHasAQueryTest(t *testing.T) {
+func TestEveryFunctionAndWindowHasAQueryTest(t *testing.T) {
 	var queries strings.Builder
 	for _, c := range queryCases(t) {
 		queries.WriteString(c.Config.Query)
 	}
+	var names []string
 	for _, f := range builtin.All() {
-		if !regexp.MustCompile(`\b` + f.Name + `\(`).MatchString(queries.String()) {
-			t.Errorf("no query in testdata calls %s", f.Name)
+		names = append(names, f.Name)
+	}
+	for _, w := range builtin.Windows {
+		names = append(names, w.Name)
+	}
+	for _, name := range names {
+		if !regexp.MustCompile(`\b` + name + `\(`).MatchString(queries.String()) {
+			t.Errorf("no query in testdata calls %s", name)
 		}
 	}
 }

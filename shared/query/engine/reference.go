@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 
-	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
 )
@@ -11,13 +10,19 @@ import (
 // A Reference is reference data that the query joins.
 type Reference struct {
 	Input
-	views []view
+	lookups []lookup
 }
 
-// A view is one join's use of a reference: its own filters, columns and key.
-type view struct {
+// A lookup is one join to a reference. Each has its own filters, columns and key, and so its own index.
+type lookup struct {
 	statement *Statement
 	join      *plan.Node
+}
+
+func (s *Statement) addLookup(n *plan.Node, join *plan.Join) {
+	r := s.program.References[s.sources[join.Reference]]
+	s.lookups[join] = len(r.lookups)
+	r.lookups = append(r.lookups, lookup{statement: s, join: n})
 }
 
 // A Table is one version of reference data. It does not change, so goroutines can share it.
@@ -27,11 +32,11 @@ type Table struct {
 	Skipped int
 	Reason  error
 
-	indexes []index
+	indexes []index // by lookup
 	counts  map[*Statement][]int64
 }
 
-// An index holds the rows of a view under their keys.
+// An index holds the rows of one lookup under their keys.
 type index map[string][][]value.Value
 
 // Tables returns the version of a reference that is in force at a time, and never nil.
@@ -41,23 +46,27 @@ type Tables func(reference int, at value.Time) *Table
 // It fails only if no row at all is usable, which points to the wrong file.
 func (r *Reference) NewTable(rows [][]value.Value) (*Table, error) {
 	t := &Table{counts: map[*Statement][]int64{}}
-	skipped := make([]bool, len(rows))
-	for _, v := range r.views {
-		m := v.statement.newMachine(nil)
-		if counts := t.counts[v.statement]; counts != nil {
-			m.counts = counts
+	skipped := make([]bool, len(rows)) // a row counts once, however many lookups fail on it
+	for _, l := range r.lookups {
+		ev := l.statement.newEvaluator(nil)
+		if counts := t.counts[l.statement]; counts != nil {
+			ev.counts = counts
 		}
 		index := index{}
-		load := m.loader(v.join, index)
+		load := ev.loader(l.join, index)
 		for i, slots := range rows {
-			if err := load(slots); err != nil && !skipped[i] {
-				skipped[i], t.Skipped = true, t.Skipped+1
-				if t.Reason == nil {
-					t.Reason = fmt.Errorf("row %d of %s: %w", i+1, r.Name, err)
-				}
+			err := load(slots)
+			if err == nil || skipped[i] {
+				continue
+			}
+			skipped[i] = true
+			t.Skipped++
+			if t.Reason == nil {
+				t.Reason = fmt.Errorf("row %d of %s: %w", i+1, r.Name, err)
 			}
 		}
-		t.indexes, t.counts[v.statement] = append(t.indexes, index), m.counts
+		t.indexes = append(t.indexes, index)
+		t.counts[l.statement] = ev.counts
 	}
 	if len(rows) > 0 && t.Skipped == len(rows) {
 		return nil, fmt.Errorf("no row of the reference data is usable: %w", t.Reason)
@@ -69,25 +78,29 @@ func (r *Reference) NewTable(rows [][]value.Value) (*Table, error) {
 func (t *Table) RowCounts(s *Statement) []int64 { return t.counts[s] }
 
 // loader returns a function that runs a row through the right side of a join, into an index.
-func (m *machine) loader(n *plan.Node, index index) func(slots []value.Value) error {
+func (ev *evaluator) loader(n *plan.Node, index index) func(slots []value.Value) error {
 	join := n.Op.(*plan.Join)
-	columns, key := m.layout(n.Inputs[1].Live), joinKey{exprs: m.exprs(join.RightKeys)}
-	var start push
-	m.connect(n.Inputs[1], func() error {
-		key, ok, err := key.get()
-		if ok {
-			index[string(key)] = append(index[string(key)], columns.appendCopies(make([]value.Value, 0, len(columns))))
+	right := n.Inputs[1]
+	columns := ev.layout(right.Live)
+	rightKey := ev.joinKey(join.RightKeys)
+	addToIndex := func() error {
+		key, hasKey, err := rightKey.get()
+		if hasKey {
+			index[string(key)] = append(index[string(key)], columns.clone())
 		}
 		return err
-	}, func(n *plan.Node, next push) bool {
-		if n.Op == join.Reference {
-			start = m.counted(n, next)
+	}
+	var start push
+	ev.connect(right, addToIndex, func(n *plan.Node, next push) bool {
+		if n.Op != join.Reference {
+			return false
 		}
-		return start != nil
+		start = ev.counted(n, next)
+		return true
 	})
-	scanner := m.scanner(join.Reference)
+	scanner := ev.scanner(join.Reference)
 	return func(slots []value.Value) error {
-		m.expanded = 0
+		ev.expanded = 0
 		scanner.load(slots)
 		if err := scanner.convert(); err != nil {
 			return err
@@ -96,61 +109,29 @@ func (m *machine) loader(n *plan.Node, index index) func(slots []value.Value) er
 	}
 }
 
-// A joinKey is the same for any two rows whose keys are equal, as 7 and '7' are.
-// The join's condition has the last word.
-type joinKey struct {
-	exprs *exprs
-	bytes []byte
-}
-
-// get reports false for a key that holds a NULL, and so matches nothing.
-func (k *joinKey) get() (key []byte, ok bool, err error) {
-	values, err := k.exprs.get()
-	k.bytes = k.bytes[:0]
-	for _, v := range values {
-		switch v.Kind() {
-		case value.Null:
-			return nil, false, nil
-		case value.String:
-			if typed, ok := aggregate.Spelt(v); ok {
-				v = typed
-			} else if n := len(v.Text()); n == len("true") || n == len("false") {
-				v = spelledBit(v)
-			}
-		case value.Bit:
-			v = value.Int(v.Int())
-		}
-		k.bytes = v.AppendKey(k.bytes)
-	}
-	return k.bytes, err == nil, err
-}
-
-func spelledBit(v value.Value) value.Value {
-	if isTrue := value.SameName(v.Text(), "true"); isTrue || value.SameName(v.Text(), "false") {
-		return value.Int(value.Bool(isTrue).Int())
-	}
-	return v
-}
-
-// lookup joins a stream to reference data.
-func (m *machine) lookup(n *plan.Node, join *plan.Join, next push) push {
-	right, key, test := m.layout(n.Inputs[1].Live), joinKey{exprs: m.exprs(join.LeftKeys)}, m.condition(join.Condition)
-	reference, view := m.sources[join.Reference], m.views[join]
+// joinReference pairs each row of a stream with the reference data that is in force at its time.
+func (ev *evaluator) joinReference(n *plan.Node, join *plan.Join, next push) push {
+	right := ev.layout(n.Inputs[1].Live)
+	leftKey := ev.joinKey(join.LeftKeys)
+	test := ev.condition(join.Condition)
+	reference := ev.sources[join.Reference]
+	lookup := ev.lookups[join]
 	return func() error {
-		key, ok, err := key.get()
+		key, hasKey, err := leftKey.get()
 		if err != nil {
 			return err
 		}
-		var rows [][]value.Value
-		if ok {
-			rows = m.tables(reference, m.now).indexes[view][string(key)]
+		var candidates [][]value.Value
+		if hasKey {
+			candidates = ev.tables(reference, ev.now).indexes[lookup][string(key)]
 		}
 		matched := false
-		for _, row := range rows {
+		for _, row := range candidates {
 			right.load(row)
-			t, err := test()
-			if t == yes {
-				matched, err = true, next()
+			passes, err := test()
+			if passes == yes {
+				matched = true
+				err = next()
 			}
 			if err != nil {
 				return err

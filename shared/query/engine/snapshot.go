@@ -22,19 +22,21 @@ type snapshotWriter struct {
 	statement *Statement
 	w         io.Writer
 	frame     []byte
-	operator  int
+	operator  int // the number of the one that is saving
 	err       error
 }
 
-// begin returns bytes to which the caller appends a record, and which it gives to end.
-func (w *snapshotWriter) begin() []byte {
+// Begin returns bytes to which the caller appends a record, and which it gives to End.
+func (w *snapshotWriter) Begin() []byte {
 	if len(w.frame) == 0 {
-		w.frame = append(append(w.frame, make([]byte, lengthSize)...), formatVersion)
+		w.frame = append(w.frame, make([]byte, lengthSize)...) // flush fills the length in
+		w.frame = append(w.frame, formatVersion)
 	}
 	return wire.AppendInt(w.frame, w.operator)
 }
 
-func (w *snapshotWriter) end(frame []byte) {
+// End takes back what Begin returned, with the record appended.
+func (w *snapshotWriter) End(frame []byte) {
 	w.frame = frame
 	if len(frame) >= frameSize {
 		w.flush()
@@ -57,7 +59,7 @@ func (m *Merge) Snapshot(to io.Writer) error {
 		op.save(w)
 		w.operator++
 	}
-	w.frame = wire.AppendInt(w.begin(), m.watermark)
+	w.frame = wire.AppendInt(w.Begin(), m.watermark)
 	w.flush()
 	return w.err
 }

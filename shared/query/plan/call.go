@@ -35,54 +35,86 @@ func (s *scope) call(x *syntax.Call) *Expr {
 		return tracked
 	}
 	f := builtin.Lookup(x.Name.Name)
-	switch {
-	case f == nil:
+	if f == nil {
 		return s.unknownFunction(x)
+	}
+	isAggregate := f.Group == builtin.Aggregate
+	hasHistory := x.Over != nil && x.Over.Limit != nil
+	switch {
 	case !f.Takes(len(x.Args)):
-		return s.fail(diag.Errorf(x.Pos, "%s cannot take %s", f.Name, countOf(len(x.Args), "argument")).Hint("write %s", f.Signature()))
-	case x.Distinct && f.Group != builtin.Aggregate:
+		return s.fail(wrongArgumentCount(x, f.Name).Hint("write %s", f.Signature()))
+	case x.Distinct && !isAggregate:
 		return s.fail(diag.Errorf(x.Pos, "%s cannot take DISTINCT", f.Name))
-	case f.Group == builtin.Analytic, f.Group == builtin.Aggregate && x.Over != nil && x.Over.Limit != nil:
+	case f.Group == builtin.Analytic, isAggregate && hasHistory:
 		return s.analyticCall(x, f)
-	case f.Group == builtin.Aggregate:
-		return s.aggregateCall(x, f.Name)
+	case isAggregate:
+		return s.aggregateCall(x, f)
 	case x.Over != nil:
 		return s.fail(diag.Errorf(x.Over.Pos, "%s cannot take OVER", f.Name))
 	case f.Scalar():
 		return s.scalarCall(x, f)
 	}
-	switch f.Name {
-	case "COALESCE":
+	return s.specialCall(x, f)
+}
+
+func wrongArgumentCount(x *syntax.Call, name string) *diag.Error {
+	noun := "arguments"
+	if len(x.Args) == 1 {
+		noun = "argument"
+	}
+	return diag.Errorf(x.Pos, "%s cannot take %d %s", name, len(x.Args), noun)
+}
+
+func (s *scope) specialCall(x *syntax.Call, f *builtin.Function) *Expr {
+	switch f {
+	case builtin.Coalesce:
 		return &Expr{Op: Coalesce, Args: s.bindAll(x.Args)}
-	case "NULLIF":
-		return s.bind(&syntax.Case{Pos: x.Pos, Subject: x.Args[0], Whens: x.Args[1:], Thens: []syntax.Expr{&syntax.Literal{Pos: x.Pos}}, Else: x.Args[0]})
-	case "GetMetadataPropertyValue":
+	case builtin.NullIf:
+		// NULLIF(a, b) is CASE a WHEN b THEN NULL ELSE a END.
+		return s.bind(&syntax.Case{
+			Pos:     x.Pos,
+			Subject: x.Args[0],
+			Whens:   x.Args[1:],
+			Thens:   []syntax.Expr{&syntax.Literal{Pos: x.Pos, Kind: syntax.Null}},
+			Else:    x.Args[0],
+		})
+	case builtin.GetMetadataPropertyValue:
 		return s.metadata(x)
 	}
-	return s.fail(diag.Errorf(x.Pos, "%s gives rows, and not a value", f.Name).Hint("write FROM ... CROSS APPLY %s(...) AS e", f.Name))
+	err := diag.Errorf(x.Pos, "%s gives rows, and not a value", f.Name)
+	return s.fail(err.Hint("write FROM ... CROSS APPLY %s(...) AS e", f.Name))
 }
 
 func (s *scope) unknownFunction(x *syntax.Call) *Expr {
-	err := diag.Errorf(x.Name.Pos, "unknown function %s", x.Name.Name)
-	known := []string{"TumblingWindow", "HoppingWindow", "SlidingWindow", "SessionWindow"}
-	for _, f := range builtin.All() {
-		known = append(known, f.Name)
+	if isWindow(x) {
+		err := diag.Errorf(x.Pos, "a window can stand only in GROUP BY")
+		return s.fail(err.Hint("System.Timestamp() is the end of the window"))
 	}
-	switch hint := foreignFunctions[fold(x.Name.Name)]; {
-	case isWindow(x):
-		err = diag.Errorf(x.Pos, "a window can stand only in GROUP BY").Hint("System.Timestamp() is the end of the window")
+	name := x.Name.Name
+	err := diag.Errorf(x.Name.Pos, "unknown function %s", name)
+	switch hint := foreignFunctions[fold(name)]; {
 	case hint != "":
 		err.Hint("%s", hint)
-	case s.scriptNamed(x.Name.Name) != "":
-		err.Hint("call a user function as udf.%s", x.Name.Name)
+	case s.scriptNamed(name) != "":
+		err.Hint("call a user function as udf.%s", name)
 	case len(s.errors) < diag.MaxErrors:
-		err.Suggest(x.Name.Name, known)
+		err.Suggest(name, callableNames())
 	}
 	return s.fail(err)
 }
 
+func callableNames() (names []string) {
+	for _, w := range builtin.Windows {
+		names = append(names, w.Name)
+	}
+	for _, f := range builtin.All() {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
 func (s *scope) scalarCall(x *syntax.Call, f *builtin.Function) *Expr {
-	e := &Expr{Op: Function, Name: f.Name}
+	e := &Expr{Op: Function, Name: f.Name, Function: f}
 	if f.Result != builtin.Number {
 		e.Kind = f.Result
 	}
@@ -92,15 +124,16 @@ func (s *scope) scalarCall(x *syntax.Call, f *builtin.Function) *Expr {
 		if !ok {
 			return s.fail(diag.Errorf(args[0].Span(), "%s needs a date part first, such as hour", f.Name))
 		}
-		e.Args, args = one(constant(args[0].Span(), value.Text(fold(part)))), args[1:]
+		e.Args = one(constant(args[0].Span(), value.Text(fold(part))))
+		args = args[1:]
 	}
-	if a, b := s.streamPair(x); a != nil {
-		if s.elapsed {
-			return &Expr{Op: Elapsed, Args: []*Expr{a.time, b.time}, Value: value.Int(int64(s.unit(x.Args[0])))}
-		}
-		e.Args = append(e.Args, a.time, b.time)
-	} else {
+	switch times := s.streamTimes(x); {
+	case times == nil:
 		e.Args = append(e.Args, s.bindAll(args)...)
+	case s.boundsJoin:
+		return &Expr{Op: Elapsed, Args: times, Value: value.Int(int64(s.unit(x.Args[0])))}
+	default:
+		e.Args = append(e.Args, times...)
 	}
 	constants := make([]value.Value, len(e.Args))
 	for i, arg := range e.Args {
@@ -108,13 +141,29 @@ func (s *scope) scalarCall(x *syntax.Call, f *builtin.Function) *Expr {
 			constants[i] = arg.Value
 		}
 	}
-	var err error
-	e.Call, err = f.Bind(constants)
+	call, err := f.Bind(constants)
 	if err != nil {
 		return s.fail(diag.Errorf(x.Pos, "%v", err))
 	}
+	e.Call = call
 	return e
 }
+
+// streamTimes returns the timestamps of the two streams in DATEDIFF(unit, a, b), or nil for any other call.
+func (s *scope) streamTimes(x *syntax.Call) []*Expr {
+	if !isDateDiff(x) {
+		return nil
+	}
+	a, b := s.asSource(x.Args[1]), s.asSource(x.Args[2])
+	isStream := func(i int) bool { return i >= 0 && s.sources[i].time != nil }
+	if !isStream(a) || !isStream(b) {
+		return nil
+	}
+	s.touch(min(a, b), max(a, b))
+	return []*Expr{s.sources[a].time, s.sources[b].time}
+}
+
+func isDateDiff(x *syntax.Call) bool { return x.Name.Is("DATEDIFF") && len(x.Args) == 3 }
 
 // word returns the text of a bare word, or of a string.
 func word(x syntax.Expr) (string, bool) {
@@ -127,33 +176,21 @@ func word(x syntax.Expr) (string, bool) {
 	return "", false
 }
 
-// streamPair returns the two streams of DATEDIFF(unit, a, b), or nils for any other call.
-func (s *scope) streamPair(x *syntax.Call) (a, b *source) {
-	if !x.Name.Is("DATEDIFF") || len(x.Args) != 3 {
-		return nil, nil
-	}
-	i, j := s.asSource(x.Args[1]), s.asSource(x.Args[2])
-	if i < 0 || j < 0 || s.sources[i].time == nil || s.sources[j].time == nil {
-		return nil, nil
-	}
-	s.touch(min(i, j), max(i, j))
-	return s.sources[i], s.sources[j]
-}
-
 func (s *scope) prefixedCall(x *syntax.Call) *Expr {
 	plain := !x.Distinct && x.Over == nil
+	isSystem := x.Prefix.Is("System") && plain && len(x.Args) == 0
 	switch {
 	case x.Prefix.Is("uda"):
-		return s.aggregateCall(x, UserAggregate)
+		return s.aggregateCall(x, builtin.UserAggregate)
 	case x.Prefix.Is("udf") && plain:
 		return &Expr{Op: Script, Name: s.userFunction(x), Args: s.bindAll(x.Args)}
-	case x.Prefix.Is("System") && x.Name.Is("Timestamp") && plain && len(x.Args) == 0:
+	case isSystem && x.Name.Is("Timestamp"):
 		return s.timestamp()
-	case x.Prefix.Is("System") && x.Name.Is("Window") && plain && len(x.Args) == 0:
-		if s.group == nil || !s.aggregates {
+	case isSystem && x.Name.Is("Window"):
+		if !s.seesGroup() {
 			return s.fail(diag.Errorf(x.Pos, "System.Window() needs the select list of a GROUP BY"))
 		}
-		return s.record([]string{"Id"}, one(read(s.group.WindowID)))
+		return s.record(fieldList{names: []string{"Id"}, values: one(read(s.group.WindowID))})
 	}
 	return s.fail(diag.Errorf(x.Pos, "unknown function %s.%s", x.Prefix.Name, x.Name.Name).
 		Hint("the functions with a prefix are udf.name(...), uda.name(...), System.Timestamp() and System.Window()"))
@@ -169,6 +206,7 @@ func (p *planner) scriptNamed(name string) string {
 	return ""
 }
 
+// userFunction returns the name of the script that udf.name or uda.name calls.
 func (s *scope) userFunction(x *syntax.Call) string {
 	if name := s.scriptNamed(x.Name.Name); name != "" {
 		return name
@@ -181,57 +219,4 @@ func (s *scope) userFunction(x *syntax.Call) string {
 		Hint("put its JavaScript in the job's udf/%s.js, or pass --udf %[1]s=PATH", x.Name.Name).
 		Suggest(x.Name.Name, slices.Sorted(maps.Keys(s.UDFs)))
 	return x.Name.Name
-}
-
-// metadata plans GetMetadataPropertyValue. A file has no metadata but what was
-// saved in its events.
-func (s *scope) metadata(x *syntax.Call) *Expr {
-	name, _ := word(x.Args[0])
-	i := s.sourceNamed(name)
-	if i < 0 {
-		i = slices.IndexFunc(s.sources, func(src *source) bool { return name != "" && value.SameName(src.name, name) })
-	}
-	if i < 0 || s.sources[i].scan == nil || s.sources[i].scan.Reference {
-		return s.fail(diag.Errorf(x.Args[0].Span(), "GetMetadataPropertyValue needs the name of a stream input in FROM"))
-	}
-	s.touch(i, i)
-	text, ok := word(x.Args[1])
-	if !ok {
-		return s.fail(diag.Errorf(x.Args[1].Span(), "GetMetadataPropertyValue needs a path in quotes, such as '[User].[name]'"))
-	}
-	scan, path := s.sources[i].scan, splitPath(text)
-	own := []string{ProcessedTime, PartitionID, EnqueuedTime, IoTHub, EventHub, User, EventID}
-	root := slices.IndexFunc(own, func(name string) bool { return value.SameName(name, path[0]) })
-	var e *Expr
-	switch {
-	case root < 0 && !containsName([]string{"Blob", "BlobName", "BlobLastModifiedUtcTime"}, path[0]):
-		return s.fail(diag.Errorf(x.Args[1].Span(), "unknown metadata %s", path[0]).
-			Hint("it starts with EventHub, IoTHub, User or EventId").Suggest(path[0], own))
-	case root >= 0 && (s.SystemColumns || own[root] == EventID):
-		e, path = read(s.scanColumn(scan, nil, own[root])), path[1:]
-	default:
-		e = read(s.scanColumn(scan, nil, ""))
-		if len(path) > 1 && containsName([]string{EventHub, "Blob"}, path[0]) {
-			path = path[1:]
-		}
-	}
-	for _, name := range path {
-		e = s.field(e, name)
-	}
-	return e
-}
-
-// splitPath splits at dots, but for those within brackets.
-func splitPath(text string) (path []string) {
-	for more := true; more; {
-		var name string
-		if inside, after, closed := strings.Cut(text, "]"); closed && strings.HasPrefix(inside, "[") {
-			name = inside[1:]
-			_, text, more = strings.Cut(after, ".")
-		} else {
-			name, text, more = strings.Cut(text, ".")
-		}
-		path = append(path, name)
-	}
-	return path
 }

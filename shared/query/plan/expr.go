@@ -11,15 +11,21 @@ import (
 
 // An Expr is an operation on its Args. Its Op is one of syntax's, or one below.
 type Expr struct {
-	Pos    diag.Pos
-	Op     syntax.Op
-	Args   []*Expr
-	Kind   value.Kind // value.Null unless every value has one kind
-	Value  value.Value
-	Column *Column
-	Name   string
-	Names  []string
-	Call   builtin.Call
+	Pos  diag.Pos
+	Op   syntax.Op
+	Args []*Expr
+	// Kind is the stated kind: what a literal, a CAST or a signature says outright, or else
+	// value.Null. Rows and fingerprints depend on it. Statement.Fields knows more.
+	Kind value.Kind
+
+	// The operations below say which of these they use.
+	Value    value.Value
+	Column   *Column
+	Name     string
+	Names    []string
+	Probed   bool
+	Function *builtin.Function
+	Call     builtin.Call
 }
 
 // The operations that have no operator.
@@ -32,19 +38,18 @@ const (
 	Cast      syntax.Op = "CAST"             // to Kind
 	TryCast   syntax.Op = "TRY_CAST"
 	Coalesce  syntax.Op = "COALESCE"
-	Function  syntax.Op = "function" // Call, which is the built-in Name
+	Function  syntax.Op = "function" // Call, which is bound from the built-in Function of that Name
 	Script    syntax.Op = "udf"      // the user function Name
 	Elapsed   syntax.Op = "elapsed"  // from one datetime to another, in units of Value ticks
 
 	// A Record has a name for each argument, which is empty for a Spread. A named
 	// field hides one that is spread, and an earlier spread hides a later one.
 	Record syntax.Op = "record"
-	// A Spread is all the fields of its first argument. If it has a Name, its
-	// other arguments are the fields that the record could hide: where all are
-	// missing, nothing is hidden.
-	Spread syntax.Op = "*"
+	// A Spread is all the fields of its first argument. If it is Probed, its
+	// other arguments are those of its fields that the record could hide.
+	Spread syntax.Op = "spread"
 
-	// quoted is "text": the field of that name, or else the text itself.
+	// quoted is "text": the field of that name, or else the text itself. It ends up as a Coalesce.
 	quoted syntax.Op = "quoted"
 	// invalid stands for what had an error, and causes no more of them.
 	invalid syntax.Op = "invalid"
@@ -55,6 +60,20 @@ func constant(pos diag.Pos, v value.Value) *Expr {
 }
 
 func read(c *Column) *Expr { return &Expr{Op: Read, Column: c, Kind: c.Kind} }
+
+func null() *Expr { return constant(diag.Pos{}, value.Value{}) }
+
+func rowTime() *Expr { return &Expr{Op: Timestamp, Kind: value.Datetime} }
+
+// commonKind returns the stated kind that all of some expressions have, or else value.Null.
+func commonKind(list []*Expr) value.Kind {
+	for _, e := range list {
+		if e.Kind != list[0].Kind {
+			return value.Null
+		}
+	}
+	return list[0].Kind
+}
 
 func operation(pos diag.Pos, op syntax.Op, args ...*Expr) *Expr {
 	return &Expr{Pos: pos, Op: op, Args: args}
@@ -68,9 +87,6 @@ func firstOf(choices ...*Expr) *Expr {
 	return &Expr{Op: Coalesce, Args: choices}
 }
 
-// Open reports whether a Record can have fields that are not known until it is built.
-func (e *Expr) Open() bool { return slices.Contains(e.Names, "") }
-
 // Walk visits e and all that is within it.
 func (e *Expr) Walk(visit func(*Expr)) {
 	visit(e)
@@ -79,7 +95,8 @@ func (e *Expr) Walk(visit func(*Expr)) {
 	}
 }
 
-// rewrite copies e, with each outermost part for which replace has an answer replaced.
+// rewrite copies e from the top down. Where replace returns an expression, that takes
+// the place of the part and of all within it.
 func (p *planner) rewrite(e *Expr, replace func(*Expr) *Expr) *Expr {
 	p.spend(1)
 	if other := replace(e); other != nil {
@@ -103,8 +120,10 @@ func (p *planner) same(a, b *Expr) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.Op == b.Op && a.Column == b.Column && a.Kind == b.Kind && value.SameName(a.Name, b.Name) &&
-		sameValue(a.Value, b.Value) && slices.Equal(a.Names, b.Names) && p.allSame(a.Args, b.Args)
+	sameOperation := a.Op == b.Op && a.Kind == b.Kind && a.Probed == b.Probed
+	sameOperand := a.Column == b.Column && sameValue(a.Value, b.Value)
+	sameNames := value.SameName(a.Name, b.Name) && slices.Equal(a.Names, b.Names)
+	return sameOperation && sameOperand && sameNames && p.allSame(a.Args, b.Args)
 }
 
 func (p *planner) allSame(a, b []*Expr) bool { return slices.EqualFunc(a, b, p.same) }
@@ -114,78 +133,23 @@ func sameValue(a, b value.Value) bool {
 	return equal && a.Kind() == b.Kind()
 }
 
-// field returns x.name, as a column of its own where it can.
-func (p *planner) field(x *Expr, name string) *Expr {
-	p.spend(1)
-	switch {
-	case x.Op == invalid:
-		return x
-	case x.Op == Read && x.Column.field != nil:
-		return x.Column.field(name)
-	case x.Op != Record:
-		return &Expr{Op: Field, Args: one(x), Name: name}
-	}
-	if named := p.named(x, name); named != nil {
-		return named
-	}
-	if spread := p.spreadFields(x, name); spread != nil {
-		return firstOf(spread...)
-	}
-	return constant(diag.Pos{}, value.Value{})
-}
+func one(e *Expr) []*Expr { return []*Expr{e} }
 
-// named returns the field of a Record that has a name, or nil.
-func (p *planner) named(record *Expr, name string) *Expr {
-	p.spend(len(record.Names) / 8)
-	for i, other := range record.Names {
-		if other != "" && value.SameName(other, name) {
-			return record.Args[i]
-		}
-	}
-	return nil
-}
-
-// spreadFields returns the field of that name in each Spread of a Record.
-func (p *planner) spreadFields(record *Expr, name string) (fields []*Expr) {
-	for _, arg := range record.Args {
-		if arg.Op == Spread {
-			fields = append(fields, p.field(arg.Args[0], name))
-		}
-	}
-	return fields
-}
-
-// record returns a Record of values, each of which is spread if it has no name.
-func (p *planner) record(names []string, values []*Expr) *Expr {
-	r := &Expr{Op: Record, Kind: value.Record, Names: names, Args: slices.Clone(values)}
-	var spreads []*Expr
-	for i, name := range names {
-		if name == "" {
-			r.Args[i] = &Expr{Op: Spread, Args: one(values[i])}
-			spreads = append(spreads, r.Args[i])
-		}
-	}
-	// The decoder can tell for nothing whether an event has a field, and the
-	// event can then be copied out whole.
-	if len(spreads) == 1 {
-		if s, x := spreads[0], spreads[0].Args[0]; len(names) == 1 || x.Op == Read && x.Column.field != nil {
-			s.Name = "probed"
-			for _, name := range names {
-				if name != "" {
-					s.Args = append(s.Args, p.field(x, name))
-				}
+// gather joins lists, leaving out the expressions that are absent.
+func gather(lists ...[]*Expr) (all []*Expr) {
+	for _, list := range lists {
+		for _, e := range list {
+			if e != nil {
+				all = append(all, e)
 			}
 		}
 	}
-	return r
+	return all
 }
 
-// whole returns a Record as one value. An event that is only spread is itself.
-func whole(record *Expr) *Expr {
-	if len(record.Args) == 1 && record.Args[0].Op == Spread {
-		if x := record.Args[0].Args[0]; x.Op == Read && x.Column.Kind == value.Record {
-			return x
-		}
-	}
-	return record
+// at returns a copy of e that has the position pos.
+func at(pos diag.Pos, e *Expr) *Expr {
+	placed := *e
+	placed.Pos = pos
+	return &placed
 }

@@ -5,13 +5,16 @@
 // register of its own, written by one operator and read by those above it. A step
 // is planned anew wherever it is used, and a field becomes a column of the scan
 // when something asks for it, so a statement decodes and stores only what it
-// reads. The package knows nothing of bytes or Azure. Start at [Build].
+// reads. The package knows nothing of bytes or Azure, and package explain puts a
+// plan into words. Start at [Build].
 package plan
 
 import (
 	"slices"
 	"strings"
+	"time"
 
+	"sluice/shared/query/builtin"
 	"sluice/shared/query/diag"
 	"sluice/shared/query/syntax"
 	"sluice/shared/query/value"
@@ -28,8 +31,16 @@ type Options struct {
 	// inputs whose * has the IoTHub record too.
 	SystemColumns bool
 	IoTHubs       []string
-	// TimePolicy says that timestamps can be adjusted.
-	TimePolicy bool
+	Time          TimePolicy
+}
+
+// A TimePolicy says what becomes of an event whose TIMESTAMP BY is late or out
+// of order. If it is not Enabled, times are taken as they are.
+type TimePolicy struct {
+	Enabled     bool
+	LateArrival time.Duration // below 0: unlimited
+	OutOfOrder  time.Duration
+	Drop        bool // rather than adjust
 }
 
 // A Plan is a checked script.
@@ -46,27 +57,10 @@ type Statement struct {
 	Nodes  []*Node // inputs before their readers; a node's ID is its index
 	// Registers is one more than the greatest Register of any column.
 	Registers int
-}
-
-// A Column is one value of a row.
-type Column struct {
-	Name     string
-	Kind     value.Kind // value.Null unless every value has one kind
-	Register int
-
-	// Of a Scan or an Apply: the field that it holds, or else the metadata.
-	Path     []string
-	Metadata string
-	Declared bool       // by CREATE TABLE: it must be there, and is converted to Kind
-	Expand   *Apply     // it holds the array at Path, ready for this Apply
-	Mention  diag.Pos   // where the query first names it
-	Guesses  []diag.Pos // where a name without its source could mean this field or another
-
-	parent  *Column                 // holds the record of which this is a field
-	origins []*Expr                 // what a Union takes it from
-	field   func(name string) *Expr // gives a field as a column, where that is possible
-	reader  int                     // the least depth of a node that reads it; 0 if none does
-	key     string                  // the same for the same value in any spelling of the query
+	// Fingerprint is the same for two statements if one can carry on from the other's state.
+	Fingerprint string
+	// Fields are the named columns of Row. StarFields are those that are known to come through a *.
+	Fields, StarFields []builtin.Field
 }
 
 // The limits of a plan. A step is copied wherever it is used, so a short script
@@ -76,6 +70,7 @@ const (
 	maxWork  = 1_000_000
 )
 
+// tooLarge is the panic with which planning gives up. It never leaves this package.
 type tooLarge struct{}
 
 type planner struct {
@@ -83,36 +78,41 @@ type planner struct {
 	script   *syntax.Script
 	errors   diag.List
 	warnings diag.List
-	tables   map[string][]declaration
-	steps    map[string]int
-	used     map[int]bool // steps
-	visible  int          // how many steps the query in hand may read
-	joining  bool         // the query in hand is the right side of a JOIN
-	nodes    int
-	work     int
+
+	tables    map[string][]declaration // by the folded name of the input
+	steps     map[string]int           // the index in the script, by folded name
+	usedSteps map[int]bool
+
+	visibleSteps int  // how many steps the current query may read
+	joining      bool // the current query is the right side of a JOIN
+
+	nodes, work int // so far, for the limits
 }
 
 // Build plans every statement, and returns all the mistakes that it finds. The
 // plan can be run only if there are none.
 func Build(script *syntax.Script, o Options) (plan *Plan, errors diag.List) {
-	p := &planner{Options: o, script: script, tables: map[string][]declaration{}, steps: map[string]int{}, used: map[int]bool{}}
+	p := &planner{Options: o, script: script, usedSteps: map[int]bool{}}
 	plan = &Plan{}
-	var at diag.Pos
+	var current diag.Pos // of the statement or step that is being planned
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:
 		case tooLarge:
-			p.errors.Addf(at, "the query is too large to plan").
+			p.errors.Addf(current, "the query is too large to plan").
 				Hint("a step counts each time that it is read; the limit is %d operators", MaxNodes)
 		default:
 			panic(failure)
 		}
-		plan.Warnings, errors = p.warnings, p.errors
+		plan.Warnings = p.warnings
+		errors = p.errors
 	}()
-	p.declare()
+	p.declareTables()
+	p.declareSteps()
+
 	outputs := map[string]bool{}
 	for _, query := range script.Queries {
-		at = query.Arms[0].Pos
+		current = query.Arms[0].Pos
 		s := p.statement(query)
 		if outputs[fold(s.Output.Name)] {
 			p.errors.Addf(s.Output.Pos, "two statements write to the output %s", s.Output.Name).
@@ -121,23 +121,26 @@ func Build(script *syntax.Script, o Options) (plan *Plan, errors diag.List) {
 		outputs[fold(s.Output.Name)] = true
 		plan.Statements = append(plan.Statements, s)
 	}
+
+	// A step that nothing reads is planned only to find its mistakes.
 	for i, step := range slices.Backward(script.Steps) {
-		at = step.Name.Pos
-		if !p.used[i] {
-			p.joining = true // it may be meant for one
+		current = step.Name.Pos
+		if !p.usedSteps[i] {
+			p.joining = true // it may be meant for a JOIN, and so may read reference data
 			p.step(i)
 		}
 	}
 	return plan, nil
 }
 
+// fold returns a name in the form in which names are compared.
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 func containsName(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return value.SameName(other, name) })
 }
 
-// spend bounds the time that planning takes.
+// spend counts some work, and gives up if the plan has passed its limits.
 func (p *planner) spend(work int) {
 	p.work += work
 	if p.work > maxWork || p.nodes > MaxNodes {
@@ -145,46 +148,15 @@ func (p *planner) spend(work int) {
 	}
 }
 
-type declaration struct {
-	name syntax.Ident
-	kind value.Kind
-}
-
-func (p *planner) declare() {
-	for _, table := range p.script.Tables {
-		name := fold(table.Name.Name)
-		if p.tables[name] != nil {
-			p.errors.Addf(table.Name.Pos, "%s has two CREATE TABLEs", table.Name.Name)
-		}
-		for _, column := range table.Columns {
-			p.tables[name] = append(p.tables[name], declaration{column.Name, p.kind(column.Type)})
-		}
-	}
-	for i, step := range p.script.Steps {
-		if _, taken := p.steps[fold(step.Name.Name)]; taken {
-			p.errors.Addf(step.Name.Pos, "two steps are named %s", step.Name.Name)
-			continue
-		}
-		p.steps[fold(step.Name.Name)] = i
-	}
-}
+// spendSearch counts a search through n items, each of which is far quicker than a unit of work.
+func (p *planner) spendSearch(n int) { p.spend(n / 8) }
 
 func (p *planner) statement(query *syntax.Query) *Statement {
-	s := &Statement{}
-	for _, arm := range query.Arms {
-		switch {
-		case s.Output.Name == "":
-			s.Output = arm.Into
-		case arm.Into.Name != "" && !arm.Into.Is(s.Output.Name):
-			p.errors.Addf(arm.Into.Pos, "a UNION writes to one output, and this one has %s already", s.Output.Name)
-		}
-	}
-	if s.Output.Name == "" {
-		s.Output = syntax.Ident{Pos: query.Arms[0].Pos, Name: "output"}
-	}
-	p.visible = len(p.script.Steps)
+	s := &Statement{Output: p.outputOf(query)}
+	p.visibleSteps = len(p.script.Steps)
 	r := p.query(query)
-	s.Root, s.Row = p.node(&Step{Name: s.Output.Name, Output: true}, r.node), r.row
+	s.Root = p.node(&Step{Name: s.Output.Name, Output: true}, r.node)
+	s.Row = r.row
 	p.shareTimestamps(s.Root)
 	if len(p.errors) == 0 {
 		p.finish(s)
@@ -192,37 +164,19 @@ func (p *planner) statement(query *syntax.Query) *Statement {
 	return s
 }
 
-// step plans a copy of a WITH step.
-func (p *planner) step(i int) relation {
-	step := p.script.Steps[i]
-	p.used[i] = true
-	if step.Query == nil {
-		return p.unknownRelation()
-	}
-	defer func(visible int) { p.visible = visible }(p.visible)
-	p.visible = i
-	r := p.subquery(step.Query)
-	r.node = p.node(&Step{Name: step.Name.Name}, r.node)
-	if step.Columns == nil {
-		return r
-	}
-	if r.row.Open() || len(step.Columns) != len(r.row.Args) {
-		p.errors.Addf(step.Name.Pos, "%s must name exactly the columns that it selects", step.Name.Name)
-		return p.unknownRelation()
-	}
-	r.row = &Expr{Op: Record, Args: r.row.Args}
-	for _, name := range step.Columns {
-		r.row.Names = append(r.row.Names, name.Name)
-	}
-	return r
-}
-
-func (p *planner) subquery(query *syntax.Query) relation {
+// outputOf returns the name after INTO, which any arm of a UNION can give.
+func (p *planner) outputOf(query *syntax.Query) syntax.Ident {
+	var output syntax.Ident
 	for _, arm := range query.Arms {
-		if arm.Into.Name != "" {
-			p.errors.Addf(arm.Into.Pos, "INTO is not allowed inside a step").
-				Hint("after the steps, write SELECT * INTO [%s] FROM the step", arm.Into.Name)
+		switch {
+		case output.Name == "":
+			output = arm.Into
+		case arm.Into.Name != "" && !arm.Into.Is(output.Name):
+			p.errors.Addf(arm.Into.Pos, "a UNION writes to one output, and this one has %s already", output.Name)
 		}
 	}
-	return p.query(query)
+	if output.Name == "" {
+		return syntax.Ident{Pos: query.Arms[0].Pos, Name: "output"}
+	}
+	return output
 }

@@ -66,15 +66,17 @@ func (c *Console) editor(r *http.Request, j *app.Job) (any, error) {
 	for name := range j.UDFs {
 		data.Words = append(data.Words, word{"udf." + name + "(", "JavaScript"})
 	}
-	data.Words = append(data.Words, windowWords...)
+	for _, w := range builtin.Windows {
+		data.Words = append(data.Words, word{w.Name + "(", w.Params})
+	}
+	data.Words = append(data.Words, systemWords...)
 	for _, keyword := range syntax.Keywords() {
 		data.Words = append(data.Words, word{Text: keyword})
 	}
 	return data, nil
 }
 
-var windowWords = []word{
-	{"TumblingWindow(", "unit, size"}, {"HoppingWindow(", "unit, size, hop"}, {"SlidingWindow(", "unit, size"}, {"SessionWindow(", "unit, timeout, max"},
+var systemWords = []word{
 	{"System.Timestamp()", "datetime"}, {"EventEnqueuedUtcTime", "datetime"}, {"PartitionId", "bigint"},
 }
 

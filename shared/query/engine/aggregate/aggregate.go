@@ -1,56 +1,96 @@
 // Package aggregate computes the aggregate functions.
 //
-// A [Pool] holds the states of all the groups of one operator, a slice for each
-// function, so that a group costs no object of its own. Sums are exact: they do
-// not depend on the order of their values, and a value can be taken out again
-// without a trace. That lets lanes aggregate ahead, and windows slide at a cost
-// that does not grow with what they hold.
+// Each function has a [Constructor], such as [Sum], which its entry in the
+// function table names. A [Pool] holds the states of all the groups of one
+// operator, in a slice for each function, so that a group costs no object of its
+// own. Sums are exact: they do not depend on the order of their values, and a
+// value can be taken out again without a trace. That lets lanes aggregate ahead,
+// and windows slide at a cost that does not grow with what they hold.
+//
+// The package knows nothing of plans or windows. Start at [NewPool].
 package aggregate
 
 import (
-	"fmt"
-
-	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
 )
 
-// A Cell is the state of every function for one group. It is either a part,
-// which rows are added to, or a total, which parts enter and leave.
-type Cell int32
+// A Call is what a query says of one call of an aggregate function.
+type Call struct {
+	// Width is the number of values that each row gives it: its value, if it has
+	// one, and then the keys of ORDER BY.
+	Width      int
+	Distinct   bool
+	Descending []bool        // for each key of ORDER BY
+	Constants  []value.Value // the arguments that are literals
+	Text       bool          // MIN and MAX compare text, and not what the text spells
+	Script     *Script       // of a user aggregate
+}
+
+// A Constructor makes the Function for a call.
+type Constructor func(Call) *Function
+
+// A Function is one call with its states. It belongs to one Pool.
+type Function struct {
+	Call
+	states states
+	// prepare converts the arguments of a row in place. It is nil if any value will do.
+	prepare func(args []value.Value) error
+	// compare orders the values of a function that ranks them. The better one is less.
+	compare func(a, b value.Value) int
+	keep    int // how many of the best values a ranking needs; 0 for all
+
+	// The commonest states are also here by their own types, which saves Pool.Add three calls.
+	counts *paged[count, *count]
+	sums   *paged[sum, *sum]
+	// scripted is here by its own type for EncodeTotal.
+	scripted *paged[scripted, *scripted]
+
+	from, to int // the range of its arguments among those of the pool
+	scratch  []byte
+}
 
 // A state is one function's share of a cell. Its zero is the state of no rows.
 type state[S any] interface {
 	*S
-	add(f *function, args []value.Value)
+	add(f *Function, args []value.Value)
 	// Parts leave a total in the order in which they entered, and unchanged.
-	enter(f *function, part *S)
-	leave(f *function, part *S)
-	result(f *function) (value.Value, error)
+	enter(f *Function, part *S)
+	leave(f *Function, part *S)
 	encode(dst []byte) []byte
 	// merge adds to a part what encode wrote of another.
-	merge(f *function, r *wire.Reader)
+	merge(f *Function, r *wire.Reader)
 }
 
 // states is a slice of some state, indexed by cell.
 type states interface {
 	resize(n int)
 	clear(c Cell)
-	add(f *function, c Cell, args []value.Value)
-	enter(f *function, total, part Cell)
-	leave(f *function, total, part Cell)
-	result(f *function, c Cell) (value.Value, error)
+	add(f *Function, c Cell, args []value.Value)
+	enter(f *Function, total, part Cell)
+	leave(f *Function, total, part Cell)
+	result(f *Function, c Cell) (value.Value, error)
 	encode(dst []byte, c Cell) []byte
-	merge(f *function, c Cell, r *wire.Reader)
+	merge(f *Function, c Cell, r *wire.Reader)
 }
-
-// paged grows without copying, so that a million groups leave no garbage.
-type paged[S any, P state[S]] struct{ pages []*[pageSize]S }
 
 const pageSize = 256
 
+// paged implements states. It grows without copying, so that a million groups leave no garbage.
+type paged[S any, P state[S]] struct {
+	pages  []*[pageSize]S
+	finish func(P, *Function) (value.Value, error)
+}
+
+// statesOf returns states whose result is given by finish. Several functions can
+// share a type of state, as SUM and AVG do.
+func statesOf[S any, P state[S]](finish func(P, *Function) (value.Value, error)) *paged[S, P] {
+	return &paged[S, P]{finish: finish}
+}
+
 func (p *paged[S, P]) at(c Cell) P { return &p.pages[uint32(c)/pageSize][uint32(c)%pageSize] }
 
+// resize makes room for one more cell, or with 0 lets go of all pages but the first.
 func (p *paged[S, P]) resize(n int) {
 	if n == 0 && len(p.pages) > 1 {
 		p.pages = []*[pageSize]S{p.pages[0]}
@@ -60,188 +100,10 @@ func (p *paged[S, P]) resize(n int) {
 }
 
 func (p *paged[S, P]) clear(c Cell)                                { *p.at(c) = *new(S) }
-func (p *paged[S, P]) add(f *function, c Cell, args []value.Value) { p.at(c).add(f, args) }
-func (p *paged[S, P]) enter(f *function, total, part Cell)         { p.at(total).enter(f, p.at(part)) }
-func (p *paged[S, P]) leave(f *function, total, part Cell)         { p.at(total).leave(f, p.at(part)) }
+func (p *paged[S, P]) add(f *Function, c Cell, args []value.Value) { p.at(c).add(f, args) }
+func (p *paged[S, P]) enter(f *Function, total, part Cell)         { p.at(total).enter(f, p.at(part)) }
+func (p *paged[S, P]) leave(f *Function, total, part Cell)         { p.at(total).leave(f, p.at(part)) }
 func (p *paged[S, P]) encode(dst []byte, c Cell) []byte            { return p.at(c).encode(dst) }
-func (p *paged[S, P]) merge(f *function, c Cell, r *wire.Reader)   { p.at(c).merge(f, r) }
+func (p *paged[S, P]) merge(f *Function, c Cell, r *wire.Reader)   { p.at(c).merge(f, r) }
 
-func (p *paged[S, P]) result(f *function, c Cell) (value.Value, error) { return p.at(c).result(f) }
-
-// A function is one call, with its states.
-type function struct {
-	*plan.Aggregate
-	states states
-	// The commonest states are also here by their own types, which saves Add three calls.
-	counts   *paged[count, *count]
-	sums     *paged[sum, *sum]
-	from, to int // its arguments among those of the pool
-	prepare  func(args []value.Value) error
-	compare  func(a, b value.Value) int // the better one is less
-	script   *Script
-	scripted *paged[scripted, *scripted]
-	scratch  []byte
-}
-
-// OrderFree reports whether the result of a call is the same for its rows in any order.
-func OrderFree(call *plan.Aggregate) bool {
-	switch call.Function {
-	case "Collect", "CollectTop", "TopOne", plan.UserAggregate:
-		return false
-	}
-	return true
-}
-
-func newFunction(call *plan.Aggregate) *function {
-	f := &function{Aggregate: call}
-	switch call.Function {
-	case "COUNT":
-		if call.Distinct {
-			f.states = new(paged[distinct, *distinct])
-		} else {
-			f.counts = new(paged[count, *count])
-			f.states = f.counts
-		}
-	case "SUM", "AVG":
-		f.sums = new(paged[sum, *sum])
-		f.states, f.prepare = f.sums, prepareNumber
-	case "STDEV", "STDEVP", "VAR", "VARP":
-		f.states, f.prepare = new(paged[spread, *spread]), prepareNumber
-	case "MIN", "MAX":
-		f.states, f.compare = new(paged[extreme, *extreme]), valueOrder(call.Function == "MAX")
-		if call.Column.Kind != value.String {
-			f.prepare = prepareExtreme
-		}
-	case "TopOne":
-		f.states, f.prepare, f.compare = new(paged[extreme, *extreme]), prepareRanked, rowOrder(call.Descending)
-	case "CollectTop":
-		f.states, f.prepare, f.compare = new(paged[ranking, *ranking]), prepareRanked, rowOrder(call.Descending)
-	case "PERCENTILE_CONT":
-		f.states, f.prepare, f.compare = new(paged[ranking, *ranking]), prepareNumber, valueOrder(call.Descending[0])
-	case "PERCENTILE_DISC":
-		f.states, f.prepare, f.compare = new(paged[ranking, *ranking]), prepareExtreme, valueOrder(call.Descending[0])
-	case "Collect":
-		f.states = new(paged[list, *list])
-	case plan.UserAggregate:
-		f.scripted = new(paged[scripted, *scripted])
-		f.states = f.scripted
-	default:
-		panic(fmt.Sprintf("aggregate: %s is in the function table but has no code", call.Function))
-	}
-	return f
-}
-
-// A Pool holds the cells of one operator. It serves one goroutine.
-type Pool struct {
-	functions []*function
-	scripts   []*function // the user aggregates among them
-	size      int
-	free      []Cell
-}
-
-// NewPool returns a pool for some calls. The arguments of a row are those of
-// each call in turn.
-func NewPool(calls []*plan.Aggregate, script func(name string) *Script) *Pool {
-	p, width := &Pool{}, 0
-	for _, call := range calls {
-		f := newFunction(call)
-		f.from, f.to = width, width+len(call.Args)
-		if call.Script != "" {
-			f.script, p.scripts = script(call.Script), append(p.scripts, f)
-		}
-		p.functions, width = append(p.functions, f), f.to
-	}
-	return p
-}
-
-// Prepare converts a row's arguments in place, so that Add cannot fail. With an
-// error it returns the call that has it.
-func (p *Pool) Prepare(args []value.Value) (*plan.Aggregate, error) {
-	for _, f := range p.functions {
-		if f.prepare != nil && (f.sums == nil || args[f.from].Kind() != value.Bigint) {
-			if err := f.prepare(args[f.from:f.to]); err != nil {
-				return f.Aggregate, err
-			}
-		}
-	}
-	return nil, nil
-}
-
-// New returns an empty cell.
-func (p *Pool) New() Cell {
-	if last := len(p.free) - 1; last >= 0 {
-		c := p.free[last]
-		p.free = p.free[:last]
-		return c
-	}
-	p.resize(p.size + 1)
-	return Cell(p.size - 1)
-}
-
-func (p *Pool) resize(n int) {
-	p.size = n
-	for _, f := range p.functions {
-		f.states.resize(n)
-	}
-}
-
-// Free gives a cell back.
-func (p *Pool) Free(c Cell) {
-	for _, f := range p.functions {
-		f.states.clear(c)
-	}
-	p.free = append(p.free, c)
-	if len(p.free) == p.size && p.size > 64*pageSize {
-		p.free = nil
-		p.resize(0)
-	}
-}
-
-// Add adds a prepared row to a part. It copies what it keeps.
-func (p *Pool) Add(c Cell, args []value.Value) {
-	for _, f := range p.functions {
-		switch {
-		case f.from < f.to && args[f.from].IsNull() && f.script == nil:
-		case f.counts != nil:
-			*f.counts.at(c)++
-		case f.sums != nil && args[f.from].Kind() == value.Bigint:
-			f.sums.at(c).addInt(args[f.from].Int())
-		default:
-			f.states.add(f, c, args[f.from:f.to])
-		}
-	}
-}
-
-// Enter adds a part to a total.
-func (p *Pool) Enter(total, part Cell) {
-	for _, f := range p.functions {
-		f.states.enter(f, total, part)
-	}
-}
-
-// Leave takes the oldest part out of a total.
-func (p *Pool) Leave(total, part Cell) {
-	for _, f := range p.functions {
-		f.states.leave(f, total, part)
-	}
-}
-
-// Result returns the result of the i-th call. It is valid until the cell changes.
-func (p *Pool) Result(c Cell, i int) (value.Value, error) {
-	return p.functions[i].states.result(p.functions[i], c)
-}
-
-// Encode appends a part.
-func (p *Pool) Encode(dst []byte, c Cell) []byte {
-	for _, f := range p.functions {
-		dst = f.states.encode(dst, c)
-	}
-	return dst
-}
-
-// Merge adds to a part the one that Encode wrote.
-func (p *Pool) Merge(c Cell, r *wire.Reader) {
-	for _, f := range p.functions {
-		f.states.merge(f, c, r)
-	}
-}
+func (p *paged[S, P]) result(f *Function, c Cell) (value.Value, error) { return p.finish(p.at(c), f) }

@@ -11,8 +11,8 @@ import (
 // An exact is a sum of floats with no rounding, kept as floats whose bits do not
 // overlap (Shewchuk, "Adaptive Precision Floating-Point Arithmetic", 1997).
 type exact struct {
-	parts []float64  // smallest first
-	rare  *big.Float // terms so large or small that floats would overflow or lose them
+	terms   []float64  // smallest first
+	extreme *big.Float // the sum of what is too large or too small for terms; mostly nil
 }
 
 const (
@@ -26,14 +26,15 @@ func wide(f float64) *big.Float { return new(big.Float).SetPrec(precision).SetFl
 
 func (e *exact) add(x float64) {
 	if math.Abs(x) > largest*largest {
-		e.addRare(wide(x))
+		e.addExtreme(wide(x))
 		return
 	}
-	kept := e.parts[:0]
-	for _, y := range e.parts {
+	kept := e.terms[:0]
+	for _, y := range e.terms {
 		high := x + y
 		yPart := high - x
-		if low := (x - (high - yPart)) + (y - yPart); low != 0 {
+		low := (x - (high - yPart)) + (y - yPart) // what high lost by rounding
+		if low != 0 {
 			kept = append(kept, low)
 		}
 		x = high
@@ -41,16 +42,16 @@ func (e *exact) add(x float64) {
 	if x != 0 {
 		kept = append(kept, x)
 	}
-	e.parts = kept
+	e.terms = kept
 }
 
-func (e *exact) addRare(x *big.Float) {
-	if e.rare != nil {
-		x.Add(x, e.rare)
+func (e *exact) addExtreme(x *big.Float) {
+	if e.extreme != nil {
+		x.Add(x, e.extreme)
 	}
-	e.rare = x
+	e.extreme = x
 	if x.Sign() == 0 {
-		e.rare = nil
+		e.extreme = nil
 	}
 }
 
@@ -58,37 +59,38 @@ func (e *exact) addRare(x *big.Float) {
 func halves(n int64) (high, low float64) { return float64(n>>32) * (1 << 32), float64(uint32(n)) }
 
 func (e *exact) addProduct(a, b float64) {
-	switch x, y := math.Abs(a), math.Abs(b); {
+	x, y := math.Abs(a), math.Abs(b)
+	switch {
 	case x == 0 || y == 0:
 	case min(x, y) < smallest || max(x, y) > largest:
 		product := wide(a)
-		e.addRare(product.Mul(product, wide(b)))
+		e.addExtreme(product.Mul(product, wide(b)))
 	default:
 		product := float64(a * b) // the conversion keeps it from being fused
 		e.add(product)
-		e.add(math.FMA(a, b, -product))
+		e.add(math.FMA(a, b, -product)) // what the product lost by rounding
 	}
 }
 
 // addAll adds another sum, times a sign.
 func (e *exact) addAll(other *exact, sign float64) {
-	for _, x := range other.parts {
+	for _, x := range other.terms {
 		e.add(sign * x)
 	}
-	if other.rare != nil {
+	if other.extreme != nil {
 		signed := wide(sign)
-		e.addRare(signed.Mul(signed, other.rare))
+		e.addExtreme(signed.Mul(signed, other.extreme))
 	}
 }
 
-func (e *exact) clone() exact { return exact{slices.Clone(e.parts), e.rare} }
+func (e *exact) clone() exact { return exact{slices.Clone(e.terms), e.extreme} }
 
 func (e *exact) wide() *big.Float {
 	total := wide(0)
-	if e.rare != nil {
-		total.Set(e.rare)
+	if e.extreme != nil {
+		total.Set(e.extreme)
 	}
-	for _, x := range e.parts {
+	for _, x := range e.terms {
 		total.Add(total, wide(x))
 	}
 	return total
@@ -96,31 +98,31 @@ func (e *exact) wide() *big.Float {
 
 // float rounds the sum to the nearest float, halves to even.
 func (e *exact) float() float64 {
-	if e.rare != nil {
+	if e.extreme != nil {
 		f, _ := e.wide().Float64()
 		return f
 	}
 	total := 0.0
-	for i, x := range slices.Backward(e.parts) {
+	for i, x := range slices.Backward(e.terms) {
 		rounded := total + x
 		lost := x - (rounded - total)
 		total = rounded
 		if lost == 0 {
 			continue
 		}
-		// If exactly half a unit was lost, the parts below decide the tie.
-		if i > 0 && (lost < 0) == (e.parts[i-1] < 0) {
-			if other := total + 2*lost; other-total == 2*lost {
-				return other
-			}
+		// If exactly half a unit was lost, the terms below decide the tie.
+		neighbor := total + 2*lost
+		lostHalf := neighbor-total == 2*lost
+		if lostHalf && i > 0 && (lost < 0) == (e.terms[i-1] < 0) {
+			return neighbor
 		}
 		break
 	}
 	return total
 }
 
-// over divides the sum, even one that is itself too large for a float.
-func (e *exact) over(n float64) float64 {
+// divide returns the sum over n, even for a sum that is itself too large for a float.
+func (e *exact) divide(n float64) float64 {
 	if f := e.float(); !math.IsInf(f, 0) {
 		return f / n
 	}
@@ -130,26 +132,29 @@ func (e *exact) over(n float64) float64 {
 }
 
 func (e *exact) encode(dst []byte) []byte {
-	dst = wire.AppendInt(dst, len(e.parts))
-	for _, x := range e.parts {
+	dst = wire.AppendInt(dst, len(e.terms))
+	for _, x := range e.terms {
 		dst = wire.AppendFloat(dst, x)
 	}
-	var rare []byte
-	if e.rare != nil {
-		rare = e.rare.Append(nil, 'p', 0)
+	var extreme []byte
+	if e.extreme != nil {
+		extreme = e.extreme.Append(nil, 'p', 0)
 	}
-	return wire.AppendBytes(dst, rare)
+	return wire.AppendBytes(dst, extreme)
 }
 
 func (e *exact) merge(r *wire.Reader) {
 	for range r.Count() {
 		e.add(r.Float())
 	}
-	if text := r.Bytes(); len(text) > 0 {
-		if rare, ok := wide(0).SetString(string(text)); ok {
-			e.addRare(rare)
-		} else {
-			r.Fail()
-		}
+	text := r.Bytes()
+	if len(text) == 0 {
+		return
 	}
+	extreme, ok := wide(0).SetString(string(text))
+	if !ok {
+		r.Fail()
+		return
+	}
+	e.addExtreme(extreme)
 }

@@ -13,23 +13,29 @@ type Script struct {
 	Missing error // the result if there is no Runner
 }
 
-// fewestToRun is how many rows a total needs to be worth a runtime of its own.
+// User is a user aggregate, whose code is the call's Script.
+func User(call Call) *Function {
+	states := statesOf((*scripted).result)
+	return &Function{Call: call, states: states, scripted: states}
+}
+
+// fewestToRun is how many rows a total needs before it pays to keep an instance of the script.
 const fewestToRun = 16
 
 // rowWidth is the number of a row's items: its value and its time.
 const rowWidth = 2
 
-// A scripted serves a user aggregate. The script's own state cannot be saved, so it keeps the rows.
+// A scripted is the state of a user aggregate. It keeps the rows, because the
+// script's own variables cannot be saved.
 type scripted struct {
 	list
 	isTotal bool
-	run     *run
+	run     *run // nil if each result starts a new instance
 }
 
-// A run is the life of one instance that rows enter and leave. Its results can
-// depend on all that it has seen, as a sum of floats does, so a snapshot holds
-// its steps and a new instance is put through them. A run ends when its past
-// outgrows the window, which spreads the cost of the next start over as many rows.
+// A run is one instance of the script that is kept while rows enter and leave.
+// Its results can depend on rows that have left, as a sum of floats does. So a
+// snapshot holds its steps, and after a restore a new instance repeats them.
 type run struct {
 	instance *udf.Aggregate // nil after a restore
 	gone     []value.Value  // the items that have left
@@ -42,19 +48,19 @@ type step struct {
 	env           udf.Env
 }
 
-func (s *scripted) enter(f *function, part *scripted) {
+func (s *scripted) enter(f *Function, part *scripted) {
 	s.isTotal = true
 	s.list.enter(f, &part.list)
 }
 
-func (s *scripted) leave(f *function, part *scripted) {
+func (s *scripted) leave(f *Function, part *scripted) {
 	if s.run != nil {
 		s.run.gone = append(s.run.gone, part.items...)
 	}
 	s.list.leave(f, &part.list)
 }
 
-// rows yields the rows between two counts of items.
+// rows yields a range of all the items that have entered: those that are gone, and then those held.
 func (s *scripted) rows(gone []value.Value, from, to int) udf.Rows {
 	return func(yield func(value.Value, value.Time) bool) {
 		for i := from; i < to; i += rowWidth {
@@ -71,37 +77,59 @@ func (s *scripted) rows(gone []value.Value, from, to int) udf.Rows {
 	}
 }
 
-func (s *scripted) result(f *function) (value.Value, error) {
-	if f.script.Runner == nil {
-		return value.Value{}, f.script.Missing
+func (s *scripted) result(f *Function) (value.Value, error) {
+	if f.Script.Runner == nil {
+		return value.Value{}, f.Script.Missing
 	}
-	env := f.script.Env()
-	if r := s.run; r != nil && len(r.gone) <= 2*len(s.items) && len(r.steps) <= 2*len(s.items) {
-		if v, err := s.carryOn(f, env); err == nil {
+	env := f.Script.Env()
+	if s.run != nil && !s.runIsTooLong() {
+		v, err := s.continueRun(f, env)
+		if err == nil {
 			return v, nil
 		}
 	}
-	instance := f.script.Runner.NewAggregate()
-	v, err := instance.Step(env, s.rows(nil, 0, len(s.items)), nil)
-	s.run = nil
-	if err == nil && s.isTotal && instance.Reversible() && len(s.items) >= fewestToRun*rowWidth {
-		s.run = &run{instance: instance, steps: []step{{entered: len(s.items), env: env}}}
-	}
-	return v, err
+	return s.startAfresh(f, env)
 }
 
-func (s *scripted) carryOn(f *function, env udf.Env) (v value.Value, err error) {
-	r, done := s.run, len(s.run.steps)
-	if r.instance == nil {
-		r.instance, done = f.script.Runner.NewAggregate(), 0
+// runIsTooLong reports whether the run's past has outgrown the window. Ending it
+// then bounds the state, and spreads the cost of the next start over as many rows.
+func (s *scripted) runIsTooLong() bool {
+	limit := 2 * len(s.items)
+	return len(s.run.gone) > limit || len(s.run.steps) > limit
+}
+
+// startAfresh gives all the rows to a new instance, and keeps that as a run if it is worth it.
+func (s *scripted) startAfresh(f *Function, env udf.Env) (value.Value, error) {
+	s.run = nil
+	instance := f.Script.Runner.NewAggregate()
+	v, err := instance.Step(env, s.rows(nil, 0, len(s.items)), nil)
+	if err != nil {
+		return v, err
 	}
-	r.steps = append(r.steps, step{len(r.gone) + len(s.items), len(r.gone), env})
+	if s.isTotal && instance.Reversible() && len(s.items) >= fewestToRun*rowWidth {
+		s.run = &run{instance: instance, steps: []step{{entered: len(s.items), env: env}}}
+	}
+	return v, nil
+}
+
+// continueRun takes one more step. After a restore it repeats the earlier steps first.
+func (s *scripted) continueRun(f *Function, env udf.Env) (v value.Value, err error) {
+	r := s.run
+	done := len(r.steps)
+	if r.instance == nil {
+		r.instance = f.Script.Runner.NewAggregate()
+		done = 0
+	}
+	r.steps = append(r.steps, step{entered: len(r.gone) + len(s.items), left: len(r.gone), env: env})
 	for i := done; i < len(r.steps) && err == nil; i++ {
-		before, next := step{}, r.steps[i]
+		var before step
 		if i > 0 {
 			before = r.steps[i-1]
 		}
-		v, err = r.instance.Step(next.env, s.rows(r.gone, before.entered, next.entered), s.rows(r.gone, before.left, next.left))
+		next := r.steps[i]
+		entering := s.rows(r.gone, before.entered, next.entered)
+		leaving := s.rows(r.gone, before.left, next.left)
+		v, err = r.instance.Step(next.env, entering, leaving)
 	}
 	return v, err
 }
@@ -117,10 +145,13 @@ func (p *Pool) EncodeTotal(dst []byte, total Cell) []byte {
 		if r == nil {
 			continue
 		}
-		dst = wire.AppendInt(value.ArrayOf(r.gone).Encode(dst), len(r.steps))
+		dst = value.ArrayOf(r.gone).Encode(dst)
+		dst = wire.AppendInt(dst, len(r.steps))
 		for _, s := range r.steps {
-			dst = wire.AppendInt(wire.AppendInt(dst, s.entered), s.left)
-			dst = wire.AppendInt(wire.AppendInt(dst, s.env.Now), int64(s.env.Seed))
+			dst = wire.AppendInt(dst, s.entered)
+			dst = wire.AppendInt(dst, s.left)
+			dst = wire.AppendInt(dst, s.env.Now)
+			dst = wire.AppendInt(dst, int64(s.env.Seed))
 		}
 	}
 	return dst
@@ -129,14 +160,19 @@ func (p *Pool) EncodeTotal(dst []byte, total Cell) []byte {
 // RestoreTotal reads what EncodeTotal wrote, once the parts have entered again.
 func (p *Pool) RestoreTotal(total Cell, r *wire.Reader) {
 	for _, f := range p.scripts {
-		if !r.Bool() {
+		hasRun := r.Bool()
+		if !hasRun {
 			continue
 		}
 		s := f.scripted.at(total)
 		s.run = &run{gone: value.Read(r).Clone().Items()}
 		for range r.Count() {
-			entered, left := r.Index(len(s.run.gone)+len(s.items)+1), r.Index(len(s.run.gone)+1)
-			s.run.steps = append(s.run.steps, step{entered, left, udf.Env{Now: value.Time(r.Int()), Seed: uint64(r.Int())}})
+			var next step
+			next.entered = r.Index(len(s.run.gone) + len(s.items) + 1)
+			next.left = r.Index(len(s.run.gone) + 1)
+			next.env.Now = value.Time(r.Int())
+			next.env.Seed = uint64(r.Int())
+			s.run.steps = append(s.run.steps, next)
 		}
 	}
 }

@@ -12,9 +12,10 @@ import (
 
 // A History is the recent values of one series, in order of size.
 type History struct {
-	sorted   []float64
-	shrink   float64 // Silverman's factor for a history of shrinkAt values
-	shrinkAt int
+	sorted []float64
+	// Silverman's factor depends only on the number of values, and is slow to compute.
+	factor     float64
+	factorSize int
 }
 
 // Add puts a value in the history.
@@ -40,21 +41,26 @@ func (h *History) Ready(size int) bool { return len(h.sorted) >= max(min(size, l
 // not hide the next one.
 func (h *History) bandwidth() float64 {
 	n := len(h.sorted)
-	deviation := (h.sorted[n-1-n/4]/2 - h.sorted[n/4]/2) * (2 / 1.349)
-	if deviation == 0 { // mostly one value
+	const normalQuartileRange = 1.349 // in standard deviations
+	lower, upper := h.sorted[n/4], h.sorted[n-1-n/4]
+	// Values are halved first, so that their difference cannot overflow.
+	deviation := (upper/2 - lower/2) * (2 / normalQuartileRange)
+	if deviation == 0 { // most values are equal, so use the distance from the median
 		for _, x := range h.sorted {
 			deviation += math.Abs(x/2-h.sorted[n/2]/2) / float64(n)
 		}
 	}
-	if h.shrinkAt != n {
-		h.shrinkAt, h.shrink = n, 1.06*math.Pow(float64(n), -0.2)
+	if h.factorSize != n {
+		h.factorSize = n
+		h.factor = 1.06 * math.Pow(float64(n), -0.2)
 	}
-	return max(min(deviation*h.shrink, math.MaxFloat64/8), 0x1p-1000)
+	const narrowest, widest = 0x1p-1000, math.MaxFloat64 / 8 // Tails divides by it, and multiplies it
+	return max(min(deviation*h.factor, widest), narrowest)
 }
 
 const (
-	reach = 6   // bandwidths, past which a kernel is all on one side
-	steps = 128 // of kernelTail in a bandwidth
+	reach = 6   // a kernel this many bandwidths from a point lies all on one side of it
+	steps = 128 // the entries of kernelTail for each bandwidth
 )
 
 // kernelTail is the share of a kernel that lies above a point, by the kernel's
@@ -72,17 +78,19 @@ var kernelTail = func() (table [2*reach*steps + 2]float64) {
 func (h *History) Tails(x float64) (high, low float64) {
 	width := h.bandwidth()
 	from, _ := slices.BinarySearch(h.sorted, x-reach*width)
-	near, scale := h.sorted[from:], steps/width
+	near := h.sorted[from:]
+	scale := steps / width
 	for i, y := range near {
 		// The conversions keep products from being fused, which only some processors do.
 		place := float64((y-x)*scale) + reach*steps
 		if place > 2*reach*steps {
-			high += float64(len(near) - i)
+			high += float64(len(near) - i) // this kernel and the rest lie wholly above x
 			break
 		}
 		if place >= 0 {
 			step := int(place)
-			high += kernelTail[step] + float64((place-float64(step))*(kernelTail[step+1]-kernelTail[step]))
+			slope := kernelTail[step+1] - kernelTail[step]
+			high += kernelTail[step] + float64((place-float64(step))*slope)
 		}
 	}
 	high /= float64(len(h.sorted))
@@ -102,7 +110,8 @@ func (e *Evidence) Weigh(h *History, x float64) float64 {
 	rank := float64(below+notAbove+1) / float64(2*(len(h.sorted)+1))
 	e.Up = max(0, e.Up+math.Log(power)+(power-1)*math.Log(1-rank))
 	e.Down = max(0, e.Down+math.Log(power)+(power-1)*math.Log(rank))
-	return math.Exp(min(max(e.Up, e.Down), 700))
+	const largestLog = 700 // math.Exp overflows a little above this
+	return math.Exp(min(max(e.Up, e.Down), largestLog))
 }
 
 // Threshold returns the martingale above which a change is reported. A steady

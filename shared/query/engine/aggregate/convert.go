@@ -1,0 +1,121 @@
+package aggregate
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"sluice/shared/query/value"
+)
+
+// Number converts v to a finite number that is decoded, and so quick to read.
+func Number(v value.Value) (value.Value, error) {
+	switch v.Kind() {
+	case value.Null:
+		return v, nil
+	case value.Bigint:
+		return value.Int(v.Int()), nil
+	case value.Float:
+		f := v.Float()
+		if math.IsInf(f, 0) || math.IsNaN(f) {
+			return v, fmt.Errorf("%s is too large for a float", v.Brief())
+		}
+		return value.Double(f), nil
+	}
+	return v.ToNumber()
+}
+
+func prepareNumber(args []value.Value) (err error) {
+	args[0], err = Number(args[0])
+	return err
+}
+
+func finite(f float64) (value.Value, error) {
+	if math.IsInf(f, 0) {
+		return value.Value{}, errors.New("the result is too large for a float")
+	}
+	return value.Double(f), nil
+}
+
+// Sortable reads a string as the number or the date that it spells, if any.
+func Sortable(v value.Value) (value.Value, error) {
+	switch v.Kind() {
+	case value.Record, value.Array:
+		return v, fmt.Errorf("the %s %s has no order", v.Kind(), v.Brief())
+	case value.Bigint, value.Float:
+		return Number(v)
+	case value.String:
+		if typed, ok := Spelt(v); ok {
+			return typed, nil
+		}
+		if strings.ContainsAny(v.Text(), ":/") { // a date in another spelling, perhaps
+			if t, err := v.To(value.Datetime); err == nil {
+				return t, nil
+			}
+		}
+	}
+	return v, nil
+}
+
+// Spelt returns the number or the ISO 8601 date that a string spells. Most strings
+// are neither, and a failed parse is slow, so it looks at their form first.
+func Spelt(v value.Value) (value.Value, bool) {
+	text := v.Text()
+	if looksLikeDate(text) {
+		t, err := value.ParseTime(text)
+		return value.Instant(t), err == nil
+	}
+	if !looksLikeNumber(text) {
+		return v, false
+	}
+	n, err := v.ToNumber()
+	return n, err == nil
+}
+
+func looksLikeDate(text string) bool {
+	const dateLength = len("2006-01-02")
+	if len(text) < dateLength || text[4] != '-' || text[7] != '-' {
+		return false
+	}
+	return len(text) == dateLength || text[dateLength] == 'T' || text[dateLength] == ' '
+}
+
+func looksLikeNumber(text string) bool {
+	for _, c := range []byte(text) {
+		switch c {
+		case '0', '1', '2', '3', '4', '5', '6', '7', '8', '9', '+', '-', '.', 'e', 'E', ' ':
+		default:
+			return false
+		}
+	}
+	return text != "" && strings.Count(text, ".") <= 1 && strings.Count(text, "-") <= 2
+}
+
+// prepareSortable refuses text that spells neither a number nor a date.
+func prepareSortable(args []value.Value) error {
+	v, err := Sortable(args[0])
+	if v.Kind() == value.String {
+		return fmt.Errorf("%s is not a number or a date; to compare text, CAST it to nvarchar(max)", v.Brief())
+	}
+	args[0] = v
+	return err
+}
+
+// prepareRanked packs the value and its sort keys into the first argument.
+func prepareRanked(args []value.Value) error {
+	if args[0].IsNull() {
+		return nil
+	}
+	row := slices.Clone(args)
+	for i := 1; i < len(row); i++ {
+		var err error
+		row[i], err = Sortable(row[i])
+		if err != nil {
+			return err
+		}
+	}
+	args[0] = value.ArrayOf(row)
+	return nil
+}

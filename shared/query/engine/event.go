@@ -1,0 +1,23 @@
+package engine
+
+import "sluice/shared/query/value"
+
+// An Event says where some slots came from.
+type Event struct {
+	Source    string // the hub
+	Partition int
+	Sequence  int64
+	Part      int // its index within its body
+	Arrival   value.Time
+
+	// These are needed only if the input ReadsMetadata.
+	Offset, PartitionKey string
+	Properties, System   []byte // JSON objects
+}
+
+// Rows is what a stateless statement gives.
+type Rows struct {
+	Lines []byte // compact JSON objects, each ending in a newline
+	Ends  []int  // the offset after each newline
+	Times []value.Time
+}

@@ -1,0 +1,30 @@
+package engine
+
+import (
+	"sluice/shared/query/builtin"
+	"sluice/shared/query/plan"
+	"sluice/shared/query/value"
+)
+
+// WriteKinds makes a statement write the kind of each value in place of the value, for the
+// columns whose kind it claims to know. JSON would not tell a datetime from text.
+func (s *Statement) WriteKinds() {
+	getType := builtin.Lookup("GetType")
+	call, _ := getType.Bind(make([]value.Value, 1))
+	kinds := &plan.Expr{Op: plan.Record}
+	add := func(name string, e *plan.Expr) {
+		kindOf := &plan.Expr{Op: plan.Function, Function: getType, Call: call, Args: []*plan.Expr{e}}
+		kinds.Names = append(kinds.Names, name)
+		kinds.Args = append(kinds.Args, kindOf)
+	}
+	row := s.plan.Row
+	for i, name := range row.Names {
+		if name != "" && s.KindOf(name) != value.Null {
+			add(name, row.Args[i])
+		}
+	}
+	for name := range s.StarKinds {
+		add(name, &plan.Expr{Op: plan.Field, Name: name, Args: []*plan.Expr{row}})
+	}
+	s.plan.Row = kinds
+}

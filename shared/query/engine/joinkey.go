@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"sluice/shared/query/engine/aggregate"
+	"sluice/shared/query/plan"
+	"sluice/shared/query/value"
+)
+
+// A joinKey is the same for any two rows whose keys could be equal, as 7 and '7' are.
+// It only finds candidates, which the join's condition then tests.
+type joinKey struct {
+	exprs *exprList
+	bytes []byte
+}
+
+func (ev *evaluator) joinKey(keys []*plan.Expr) joinKey { return joinKey{exprs: ev.exprs(keys)} }
+
+// get reports false for a key that holds a NULL, and so matches nothing.
+func (k *joinKey) get() (key []byte, ok bool, err error) {
+	values, err := k.exprs.get()
+	k.bytes = k.bytes[:0]
+	for _, v := range values {
+		switch v.Kind() {
+		case value.Null:
+			return nil, false, nil
+		case value.String:
+			v = readText(v)
+		case value.Bit:
+			v = value.Int(v.Int())
+		}
+		k.bytes = v.AppendKey(k.bytes)
+	}
+	return k.bytes, err == nil, err
+}
+
+// readText returns the number or date that some text spells, with 1 and 0 for true and false, or else the text.
+func readText(v value.Value) value.Value {
+	if typed, ok := aggregate.Spelt(v); ok {
+		return typed
+	}
+	text := v.Text()
+	switch {
+	case len(text) != len("true") && len(text) != len("false"):
+		return v
+	case value.SameName(text, "true"):
+		return value.Int(1)
+	case value.SameName(text, "false"):
+		return value.Int(0)
+	}
+	return v
+}

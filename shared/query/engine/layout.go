@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"sluice/shared/query/plan"
+	"sluice/shared/query/value"
+)
+
+// A layout is the registers of some columns.
+type layout []*value.Value
+
+func (ev *evaluator) layout(columns []*plan.Column) layout {
+	l := make(layout, len(columns))
+	for i, c := range columns {
+		l[i] = ev.register(c)
+	}
+	return l
+}
+
+func (l layout) load(values []value.Value) {
+	for i, register := range l {
+		*register = values[i]
+	}
+}
+
+func (l layout) clear() {
+	for _, register := range l {
+		*register = value.Value{}
+	}
+}
+
+// clone returns the values, borrowing nothing.
+func (l layout) clone() []value.Value {
+	values := make([]value.Value, len(l))
+	for i, register := range l {
+		values[i] = register.Clone()
+	}
+	return values
+}
+
+// decode loads what encode wrote, and borrows it.
+func (l layout) decode(b []byte) {
+	for _, register := range l {
+		*register, b, _ = value.Decode(b) // a checksum has shown the bytes to be whole
+	}
+}
+
+func (l layout) encode(dst []byte) []byte {
+	for _, register := range l {
+		dst = register.Encode(dst)
+	}
+	return dst
+}

@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"cmp"
+	"container/heap"
+	"fmt"
+	"maps"
+	"slices"
+
+	"sluice/shared/query/engine/container"
+	"sluice/shared/query/plan"
+	"sluice/shared/query/value"
+	"sluice/shared/query/wire"
+)
+
+// A waitingRow is a row that the watermark has not yet passed.
+type waitingRow struct {
+	time       value.Time
+	sequence   int64
+	part       int32
+	dropped    bool // by the out-of-order policy of its substream
+	start, end int  // of its values, in the data of its run
+}
+
+func (w waitingRow) appendTo(dst, values []byte) []byte {
+	dst = wire.AppendInt(dst, w.time)
+	dst = wire.AppendInt(dst, w.sequence)
+	dst = wire.AppendInt(dst, w.part)
+	dst = wire.AppendBool(dst, w.dropped)
+	return wire.AppendBytes(dst, values)
+}
+
+// A run is the waiting rows of one payload, in time order.
+type run struct {
+	// inputRank is the input's index among the statement's own, which no other statement can change.
+	inputRank int
+	partition int
+	serial    int64 // runs are numbered as they are added
+	rows      []waitingRow
+	data      []byte
+}
+
+func (a *run) valuesOf(row *waitingRow) []byte { return a.data[row.start:row.end] }
+
+// Before compares the first rows of two runs.
+func (a *run) Before(b *run) bool {
+	x, y := &a.rows[0], &b.rows[0]
+	if x.time != y.time {
+		return x.time < y.time
+	}
+	order := cmp.Or(
+		cmp.Compare(a.inputRank, b.inputRank),
+		cmp.Compare(a.partition, b.partition),
+		cmp.Compare(x.sequence, y.sequence),
+		cmp.Compare(x.part, y.part),
+		cmp.Compare(a.serial, b.serial),
+	)
+	return order < 0
+}
+
+// A reorderBuffer holds the rows that cross an exchange, and releases them in the
+// order of time, input, partition and sequence.
+type reorderBuffer struct {
+	merge   *Merge
+	node    *plan.Node
+	columns layout
+	next    push
+	runs    container.Heap[*run]
+	serial  int64 // of the last run
+
+	// These are only for TIMESTAMP BY ... OVER.
+	keys    *exprList
+	newest  map[string]value.Time // by partition and key
+	sweepAt int                   // the size of newest above which expire looks through it
+}
+
+func (m *Merge) newReorderBuffer(x exchange, next push) *reorderBuffer {
+	b := &reorderBuffer{merge: m, node: x.node, columns: m.layout(x.node.Live), next: next}
+	if substream, ok := x.reader.Op.(*plan.Substream); ok {
+		b.keys = m.exprs(substream.Keys)
+		b.newest = map[string]value.Time{}
+	}
+	return b
+}
+
+func (b *reorderBuffer) add(input, partition int, r *wire.Reader) {
+	inputRank := max(slices.Index(b.merge.Inputs, input), 0)
+	added := b.readRun(inputRank, partition, r)
+	for i := range added.rows {
+		row := &added.rows[i]
+		if b.keys != nil {
+			b.orderByKey(added, row)
+		}
+		row.time = max(row.time, b.merge.watermark)
+	}
+	b.hold(added)
+}
+
+func (b *reorderBuffer) readRun(inputRank, partition int, r *wire.Reader) *run {
+	b.serial++
+	added := &run{inputRank: inputRank, partition: partition, serial: b.serial, data: slices.Clone(r.Bytes())}
+	rows := wire.Reader{Rest: added.data}
+	for rows.More() {
+		var row waitingRow
+		row.time = value.Time(rows.Int())
+		row.sequence = rows.Int()
+		row.part = int32(rows.Int())
+		row.dropped = rows.Bool()
+		size := len(rows.Bytes())
+		row.end = len(added.data) - len(rows.Rest)
+		row.start = row.end - size
+		if added.rows == nil {
+			// The first row's size gives a guess at their number. Later rows can be shorter.
+			guess := len(added.data) / max(row.end, 1)
+			added.rows = make([]waitingRow, 0, guess*9/8+1)
+		}
+		added.rows = append(added.rows, row)
+	}
+	if rows.Err != nil {
+		r.Fail()
+		added.rows = nil
+	}
+	return added
+}
+
+func (b *reorderBuffer) hold(added *run) {
+	byTime := func(x, y waitingRow) int { return cmp.Compare(x.time, y.time) }
+	if !slices.IsSortedFunc(added.rows, byTime) {
+		// Rows of one time keep the order in which they lie in the data.
+		slices.SortFunc(added.rows, func(x, y waitingRow) int {
+			return cmp.Or(byTime(x, y), cmp.Compare(x.end, y.end))
+		})
+	}
+	if len(added.rows) > 0 {
+		heap.Push(&b.runs, added)
+	}
+}
+
+// orderByKey applies the out-of-order policy within the row's substream.
+func (b *reorderBuffer) orderByKey(from *run, row *waitingRow) {
+	b.columns.decode(from.valuesOf(row))
+	key := wire.AppendInt(b.merge.scratch[:0], from.partition)
+	key, _ = b.keys.appendKey(key) // the lane has evaluated the keys without an error
+	b.merge.scratch = key
+
+	policy := b.merge.program.options.Time
+	newest, known := b.newest[string(key)]
+	earliest := newest.Add(-policy.OutOfOrder)
+	switch {
+	case known && row.time < earliest:
+		row.time = earliest
+		row.dropped = policy.Drop
+	case !known || row.time > newest:
+		b.newest[string(key)] = row.time
+	}
+}
+
+func (b *reorderBuffer) due() value.Time {
+	if len(b.runs) == 0 {
+		return value.MaxTime
+	}
+	return b.runs[0].rows[0].time
+}
+
+func (b *reorderBuffer) fire(t value.Time) {
+	for b.due() == t {
+		first := b.runs[0]
+		row := &first.rows[0]
+		b.columns.decode(first.valuesOf(row))
+		if row.dropped {
+			b.merge.setAside(b.node.Live, fmt.Errorf("%w: it is out of order for its key", ErrDropped))
+		} else {
+			b.merge.emit(b.node, b.next)
+		}
+		first.rows = first.rows[1:]
+		if len(first.rows) == 0 {
+			heap.Pop(&b.runs)
+		} else if len(b.runs) > 1 {
+			heap.Fix(&b.runs, 0)
+		}
+	}
+}
+
+// expire forgets each key whose newest row the watermark has reached, since no later row
+// can be out of order with that one. It looks only when the keys have doubled.
+func (b *reorderBuffer) expire(watermark value.Time) {
+	if len(b.newest) > b.sweepAt {
+		maps.DeleteFunc(b.newest, func(_ string, newest value.Time) bool { return newest <= watermark })
+		b.sweepAt = 2 * len(b.newest)
+	}
+}
+
+// A record of the snapshot starts by saying whether it is a run or a key's newest time.
+const runRecord, newestRecord = true, false
+
+func (b *reorderBuffer) save(w *snapshotWriter) {
+	bySerial := func(x, y *run) int { return cmp.Compare(x.serial, y.serial) }
+	var rows []byte
+	for _, held := range slices.SortedFunc(slices.Values(b.runs), bySerial) {
+		rows = rows[:0]
+		for _, row := range held.rows {
+			rows = row.appendTo(rows, held.valuesOf(&row))
+		}
+		record := wire.AppendBool(w.Begin(), runRecord)
+		record = wire.AppendInt(record, held.inputRank)
+		record = wire.AppendInt(record, held.partition)
+		w.End(wire.AppendBytes(record, rows))
+	}
+	for key, newest := range b.newest {
+		record := wire.AppendBool(w.Begin(), newestRecord)
+		record = wire.AppendBytes(record, key)
+		w.End(wire.AppendInt(record, newest))
+	}
+}
+
+func (b *reorderBuffer) restore(r *wire.Reader) {
+	isRun := r.Bool()
+	switch {
+	case isRun:
+		inputRank := r.Index(len(b.merge.Inputs))
+		partition := int(r.Int())
+		b.hold(b.readRun(inputRank, partition, r))
+	case b.newest != nil:
+		key := string(r.Bytes())
+		b.newest[key] = value.Time(r.Int())
+	default:
+		r.Fail()
+	}
+}

@@ -1,0 +1,81 @@
+package engine
+
+import "sluice/shared/query/value"
+
+// rowWriter returns a function that appends the statement's row as JSON.
+func (ev *evaluator) rowWriter() func(dst []byte) ([]byte, error) {
+	parts, spreader := ev.parts(ev.plan.Row, ev.program.outputName)
+	readsDates := ev.program.isLevelOne()
+	return func(dst []byte) ([]byte, error) {
+		// Every field follows a comma, and the first comma then becomes the brace.
+		start := len(dst)
+		if spreader.several {
+			spreader.seen.Reset()
+		}
+		for i := range parts {
+			p := &parts[i]
+			v, err := p.get()
+			switch {
+			case err != nil:
+				return dst[:start], err
+			case p.prefix != nil:
+				dst = append(dst, p.prefix...)
+				dst = asOutput(v, readsDates).AppendJSON(dst)
+			case v.Kind() != value.Record: // it has no fields to spread
+			case !readsDates && p.unhidden(v):
+				dst = appendFields(dst, v)
+			default:
+				dst = spreader.appendShown(dst, v, readsDates)
+			}
+		}
+		if len(dst) == start {
+			return append(dst, "{}"...), nil
+		}
+		dst[start] = '{'
+		return append(dst, '}'), nil
+	}
+}
+
+// appendFields appends a comma and the fields of a record as they came, without its braces.
+func appendFields(dst []byte, record value.Value) []byte {
+	start := len(dst)
+	dst = record.AppendJSON(dst)
+	if len(dst)-start == len("{}") {
+		return dst[:start]
+	}
+	dst[start] = ','
+	return dst[:len(dst)-1]
+}
+
+func (s *spreader) appendShown(dst []byte, record value.Value, readsDates bool) []byte {
+	for name, field := range record.Fields() {
+		if s.shows(name) {
+			dst = append(dst, ',')
+			dst = name.AppendJSON(dst)
+			dst = append(dst, ':')
+			dst = asOutput(field, readsDates).AppendJSON(dst)
+		}
+	}
+	return dst
+}
+
+func asOutput(v value.Value, readsDates bool) value.Value {
+	if readsDates {
+		return asDate(v)
+	}
+	return v
+}
+
+// asDate makes a datetime of an ISO 8601 string, as level 1.0 does.
+func asDate(v value.Value) value.Value {
+	text := v.Text()
+	looksLikeDate := len(text) >= len("2006-01-02T15:04:05") && text[4] == '-' && text[10] == 'T'
+	if !looksLikeDate {
+		return v
+	}
+	t, err := value.ParseTime(text)
+	if err != nil {
+		return v
+	}
+	return value.Instant(t)
+}
