@@ -1,88 +1,89 @@
 package value
 
 import (
-	"encoding/binary"
 	"errors"
 
 	"sluice/shared/query/wire"
 )
 
-// MaxDepth is how deep records and arrays may nest in an event.
-const MaxDepth = 512
-
 // ErrDamaged reports bytes that [Value.Encode] did not write.
 var ErrDamaged = errors.New("a stored value is damaged")
+
+// maxStoredDepth is above MaxDepth, since a query can wrap an event's values in records of its own.
+const maxStoredDepth = 2 * MaxDepth
 
 // Encode appends the form in which state keeps v, with its kind and spelling.
 // The format that holds it carries the version.
 func (v Value) Encode(dst []byte) []byte {
+	dst = append(dst, byte(v.tag))
 	switch {
 	case v.IsNull():
-		return append(dst, byte(v.tag))
-	case v.isRaw() || v.Kind() == String:
-		return appendSized(dst, byte(v.tag), v.bytes())
+		return dst
+	case v.holdsText():
+		return wire.AppendField(dst, v.bytes())
 	case v.Kind() == Float:
-		return binary.LittleEndian.AppendUint64(append(dst, byte(v.tag)), v.n)
+		return wire.AppendFixed64(dst, v.n)
 	}
-	dst = binary.AppendUvarint(append(dst, byte(v.tag)), v.n)
+	// n is a scalar's bits, or the number of items in a record or an array.
+	dst = wire.AppendUint(dst, v.n)
 	for _, item := range v.Items() {
 		dst = item.Encode(dst)
 	}
 	return dst
 }
 
-// Decode reads what Encode wrote at the start of b. The value borrows b. JSON
+// Read takes off r what [Value.Encode] wrote. The value borrows r's bytes. JSON
 // inside it is not checked again, so the format that holds it needs a checksum.
+func Read(r *wire.Reader) Value { return read(r, maxStoredDepth) }
+
+// Decode is [Read] for the start of b.
 func Decode(b []byte) (v Value, rest []byte, err error) {
-	// A query can wrap an event's values in a few more levels of its own.
-	if v, rest, ok := decode(b, 2*MaxDepth); ok {
-		return v, rest, nil
+	r := wire.Reader{Rest: b}
+	v = Read(&r)
+	if r.Err != nil {
+		return Value{}, nil, ErrDamaged
 	}
-	return Value{}, nil, ErrDamaged
+	return v, r.Rest, nil
 }
 
-func decode(b []byte, depth int) (v Value, rest []byte, ok bool) {
-	if len(b) == 0 || depth == 0 {
-		return v, nil, false
+// read returns NULL after any damage.
+func read(r *wire.Reader, levelsLeft int) Value {
+	v := Value{tag: tag(r.Byte())}
+	valid := true
+	switch v.tag {
+	case tag(Null), tag(Null) | raw: // the tag is all of it
+	case tag(Bigint), tag(Datetime):
+		v.n = r.Uint()
+	case tag(Bit):
+		v.n = r.Uint()
+		valid = v.n <= 1
+	case tag(Float):
+		v.n = r.Fixed64()
+	case tag(Record), tag(Array):
+		v = readItems(r, v.tag, levelsLeft-1)
+	default:
+		valid = v.tag == tag(String) || v.isRaw()
+		v = ofBytes(r.Field(), v.tag)
 	}
-	t, b := tag(b[0]), b[1:]
-	switch {
-	case t == tag(Null):
-		return v, b, true
-	case t == raw:
-		return RawNull(), b, true
-	case t == tag(Float) && len(b) >= 8:
-		return Value{n: binary.LittleEndian.Uint64(b), tag: t}, b[8:], true
-	}
-	n, size := binary.Uvarint(b)
-	if size <= 0 {
-		return v, nil, false
-	}
-	b = b[size:]
-	switch {
-	case t == tag(Bit) && n <= 1, t == tag(Bigint), t == tag(Datetime):
-		return Value{n: n, tag: t}, b, true
-	case n > uint64(len(b)):
-		return v, nil, false
-	case t == tag(Array), t == tag(Record) && n%2 == 0:
-		items := make([]Value, n)
-		for i := range items {
-			items[i], b, ok = decode(b, depth-1)
-			if !ok {
-				return v, nil, false
-			}
-		}
-		return ofValues(items, t), b, true
-	}
-	return ofBytes(b[:n], t), b[n:], t == tag(String) || t&raw != 0
-}
-
-// Read takes off r what [Value.Encode] wrote.
-func Read(r *wire.Reader) Value {
-	v, rest, err := Decode(r.Rest)
-	r.Rest = rest
-	if err != nil {
+	if !valid || r.Err != nil {
 		r.Fail()
+		return Value{}
 	}
 	return v
+}
+
+func readItems(r *wire.Reader, t tag, levelsLeft int) Value {
+	count := r.Uint()
+	tooMany := count > uint64(len(r.Rest)) // an item takes at least a byte
+	tooDeep := count > 0 && levelsLeft == 0
+	unpaired := t == tag(Record) && count%2 != 0
+	if tooMany || tooDeep || unpaired {
+		r.Fail()
+		return Value{}
+	}
+	items := make([]Value, count)
+	for i := 0; i < len(items) && r.Err == nil; i++ {
+		items[i] = read(r, levelsLeft)
+	}
+	return ofValues(items, t)
 }

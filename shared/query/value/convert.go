@@ -21,10 +21,11 @@ func (v Value) convert(kind Kind) (Value, error) {
 	if v.IsNull() || kind == Null {
 		return v, nil
 	}
-	converted, ok := Value{}, false
+	var converted Value
+	var ok bool
 	switch from := v.Kind(); {
 	case kind == String:
-		converted, ok = TextBytes(v.AppendText(nil)), true
+		return TextBytes(v.AppendText(nil)), nil
 	case from == String && kind == Datetime:
 		t, err := ParseTime(v.Text())
 		if err != nil {
@@ -33,7 +34,7 @@ func (v Value) convert(kind Kind) (Value, error) {
 		return Instant(t), nil
 	case from == String:
 		converted, ok = parseAs(kind, strings.TrimSpace(v.Text()))
-	case from <= Float:
+	case from <= Float: // a bit or a number
 		converted, ok = v.numberAs(kind)
 	}
 	if !ok {
@@ -44,7 +45,9 @@ func (v Value) convert(kind Kind) (Value, error) {
 
 func (v Value) notA(kind string) error {
 	var hint string
-	if text := v.Text(); strings.Contains(text, ",") && strings.Trim(text, "0123456789,.- ") == "" {
+	text := v.Text()
+	numberWithComma := strings.Contains(text, ",") && strings.Trim(text, "0123456789,.- ") == ""
+	if numberWithComma {
 		hint = ": a comma could mark thousands or decimals, so REPLACE it with nothing or with a point"
 	}
 	return fmt.Errorf("cannot convert the %s %s to %s%s", v.Kind(), v.Brief(), kind, hint)
@@ -97,18 +100,22 @@ func parseAs(kind Kind, text string) (Value, bool) {
 	switch kind {
 	case Bigint:
 		// pandas writes 7.0 in a column of integers that has gaps.
-		if whole, fraction, ok := strings.Cut(text, "."); ok && strings.Trim(fraction, "0") == "" {
+		whole, fraction, _ := strings.Cut(text, ".")
+		if strings.Trim(fraction, "0") == "" {
 			text = whole
 		}
 		n, err := strconv.ParseInt(text, 10, 64)
 		return Int(n), err == nil
 	case Float:
-		// Go also reads NaN, Inf, hexadecimal and underscores.
 		f, err := strconv.ParseFloat(text, 64)
-		return Double(f), err == nil && !strings.ContainsAny(text, "nNxX_")
+		onlyGoReadsIt := strings.ContainsAny(text, "nNxX_") // NaN, Inf, hexadecimal or underscores
+		return Double(f), err == nil && !onlyGoReadsIt
 	case Bit:
-		if isTrue := strings.EqualFold(text, "true"); isTrue || strings.EqualFold(text, "false") {
-			return Bool(isTrue), true
+		if strings.EqualFold(text, "true") {
+			return Bool(true), true
+		}
+		if strings.EqualFold(text, "false") {
+			return Bool(false), true
 		}
 		n, ok := parseAs(Float, text)
 		return Bool(n.Float() != 0), ok
@@ -130,7 +137,9 @@ func (v Value) AppendText(dst []byte) []byte {
 	case Datetime:
 		return v.Time().AppendISO(dst)
 	case Float:
-		if f := v.Float(); !v.isLongInteger() && !math.IsInf(f, 0) {
+		// A number that a float cannot hold keeps the digits that it came with.
+		f := v.Float()
+		if !v.isLongInteger() && !math.IsInf(f, 0) {
 			return appendFloat(dst, f)
 		}
 	}

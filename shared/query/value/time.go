@@ -16,10 +16,19 @@ const (
 	MaxTime Time = math.MaxInt64 / 2
 )
 
+// FirstTime and LastTime are the ends of datetime's range: the years 1 to 9999.
+const (
+	FirstTime Time = -62135596800 * TicksPerSecond
+	LastTime  Time = 253402300800*TicksPerSecond - 1
+)
+
 // TicksPerSecond is the number of ticks in one second.
 const TicksPerSecond = 10_000_000
 
-const tick = time.Second / TicksPerSecond
+const (
+	ticksPerMillisecond = TicksPerSecond / 1000
+	tick                = time.Second / TicksPerSecond
+)
 
 // TimeOf drops what is finer than a tick.
 func TimeOf(t time.Time) Time {

@@ -16,7 +16,8 @@ import (
 // Kind is the type of a value.
 type Kind uint8
 
-// The kinds. Where a signature names a kind, Null stands for any.
+// The kinds. Their order matters: bits and numbers end at Float, and scalars end
+// before Record. Where a signature names a kind, Null stands for any.
 const (
 	Null Kind = iota
 	Bit
@@ -95,6 +96,9 @@ func (v Value) bytes() string   { return unsafe.String((*byte)(v.data), v.n) }
 func (v Value) values() []Value { return unsafe.Slice((*Value)(v.data), v.n) }
 func (v Value) isRaw() bool     { return v.tag&raw != 0 }
 
+// holdsText reports whether data points at bytes, and not at Values.
+func (v Value) holdsText() bool { return v.isRaw() || v.Kind() == String }
+
 // Kind returns the value's type. An integer past 64 bits is a Float that
 // keeps its digits.
 func (v Value) Kind() Kind { return Kind(v.tag & kindMask) }
@@ -139,10 +143,12 @@ func (v Value) Int() int64 {
 	return int64(v.n)
 }
 
+// parseCheckedInt reads an integer that is known to be valid and to fit.
 func parseCheckedInt(s string) int64 {
 	sign := int64(1)
 	if s[0] == '-' {
-		sign, s = -1, s[1:]
+		sign = -1
+		s = s[1:]
 	}
 	var n int64
 	for i := range len(s) {
@@ -167,7 +173,7 @@ func (v Value) Float() float64 {
 // Text returns the characters of a String, borrowed as v is, and "" for any
 // other kind.
 func (v Value) Text() string {
-	if v.tag&^raw == tag(String) {
+	if v.tag&^raw == tag(String) { // a string with no escapes
 		return v.bytes()
 	}
 	return v.unescaped()
@@ -186,7 +192,7 @@ func (v Value) Clone() Value {
 	switch {
 	case v.data == nil:
 		return v
-	case v.isRaw() || v.Kind() == String:
+	case v.holdsText():
 		return ofString(string([]byte(v.bytes())), v.tag)
 	}
 	items := make([]Value, v.n)
@@ -202,12 +208,13 @@ func (v Value) String() string { return string(v.AppendJSON(nil)) }
 // Brief returns v as JSON, cut to fit in a message.
 func (v Value) Brief() string {
 	const most = 60
-	s, n := v.String(), 0
-	for i := range s {
-		n++
-		if n > most {
-			return s[:i] + "..."
+	text := v.String()
+	characters := 0
+	for i := range text {
+		characters++
+		if characters > most {
+			return text[:i] + "..."
 		}
 	}
-	return s
+	return text
 }

@@ -1,0 +1,107 @@
+package value
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sluice/shared/query/wire"
+)
+
+// A key starts with its value's Kind, or with the first of these. The second ends a record or an array.
+const (
+	longIntegerKey = 0xfe
+	endOfKey       = 0xff
+)
+
+// AppendKey appends bytes that are the same for values of one group: 1 and
+// 1.0, a string however it is escaped, records with their fields in any order
+// or letter case. Keys can be joined end to end. They are not ordered.
+func (v Value) AppendKey(dst []byte) []byte {
+	switch kind := v.Kind(); kind {
+	case String:
+		return wire.AppendField(append(dst, byte(String)), v.Text())
+	case Bigint, Bit, Datetime:
+		return wire.AppendFixed64(append(dst, byte(kind)), uint64(v.Int()))
+	case Float:
+		return v.appendFloatKey(dst)
+	case Array:
+		dst = append(dst, byte(Array))
+		for _, item := range v.Elements() {
+			dst = item.AppendKey(dst)
+		}
+		return append(dst, endOfKey)
+	case Record:
+		return v.appendRecordKey(dst)
+	}
+	return append(dst, byte(Null))
+}
+
+// appendFloatKey gives a whole float the key of the integer that it equals.
+func (v Value) appendFloatKey(dst []byte) []byte {
+	switch f := v.Float(); {
+	case v.isLongInteger():
+		return wire.AppendField(append(dst, longIntegerKey), v.bytes())
+	case f != math.Trunc(f):
+		return wire.AppendFloat(append(dst, byte(Float)), f)
+	case inInt64(f):
+		return Int(int64(f)).AppendKey(dst)
+	default:
+		digits := strconv.FormatFloat(f, 'f', 0, 64)
+		return wire.AppendField(append(dst, longIntegerKey), digits)
+	}
+}
+
+func (v Value) appendRecordKey(dst []byte) []byte {
+	var fieldKeys [][]byte
+	for name, field := range v.Fields() {
+		key := Text(strings.ToLower(name.Text())).AppendKey(nil)
+		fieldKeys = append(fieldKeys, field.AppendKey(key))
+	}
+	slices.SortFunc(fieldKeys, bytes.Compare)
+
+	dst = append(dst, byte(Record))
+	for _, key := range fieldKeys {
+		dst = append(dst, key...)
+	}
+	return append(dst, endOfKey)
+}
+
+// A Short stands for a small value as it is spelt, and can be compared with ==.
+// A cache can look one up more quickly than a key.
+type Short struct {
+	first, last uint64 // a scalar's bits, or the first and last eight bytes of a text
+	form        uint64 // the tag, and a text's length
+}
+
+const maxShortText = 16
+
+// Short reports false for records, arrays and text of more than 16 bytes.
+func (v Value) Short() (Short, bool) {
+	if v.data == nil {
+		return Short{first: v.n, form: uint64(v.tag)}, true
+	}
+	if v.Kind() >= Record || v.n > maxShortText {
+		return Short{}, false
+	}
+	text := v.bytes()
+	short := Short{form: v.n<<8 | uint64(v.tag)}
+	if len(text) >= 8 {
+		short.first = word(text)
+		short.last = word(text[len(text)-8:])
+		return short, true
+	}
+	for i := range len(text) {
+		short.first = short.first<<8 | uint64(text[i])
+	}
+	return short, true
+}
+
+// Hash mixes well into its high bits. It has no seed, so input could make hashes
+// collide: it suits a cache, where that costs little, and not a hash table.
+func (s Short) Hash() uint64 {
+	mixed := s.first*0x9e3779b97f4a7c15 ^ s.last ^ s.last>>32
+	return (mixed + s.form) * 0xd6e8feb86659fd93
+}
