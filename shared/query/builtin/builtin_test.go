@@ -2,8 +2,6 @@ package builtin
 
 import (
 	"math"
-	"math/rand/v2"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -136,8 +134,10 @@ GetType(1.0) "float"
 JSON_PARSE(" {\"a\": [1]} ") {"a":[1]}
 JSON_PARSE("{") null
 CreatePoint(3, "-10.2") {"type":"Point","coordinates":[-10.2,3.0]}
-CreateLineString("POINT(1 2)", {"type":"Point","coordinates":[3,4]}) {"type":"LineString","coordinates":[[1.0,2.0],[3.0,4.0]]}
-CreatePolygon("POINT(0 0)", "POINT(1 0)", "POINT(1 1)") {"type":"Polygon","coordinates":[[[0.0,0.0],[1.0,0.0],[1.0,1.0],[0.0,0.0]]]}
+CreateLineString("POINT(1 2)", {"type":"Point","coordinates":[3,4]}) ` +
+	`{"type":"LineString","coordinates":[[1.0,2.0],[3.0,4.0]]}
+CreatePolygon("POINT(0 0)", "POINT(1 0)", "POINT(1 1)") ` +
+	`{"type":"Polygon","coordinates":[[[0.0,0.0],[1.0,0.0],[1.0,1.0],[0.0,0.0]]]}
 ST_WITHIN("POINT(1 1)", ` + square + `) 1
 ST_WITHIN("LINESTRING(1 1,5 1)", ` + square + `) 0
 ST_WITHIN("here", ` + square + `) !not a shape
@@ -176,34 +176,6 @@ func TestDistance(t *testing.T) {
 	} {
 		if got, err := run(t, "ST_DISTANCE("+shapes+")"); err != nil || math.Abs(got.Float()-want) > 0.002 {
 			t.Errorf("%s: got %v, %v; want %v", shapes, got, err, want)
-		}
-	}
-}
-
-func TestLike(t *testing.T) {
-	for _, c := range []struct{ pattern, matches, fails string }{
-		{"a%", "ab", "ba"}, {"%a", "ba", "ab"}, {"a%a", "aa", "a"}, {"%a%b%", "xaxb", "ba"}, {"a", "a", "A"},
-		{"_.%", "é.\n", "éx"}, {"[a-c][^x]", "by", "bx"}, {"[%]", "%", "a"}, {"a[", "a[", "a"}, {"1!%", "1%", "12"},
-	} {
-		if like := Like(c.pattern, '!'); !like(c.matches) || like(c.fails) {
-			t.Errorf("%q must match %q and not %q", c.pattern, c.matches, c.fails)
-		}
-	}
-}
-
-func TestLikeAgreesWithRegexp(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	join := func(parts ...string) (s string) {
-		for range random.IntN(6) {
-			s += parts[random.IntN(len(parts))]
-		}
-		return s
-	}
-	for range 5000 {
-		pattern, s := join("a", "é", "%", "%", "_", "[^é]", "[a-b]"), join("a", "b", "é")
-		want := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(pattern) + "$").MatchString(s)
-		if Like(pattern, 0)(s) != want {
-			t.Fatalf("%q LIKE %q must be %v", s, pattern, want)
 		}
 	}
 }

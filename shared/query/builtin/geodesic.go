@@ -1,9 +1,13 @@
 package builtin
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/peterstace/simplefeatures/geom"
+
+	"sluice/shared/query/value"
 )
 
 // The WGS 84 ellipsoid.
@@ -14,6 +18,56 @@ const (
 	radian        = math.Pi / 180
 )
 
+// distance is ST_DISTANCE.
+func distance(a, b geom.Geometry) (value.Value, error) {
+	hasPolygon := a.Dimension() == 2 || b.Dimension() == 2
+	if hasPolygon || geom.Intersects(a, b) {
+		return value.Double(0), nil
+	}
+	if a.IsPoint() && b.IsPoint() {
+		p, _ := a.MustAsPoint().XY()
+		q, _ := b.MustAsPoint().XY()
+		return value.Double(geodesic(p, q)), cmp.Or(checkLatitude(p), checkLatitude(q))
+	}
+	// Between lines that do not cross, the shortest way starts at a vertex.
+	least := math.Inf(1)
+	for _, pair := range [...][2]geom.Geometry{{a, b}, {b, a}} {
+		vertices, other := pair[0].DumpCoordinates(), pair[1]
+		for i := range vertices.Length() {
+			from := vertices.GetXY(i)
+			if err := checkLatitude(from); err != nil {
+				return value.Value{}, err
+			}
+			least = min(least, distanceTo(from, other))
+		}
+	}
+	return value.Double(least), nil
+}
+
+func checkLatitude(p geom.XY) error {
+	if math.Abs(p.Y) > 90 {
+		return fmt.Errorf("the latitude %v is outside -90 to 90", p.Y)
+	}
+	return nil
+}
+
+func distanceTo(from geom.XY, shape geom.Geometry) float64 {
+	least := math.Inf(1)
+	for _, part := range shape.Dump() {
+		line := part.DumpCoordinates()
+		if line.Length() == 1 {
+			least = min(least, geodesic(from, line.GetXY(0)))
+		}
+		for i := 1; i < line.Length(); i++ {
+			start := line.GetXY(i - 1)
+			along := line.GetXY(i).Sub(start)
+			toPointOnSegment := func(t float64) float64 { return geodesic(from, start.Add(along.Scale(t))) }
+			least = min(least, minimum(toPointOnSegment))
+		}
+	}
+	return least
+}
+
 // geodesic returns the metres between two points of longitude and latitude.
 func geodesic(p, q geom.XY) float64 {
 	if metres, ok := vincenty(p, q); ok {
@@ -23,18 +77,20 @@ func geodesic(p, q geom.XY) float64 {
 	// meridians a quarter turn from p, or goes over a pole, which is on them.
 	least := math.Inf(1)
 	for _, quarter := range [...]float64{-90, 90} {
-		least = min(least, minimum(func(t float64) float64 {
+		viaMeridian := func(t float64) float64 {
 			via := geom.XY{X: p.X + quarter, Y: 180*t - 90}
-			there, _ := vincenty(p, via)
-			on, _ := vincenty(via, q)
-			return there + on
-		}))
+			firstLeg, _ := vincenty(p, via)
+			secondLeg, _ := vincenty(via, q)
+			return firstLeg + secondLeg
+		}
+		least = min(least, minimum(viaMeridian))
 	}
 	return least
 }
 
 // vincenty solves the inverse problem by Vincenty's iteration of 1975, which
-// is good to half a millimetre where it converges.
+// is good to half a millimetre where it converges. lambda, c, a and b are his
+// letters, and u is his u squared.
 func vincenty(p, q geom.XY) (metres float64, converged bool) {
 	sinP, cosP := math.Sincos(math.Atan((1 - flattening) * math.Tan(p.Y*radian)))
 	sinQ, cosQ := math.Sincos(math.Atan((1 - flattening) * math.Tan(q.Y*radian)))
@@ -61,7 +117,9 @@ func vincenty(p, q geom.XY) (metres float64, converged bool) {
 			u := cos2Azimuth * (equatorRadius*equatorRadius/(poleRadius*poleRadius) - 1)
 			a := 1 + u/16384*(4096+u*(u*(320-175*u)-768))
 			b := u / 1024 * (256 + u*(u*(74-47*u)-128))
-			shortfall := b * sinArc * (cosMid + b/4*(cosArc*(2*cosMid*cosMid-1)-b/6*cosMid*(4*sinArc*sinArc-3)*(4*cosMid*cosMid-3)))
+			secondOrder := cosArc * (2*cosMid*cosMid - 1)
+			thirdOrder := b / 6 * cosMid * (4*sinArc*sinArc - 3) * (4*cosMid*cosMid - 3)
+			shortfall := b * sinArc * (cosMid + b/4*(secondOrder-thirdOrder))
 			return poleRadius * a * (arc - shortfall), true
 		}
 	}
@@ -73,7 +131,8 @@ func vincenty(p, q geom.XY) (metres float64, converged bool) {
 func minimum(f func(float64) float64) float64 {
 	low, high := 0.0, 1.0
 	for high-low > 1e-9 {
-		if third := (high - low) / 3; f(low+third) < f(high-third) {
+		third := (high - low) / 3
+		if f(low+third) < f(high-third) {
 			high -= third
 		} else {
 			low += third

@@ -22,9 +22,21 @@ type likeRun struct {
 	sets []likeSet
 }
 
+// A likeSet matches one character.
 type likeSet struct {
-	ranges  [][2]rune
+	ranges  []runeRange
 	negated bool
+}
+
+type runeRange struct{ low, high rune }
+
+func (s likeSet) matches(c rune) bool {
+	for _, r := range s.ranges {
+		if r.low <= c && c <= r.high {
+			return !s.negated
+		}
+	}
+	return s.negated
 }
 
 func compileLike(pattern string, escape rune) likePattern {
@@ -38,10 +50,11 @@ func compileLike(pattern string, escape rune) likePattern {
 		case c == '%':
 			runs = append(runs, likeRun{})
 		case c == '_':
-			run.sets = append(run.sets, likeSet{negated: true})
+			run.sets = append(run.sets, likeSet{negated: true}) // any character is outside the empty set
 		case c == '[' && slices.Index(chars, ']') > 1:
 			end := slices.Index(chars, ']')
-			run.sets, chars = append(run.sets, compileSet(chars[1:end])), chars[end:]
+			run.sets = append(run.sets, compileSet(chars[1:end]))
+			chars = chars[end:]
 		default:
 			run.add(c)
 		}
@@ -49,24 +62,27 @@ func compileLike(pattern string, escape rune) likePattern {
 	return runs
 }
 
+// add appends a character that stands for itself.
 func (r *likeRun) add(c rune) {
 	if len(r.sets) == 0 {
 		r.text += string(c)
 	} else {
-		r.sets = append(r.sets, likeSet{ranges: [][2]rune{{c, c}}})
+		r.sets = append(r.sets, likeSet{ranges: []runeRange{{c, c}}})
 	}
 }
 
 func compileSet(chars []rune) (set likeSet) {
 	if len(chars) > 1 && chars[0] == '^' {
-		set.negated, chars = true, chars[1:]
+		set.negated = true
+		chars = chars[1:]
 	}
 	for ; len(chars) > 0; chars = chars[1:] {
 		low, high := chars[0], chars[0]
 		if len(chars) > 2 && chars[1] == '-' {
-			high, chars = chars[2], chars[2:]
+			high = chars[2]
+			chars = chars[2:]
 		}
-		set.ranges = append(set.ranges, [2]rune{low, high})
+		set.ranges = append(set.ranges, runeRange{low, high})
 	}
 	return set
 }
@@ -75,13 +91,14 @@ func compileSet(chars []rune) (set likeSet) {
 // not match. Runs have fixed lengths, so taking each at its first place
 // leaves the most room for the rest, and nothing is ever tried again.
 func (p likePattern) match(s string) int {
-	first, from := -1, 0
+	first := -1
+	from := 0 // where the last run ended
 	for i, run := range p {
 		start, end := from, -1
 		switch {
-		case i == 0:
+		case i == 0: // no % comes before it, so it must start s
 			end = run.at(s, 0)
-		case i == len(p)-1:
+		case i == len(p)-1: // no % comes after it, so it must end s
 			start = run.lastPlace(s)
 			if start >= from {
 				end = run.at(s, start)
@@ -111,7 +128,7 @@ func (r *likeRun) at(s string, i int) int {
 	i += len(r.text)
 	for _, set := range r.sets {
 		c, size := utf8.DecodeRuneInString(s[i:])
-		if size == 0 || slices.ContainsFunc(set.ranges, func(r [2]rune) bool { return r[0] <= c && c <= r[1] }) == set.negated {
+		if size == 0 || !set.matches(c) {
 			return -1
 		}
 		i += size
@@ -119,6 +136,7 @@ func (r *likeRun) at(s string, i int) int {
 	return i
 }
 
+// find returns the first place at or after from where the run matches, or -1 twice.
 func (r *likeRun) find(s string, from int) (start, end int) {
 	for start = from; start <= len(s); start++ {
 		if r.text != "" {

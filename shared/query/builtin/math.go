@@ -20,34 +20,16 @@ var mathFunctions = []*Function{
 	floatFunction("EXP", "Gives e to the power of the number.", math.Exp),
 	keepsKind("FLOOR", "Rounds down to a whole number.", math.Floor, sameInt),
 	{
-		Name: "POWER", Group: Mathematical, Params: "base, exponent", Args: kinds{Number, Number}, Result: Number,
-		Doc: "Raises base to a power. The result has the type of base.",
-		call: func(a args) (value.Value, error) {
-			base, exponent := a[0], a[1]
-			power, err := finite(math.Pow(base.Float(), exponent.Float()))
-			if err != nil || base.Kind() == value.Float {
-				return power, err
-			}
-			// A float would round a large whole result.
-			if e := exponent.Float(); e == math.Trunc(e) && e >= 1 && math.Abs(power.Float()) >= 1<<53 {
-				return fitInt(new(big.Int).Exp(big.NewInt(base.Int()), big.NewInt(int64(e)), nil))
-			}
-			return power.To(value.Bigint)
-		},
+		Name: "POWER", Group: Mathematical, Params: "base, exponent",
+		Args: kinds{Number, Number}, Result: Number,
+		Doc:  "Raises base to a power. The result has the type of base.",
+		call: power,
 	},
 	{
-		Name: "ROUND", Group: Mathematical, Params: "number, digits", Args: kinds{Number, value.Bigint}, Optional: 1, Result: Number,
-		Doc: "Rounds halves away from zero. Negative digits round left of the point.",
-		call: func(a args) (value.Value, error) {
-			var digits int64
-			if len(a) > 1 {
-				digits = max(-400, min(a[1].Int(), 400)) // past any float's range
-			}
-			if a[0].Kind() == value.Bigint {
-				return roundInt(a[0].Int(), digits)
-			}
-			return finite(roundFloat(a[0].Float(), int(digits)))
-		},
+		Name: "ROUND", Group: Mathematical, Params: "number, digits",
+		Args: kinds{Number, value.Bigint}, Optional: 1, Result: Number,
+		Doc:  "Rounds halves away from zero. Negative digits round left of the point.",
+		call: round,
 	},
 	keepsKind("SIGN", "Gives -1, 0 or 1.",
 		func(f float64) float64 { return float64(cmp.Compare(f, 0)) },
@@ -58,9 +40,12 @@ var mathFunctions = []*Function{
 
 var errOverflow = errors.New("the result is too large for a bigint")
 
+// keepsKind makes a function whose result is a bigint or a float, as its argument is.
 func keepsKind(name, doc string, ofFloat func(float64) float64, ofInt func(int64) (value.Value, error)) *Function {
 	return &Function{
-		Name: name, Group: Mathematical, Params: "number", Args: kinds{Number}, Result: Number, Doc: doc,
+		Name: name, Group: Mathematical, Params: "number",
+		Args: kinds{Number}, Result: Number,
+		Doc: doc,
 		call: func(a args) (value.Value, error) {
 			if a[0].Kind() == value.Bigint {
 				return ofInt(a[0].Int())
@@ -72,7 +57,9 @@ func keepsKind(name, doc string, ofFloat func(float64) float64, ofInt func(int64
 
 func floatFunction(name, doc string, f func(float64) float64) *Function {
 	return &Function{
-		Name: name, Group: Mathematical, Params: "number", Args: kinds{value.Float}, Result: value.Float, Doc: doc,
+		Name: name, Group: Mathematical, Params: "number",
+		Args: kinds{value.Float}, Result: value.Float,
+		Doc:  doc,
 		call: func(a args) (value.Value, error) { return finite(f(a[0].Float())) },
 	}
 }
@@ -98,19 +85,48 @@ func fitInt(n *big.Int) (value.Value, error) {
 	return value.Int(n.Int64()), nil
 }
 
+func power(a args) (value.Value, error) {
+	base, exponent := a[0], a[1].Float()
+	result, err := finite(math.Pow(base.Float(), exponent))
+	if err != nil || base.Kind() == value.Float {
+		return result, err
+	}
+	wholeExponent := exponent >= 1 && exponent == math.Trunc(exponent)
+	mayBeRounded := math.Abs(result.Float()) >= value.MaxExactInteger
+	if wholeExponent && mayBeRounded {
+		exact := new(big.Int).Exp(big.NewInt(base.Int()), big.NewInt(int64(exponent)), nil)
+		return fitInt(exact)
+	}
+	return result.To(value.Bigint)
+}
+
+func round(a args) (value.Value, error) {
+	const mostDigits = 400 // past any float's range
+	var digits int64
+	if len(a) > 1 {
+		digits = max(-mostDigits, min(a[1].Int(), mostDigits))
+	}
+	if a[0].Kind() == value.Bigint {
+		return roundInt(a[0].Int(), digits)
+	}
+	return finite(roundFloat(a[0].Float(), int(digits)))
+}
+
 // roundFloat scales, rounds and scales back, as ASA does: 123.9995 to three
 // digits is 124, though its binary value is a little below the half.
 func roundFloat(f float64, digits int) float64 {
 	if digits < 0 {
-		if unit := math.Pow10(-digits); !math.IsInf(unit, 0) {
-			return math.Round(f/unit) * unit
+		unit := math.Pow10(-digits)
+		if math.IsInf(unit, 0) {
+			return 0
 		}
-		return 0
+		return math.Round(f/unit) * unit
 	}
-	if scale := math.Pow10(digits); math.Abs(f*scale) < 1<<53 {
+	scale := math.Pow10(digits)
+	if math.Abs(f*scale) < value.MaxExactInteger {
 		return math.Round(f*scale) / scale
 	}
-	return f
+	return f // it has no digits that fine
 }
 
 func roundInt(n, digits int64) (value.Value, error) {
@@ -118,7 +134,13 @@ func roundInt(n, digits int64) (value.Value, error) {
 		return value.Int(n), nil
 	}
 	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(-digits), nil)
-	rounded := big.NewInt(int64(cmp.Compare(n, 0)))
-	rounded.Mul(rounded, unit).Rsh(rounded, 1).Add(rounded, big.NewInt(n))
-	return fitInt(rounded.Quo(rounded, unit).Mul(rounded, unit))
+	half := new(big.Int).Rsh(unit, 1)
+	if n < 0 {
+		half.Neg(half)
+	}
+	// Move half a unit away from zero, and then drop what is less than a unit.
+	rounded := new(big.Int).Add(big.NewInt(n), half)
+	rounded.Quo(rounded, unit)
+	rounded.Mul(rounded, unit)
+	return fitInt(rounded)
 }

@@ -14,13 +14,15 @@ import (
 
 var patternFunctions = []*Function{
 	{
-		Name: "PATINDEX", Group: Strings, Params: "pattern, text", Args: kinds{value.String, value.String}, Result: value.Bigint,
+		Name: "PATINDEX", Group: Strings, Params: "pattern, text",
+		Args: kinds{value.String, value.String}, Result: value.Bigint,
 		Doc: "Gives the position at which a LIKE pattern such as '%ab_%' matches, or 0.",
 		prepare: func(args) (Call, error) {
 			compiled := Cached(func(pattern string) likePattern { return compileLike(pattern, 0) })
 			return func(a args) (value.Value, error) {
 				s := a[1].Text()
-				if offset := compiled(a[0].Text()).match(s); offset >= 0 {
+				offset := compiled(a[0].Text()).match(s)
+				if offset >= 0 {
 					return positionOf(s, offset), nil
 				}
 				return value.Int(0), nil
@@ -28,11 +30,16 @@ var patternFunctions = []*Function{
 		},
 	},
 	{
-		Name: "REGEXMATCH", Group: Strings, Params: "text, pattern", Args: kinds{value.String, value.String}, Result: value.Bigint,
-		Doc: "Gives the position of the first match of an ECMAScript pattern, ignoring case, or 0. A bad pattern gives 0.",
+		Name: "REGEXMATCH", Group: Strings, Params: "text, pattern",
+		Args: kinds{value.String, value.String}, Result: value.Bigint,
+		Doc: "Gives the position of the first match of an ECMAScript pattern, ignoring case, or 0. " +
+			"A bad pattern gives 0.",
 		prepare: func(args) (Call, error) {
 			compiled := Cached(compileRegex)
-			return func(a args) (value.Value, error) { return matchRegex(compiled(a[1].Text()), a[0].Text()) }, nil
+			return func(a args) (value.Value, error) {
+				text, pattern := a[0].Text(), a[1].Text()
+				return matchRegex(compiled(pattern), text)
+			}, nil
 		},
 	},
 }
@@ -53,7 +60,7 @@ func Cached[T any](compile func(string) T) func(string) T {
 			known.Clear()
 			size.Store(1)
 		}
-		source = strings.Clone(source)
+		source = strings.Clone(source) // it may borrow an event's bytes
 		compiled := compile(source)
 		known.Store(source, compiled)
 		return compiled
@@ -79,8 +86,9 @@ func matchRegex(re *regexp2.Regexp, s string) (value.Value, error) {
 	}
 	match, err := re.FindStringMatch(s)
 	switch {
-	case err != nil: // its text would quote all of s
-		return value.Value{}, fmt.Errorf("the pattern backtracks too much on %s (the limit is %v)", value.Text(s).Brief(), regexTimeout)
+	case err != nil: // the library's error would quote all of s
+		brief := value.Text(s).Brief()
+		return value.Value{}, fmt.Errorf("the pattern backtracks too much on %s (the limit is %v)", brief, regexTimeout)
 	case match == nil:
 		return value.Int(0), nil
 	}

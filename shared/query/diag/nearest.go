@@ -13,14 +13,16 @@ func Nearest(name string, known []string) string {
 	if len(name) > longestName {
 		return ""
 	}
-	nearest, least := "", len(name)/3+2
+	nearest := ""
+	least := len(name)/3 + 2 // a candidate must be nearer than this
 	for _, candidate := range known {
 		if len(candidate) > len(name)+least {
 			continue
 		}
 		distance := edlib.OSADamerauLevenshteinDistance(strings.ToLower(name), strings.ToLower(candidate))
 		if distance < least && distance < len(name) {
-			nearest, least = candidate, distance
+			nearest = candidate
+			least = distance
 		}
 	}
 	return nearest

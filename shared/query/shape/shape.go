@@ -10,13 +10,13 @@ import (
 
 // A Shape lists what to keep of an event, and gives each path a slot. The
 // zero Shape keeps nothing. Build it, then share it: it must not change once
-// a Decoder has it.
+// a scanner has it.
 type Shape struct {
-	Root  Field
-	width int
+	Root     Field
+	lastSlot int
 }
 
-// A field is a node in the tree of paths.
+// A Field is a node in the tree of paths.
 type Field struct {
 	Name     string
 	Slot     int
@@ -30,7 +30,7 @@ type Field struct {
 const WholeSlot = 0
 
 // Width returns the number of slots in an event.
-func (s *Shape) Width() int { return s.width + 1 }
+func (s *Shape) Width() int { return s.lastSlot + 1 }
 
 // Slot returns the slot of a path, adding it if it is new. Names match by
 // [value.SameName]. No path at all is the whole event. The slot is NULL where
@@ -44,19 +44,24 @@ func (s *Shape) Slot(path ...string) int { return s.add(path).Slot }
 func (s *Shape) Elements(path ...string) (slot int, element *Shape) {
 	f := s.add(path)
 	if f.Elements == nil {
-		s.width++
-		f.Elements, f.ElementsSlot = new(Shape), s.width
+		f.Elements = new(Shape)
+		f.ElementsSlot = s.newSlot()
 	}
 	return f.ElementsSlot, f.Elements
 }
 
+func (s *Shape) newSlot() int {
+	s.lastSlot++
+	return s.lastSlot
+}
+
+// add returns the field at a path, and adds the fields on the way that are new.
 func (s *Shape) add(path []string) *Field {
 	f := &s.Root
 	for _, name := range path {
 		child := f.Child(name)
 		if child == nil {
-			s.width++
-			child = &Field{Name: name, Slot: s.width}
+			child = &Field{Name: name, Slot: s.newSlot()}
 			f.Children = append(f.Children, child)
 		}
 		f = child
@@ -64,6 +69,7 @@ func (s *Shape) add(path []string) *Field {
 	return f
 }
 
+// Child returns the field below f that has the name, or nil.
 func (f *Field) Child(name string) *Field {
 	for _, child := range f.Children {
 		if value.SameName(child.Name, name) {
@@ -74,7 +80,7 @@ func (f *Field) Child(name string) *Field {
 }
 
 // Project fills slots from a value that is already decoded. It is what a
-// Decoder does, only slower.
+// scanner does, only slower.
 func (s *Shape) Project(v value.Value, slots []value.Value) error {
 	clear(slots[:s.Width()])
 	return s.Root.project(v, slots)
@@ -91,10 +97,10 @@ func (f *Field) project(v value.Value, slots []value.Value) error {
 	}
 	for _, child := range f.Children {
 		item, err := onlyField(v, child.Name)
-		if err == nil {
-			err = child.project(item, slots)
-		}
 		if err != nil {
+			return err
+		}
+		if err := child.project(item, slots); err != nil {
 			return err
 		}
 	}
@@ -115,7 +121,7 @@ func (s *Shape) expand(v value.Value) (value.Value, error) {
 }
 
 // onlyField looks a name up. Of a repeated key the last counts, as in most
-// readers of JSON, but two spellings are two fields, and neither is chosen.
+// readers of JSON. Two spellings of the name are an error, since either could be meant.
 func onlyField(record value.Value, name string) (found value.Value, err error) {
 	var spelling string
 	for key, item := range record.Fields() {
@@ -124,9 +130,11 @@ func onlyField(record value.Value, name string) (found value.Value, err error) {
 			continue
 		}
 		if !found.IsMissing() && text != spelling {
-			return found, fmt.Errorf("the fields %q and %q have one name to a query, which ignores case", spelling, text)
+			const clash = "the fields %q and %q have one name to a query, which ignores case"
+			return found, fmt.Errorf(clash, spelling, text)
 		}
-		found, spelling = item, text
+		found = item
+		spelling = text
 	}
 	return found, nil
 }

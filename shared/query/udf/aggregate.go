@@ -41,6 +41,7 @@ func (a *Aggregate) Step(env Env, enter, leave Rows) (value.Value, error) {
 // Reversible reports whether rows can leave. It is known after the first step.
 func (a *Aggregate) Reversible() bool { return a.reversible }
 
+// start returns the instance. The first time, it constructs it and calls init.
 func (a *Aggregate) start() (goja.Value, error) {
 	if a.state != nil {
 		return a.state, nil
@@ -62,7 +63,8 @@ func (a *Aggregate) feed(method string, rows Rows) error {
 		return nil
 	}
 	for v, t := range rows {
-		if _, err := a.call(method, toJS(a.vm, v), toJS(a.vm, value.Instant(t))); err != nil {
+		_, err := a.call(method, toJS(a.vm, v), toJS(a.vm, value.Instant(t)))
+		if err != nil {
 			return err
 		}
 	}

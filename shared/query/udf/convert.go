@@ -21,7 +21,7 @@ func toJS(vm *goja.Runtime, v value.Value) goja.Value {
 	case value.Bigint, value.Float:
 		return vm.ToValue(v.Float())
 	case value.String:
-		return vm.ToValue(strings.Clone(v.Text())) // a result can be a part of it
+		return vm.ToValue(strings.Clone(v.Text())) // the result could hold it, and must borrow nothing
 	case value.Datetime:
 		date, err := vm.New(vm.Get("Date"), vm.ToValue(v.Time().Std().UnixMilli()))
 		if err != nil { // the script has replaced Date
@@ -37,20 +37,30 @@ func toJS(vm *goja.Runtime, v value.Value) goja.Value {
 	case value.Record:
 		object := vm.NewObject()
 		for name, field := range v.Fields() {
+			const writable, configurable, enumerable = goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE
+			key := strings.Clone(name.Text())
 			// Unlike Set, this takes __proto__ as any other name. It cannot fail on a new object.
-			_ = object.DefineDataProperty(strings.Clone(name.Text()), toJS(vm, field), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE)
+			_ = object.DefineDataProperty(key, toJS(vm, field), writable, configurable, enumerable)
 		}
 		return object
 	}
 	return goja.Null()
 }
 
-// An exporter bounds one result, which can hold the same object many times.
+// An exporter converts one result to a value. It counts as it goes, since a
+// result that holds one object many times is far larger as a value.
 type exporter struct{ items, bytes int }
+
+const maxResultItems = 4 * value.MaxItems
+
+var (
+	errCollection = errors.New("the script returned a Map, a Set or a Promise; return a plain object or an array")
+	errTooDeep    = fmt.Errorf("the script's result holds itself, or is nested more than %d deep", value.MaxDepth)
+)
 
 func (e *exporter) fromJS(js goja.Value, depth int) (value.Value, error) {
 	e.items++
-	if e.items > 4*value.MaxItems || e.bytes > value.MaxBytes {
+	if e.items > maxResultItems || e.bytes > value.MaxBytes {
 		return value.Value{}, errors.New("the script's result is too large")
 	}
 	if js == nil || goja.IsNull(js) || goja.IsUndefined(js) {
@@ -80,7 +90,8 @@ func (e *exporter) fromScalar(exported any) (value.Value, error) {
 		if math.IsNaN(x) || math.IsInf(x, 0) {
 			return value.Value{}, fmt.Errorf("the script returned %v, which is not a number that JSON can hold", x)
 		}
-		if whole, err := value.Double(x).To(value.Bigint); err == nil && x == math.Trunc(x) {
+		whole, err := value.Double(x).To(value.Bigint)
+		if err == nil && x == math.Trunc(x) {
 			return whole, nil
 		}
 		return value.Double(x), nil
@@ -94,7 +105,7 @@ func (e *exporter) fromScalar(exported any) (value.Value, error) {
 
 func (e *exporter) fromObject(object *goja.Object, depth int) (value.Value, error) {
 	if depth >= value.MaxDepth {
-		return value.Value{}, fmt.Errorf("the script's result holds itself, or is nested more than %d deep", value.MaxDepth)
+		return value.Value{}, errTooDeep
 	}
 	var items []value.Value
 	switch class := object.ClassName(); class {
@@ -111,7 +122,7 @@ func (e *exporter) fromObject(object *goja.Object, depth int) (value.Value, erro
 		return value.ArrayOf(items), nil
 	case "Object":
 		if isCollection(object) {
-			return value.Value{}, errors.New("the script returned a Map, a Set or a Promise; return a plain object or an array")
+			return value.Value{}, errCollection
 		}
 		for _, name := range object.Keys() {
 			field, err := e.fromJS(object.Get(name), depth+1)

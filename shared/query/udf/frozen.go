@@ -15,12 +15,15 @@ import (
 // freezeAfter is the number of calls that cost about as much as freezing does.
 const freezeAfter = 300
 
+// revealingWords are those with which a script could hide what it throws, or
+// could tell strict mode or a frozen runtime from the usual one.
+const revealingWords = `\b(this|arguments|catch|finally|async|Promise|Reflect|eval|Function|constructor|globalThis|` +
+	`isFrozen|isSealed|isExtensible|getOwnPropertyDescriptors?)\b`
+
 // compileStrict returns a program whose value is a function that returns the
-// entry point. It is nil if the script could hide what it throws, or could
-// tell strict mode or a frozen runtime from the usual one.
+// entry point. It is nil if the script has any of the revealingWords.
 func compileStrict(name, source, entry string) *goja.Program {
-	const telling = `\b(this|arguments|catch|finally|async|Promise|Reflect|eval|Function|constructor|globalThis|isFrozen|isSealed|isExtensible|getOwnPropertyDescriptors?)\b`
-	if regexp.MustCompile(telling).MatchString(source) {
+	if regexp.MustCompile(revealingWords).MatchString(source) {
 		return nil
 	}
 	tree, err := parse(name, "(function () {"+source+"\n;return "+entry+"})")
@@ -31,11 +34,13 @@ func compileStrict(name, source, entry string) *goja.Program {
 	return program
 }
 
-// freezeAll starts from the global object, and from instances whose
-// prototypes nothing else leads to.
+// freezeAll freezes every object that can be reached from the global one. It also
+// starts from iterators and generators, whose prototypes no global leads to.
 const freezeAll = `(function () {
-	const seen = new Set([globalThis, [].keys(), ""[Symbol.iterator](), "".matchAll(/x/g), new Map().keys(), new Set().keys(),
-		function* () {}, async function () {}]);
+	const seen = new Set([
+		globalThis, [].keys(), ""[Symbol.iterator](), "".matchAll(/x/g), new Map().keys(), new Set().keys(),
+		function* () {}, async function () {},
+	]);
 	for (const object of seen) {
 		if (Object(object) !== object) continue;
 		seen.add(Object.getPrototypeOf(Object.freeze(object)));
@@ -48,7 +53,7 @@ const freezeAll = `(function () {
 
 type frozenRuntime struct {
 	vm   *goja.Runtime
-	load goja.Callable
+	load goja.Callable // makes the script's variables anew, and returns its entry point
 }
 
 func (r *Runner) freeze() (*frozenRuntime, error) {

@@ -24,7 +24,7 @@ func resultKind(name string) (value.Kind, bool) {
 }
 
 // WithResultType returns a script whose result is converted to the named type.
-// For any, record and array, to which nothing converts, it is the same script.
+// Nothing converts to the types any, record and array, so they leave the script as it is.
 func WithResultType(source, name string) string {
 	kind, converts := resultKind(name)
 	if !converts || resultLine.MatchString(source) {
@@ -40,7 +40,8 @@ func declaredResult(source string) (value.Kind, error) {
 	}
 	kind, known := resultKind(line[1])
 	if !known {
-		return kind, fmt.Errorf("the result type is %q, and must be bigint, float, nvarchar(max), datetime or bit", line[1])
+		const kinds = "bigint, float, nvarchar(max), datetime or bit"
+		return kind, fmt.Errorf("the result type is %q, and must be %s", line[1], kinds)
 	}
 	return kind, nil
 }

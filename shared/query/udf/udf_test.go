@@ -17,32 +17,40 @@ func runner(t testing.TB, source string) *Runner {
 	return script.NewRunner()
 }
 
-func TestCall(t *testing.T) {
-	arg, _ := jsonscan.Parse([]byte(`{"n":2,"s":"\u00e9","l":[1.5,true,null],"__proto__":1}`))
-	for source, want := range map[string]string{
-		`function main(x) { return x }`:                                        `{"n":2,"s":"é","l":[1.5,true,null],"__proto__":1}`,
-		"// doubles\nfunction (x) { return x.n * 1.5 }":                        `3`,
-		`function half(n) { return n / 4 } function g(x) { return half(x.n) }`: `0.5`,
-		`const g = x => [x.N, 2n ** 64n]`:                                      `[null,18446744073709551616]`,
-		`function f(x, t) { return [t, new Date(), t.getHours()] }`:            `["1970-01-01T01:00:00.0000000Z","1970-01-01T00:00:01.0000000Z",1]`,
-		`function f() { return typeof require + typeof fetch }`:                `"undefinedundefined"`,
-		// No call sees what an earlier one did.
-		`var n = 0; function f() { m = (this.m || 0) + 1; Math.k = (Math.k || 0) + 1; return [++n, m, Math.k] }`: `[1,1,1]`,
-		`var seen = []; function f() { return seen.push(1) }`:                                                    `1`,
-		`function f() { m = typeof m === "undefined" ? 1 : 2; return m }`:                                        `1`,
-		`function f() { var p = Object.getPrototypeOf([].keys()); p.n = (p.n || 0) + 1; return p.n }`:            `1`,
-		`function f() { return Array.prototype.push(1) }`:                                                        `1`,
-		`function f(x) { return x.s.repeat(2).padStart(3, "0") }`:                                                `"0éé"`,
-		`String.prototype.twice = function () { return this + this }; function f(x) { return x.s.twice() }`:      `"éé"`,
-	} {
-		r := runner(t, source)
-		for range freezeAfter + 3 {
-			got, err := r.Call(Env{Now: value.TicksPerSecond}, []value.Value{arg, value.Instant(3600 * value.TicksPerSecond)})
-			if err != nil || got.String() != want {
-				t.Fatalf("%s: got %v, %v; want %s", source, got, err, want)
-			}
+// expectResult calls a script often enough for its runner to freeze a runtime.
+func expectResult(t *testing.T, source, want string) {
+	t.Helper()
+	record, _ := jsonscan.Parse([]byte(`{"n":2,"s":"\u00e9","l":[1.5,true,null],"__proto__":1}`))
+	args := []value.Value{record, value.Instant(3600 * value.TicksPerSecond)}
+	r := runner(t, source)
+	for range freezeAfter + 3 {
+		got, err := r.Call(Env{Now: value.TicksPerSecond}, args)
+		if err != nil || got.String() != want {
+			t.Fatalf("%s: got %v, %v; want %s", source, got, err, want)
 		}
 	}
+}
+
+func TestCall(t *testing.T) {
+	expectResult(t, `function main(x) { return x }`, `{"n":2,"s":"é","l":[1.5,true,null],"__proto__":1}`)
+	expectResult(t, "// doubles\nfunction (x) { return x.n * 1.5 }", `3`)
+	expectResult(t, `function half(n) { return n / 4 } function g(x) { return half(x.n) }`, `0.5`)
+	expectResult(t, `const g = x => [x.N, 2n ** 64n]`, `[null,18446744073709551616]`)
+	expectResult(t, `function f(x, t) { return [t, new Date(), t.getHours()] }`,
+		`["1970-01-01T01:00:00.0000000Z","1970-01-01T00:00:01.0000000Z",1]`)
+	expectResult(t, `function f() { return typeof require + typeof fetch }`, `"undefinedundefined"`)
+	expectResult(t, `function f(x) { return x.s.repeat(2).padStart(3, "0") }`, `"0éé"`)
+	expectResult(t, `String.prototype.twice = function () { return this + this }
+		function f(x) { return x.s.twice() }`, `"éé"`)
+}
+
+func TestNoCallSeesWhatAnEarlierOneDid(t *testing.T) {
+	expectResult(t, `var n = 0
+		function f() { m = (this.m || 0) + 1; Math.k = (Math.k || 0) + 1; return [++n, m, Math.k] }`, `[1,1,1]`)
+	expectResult(t, `var seen = []; function f() { return seen.push(1) }`, `1`)
+	expectResult(t, `function f() { m = typeof m === "undefined" ? 1 : 2; return m }`, `1`)
+	expectResult(t, `function f() { var p = Object.getPrototypeOf([].keys()); p.n = (p.n || 0) + 1; return p.n }`, `1`)
+	expectResult(t, `function f() { return Array.prototype.push(1) }`, `1`)
 }
 
 func TestFaultsAreErrors(t *testing.T) {
@@ -67,7 +75,10 @@ func TestFaultsAreErrors(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", body, err, want)
 		}
 	}
-	for source, want := range map[string]string{"function main( {": "f:1:17", "function a() {} function b() {}": "name it main"} {
+	for source, want := range map[string]string{
+		"function main( {":                "f:1:17",
+		"function a() {} function b() {}": "name it main",
+	} {
 		if _, err := Compile("f", source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", source, err, want)
 		}
@@ -87,9 +98,12 @@ func TestRandomFollowsTheSeed(t *testing.T) {
 }
 
 func TestABusyRunnerKeepsItsRuntime(t *testing.T) {
-	r := runner(t, `function main(s) { return s.replace(/a/g, "b") + JSON.stringify({n: Math.round(1.5)}) + new Date(0).toISOString() }`)
+	r := runner(t, `function main(s) {
+		return s.replace(/a/g, "b") + JSON.stringify({n: Math.round(1.5)}) + new Date(0).toISOString()
+	}`)
 	for range freezeAfter + 3 {
-		if got, err := r.Call(Env{}, []value.Value{value.Text("aa")}); got.Text() != `bb{"n":2}1970-01-01T00:00:00.000Z` {
+		got, err := r.Call(Env{}, []value.Value{value.Text("aa")})
+		if got.Text() != `bb{"n":2}1970-01-01T00:00:00.000Z` {
 			t.Fatal(got, err)
 		}
 	}
@@ -110,10 +124,12 @@ func TestAggregate(t *testing.T) {
 	}
 	for range 2 {
 		a := r.NewAggregate()
-		if got, err := a.Step(Env{}, row(value.Int(2), 1), nil); err != nil || got.String() != "2" || !a.Reversible() {
+		got, err := a.Step(Env{}, row(value.Int(2), 1), nil)
+		if err != nil || got.String() != "2" || !a.Reversible() {
 			t.Errorf("got %v, %v", got, err)
 		}
-		if got, err := a.Step(Env{}, row(value.Double(0.25), 2), row(value.Int(2), 1)); err != nil || got.String() != "0.5" {
+		got, err = a.Step(Env{}, row(value.Double(0.25), 2), row(value.Int(2), 1))
+		if err != nil || got.String() != "0.5" {
 			t.Errorf("got %v, %v", got, err)
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"sluice/shared/query/value"
-
 	"github.com/dop251/goja"
 )
 
@@ -31,13 +29,14 @@ type watchdog struct {
 	timer  *time.Timer
 	vm     *goja.Runtime // nil between calls
 	checks int
-	heap   uint64 // at the first check
+	heap   uint64 // the bytes in use at the first check
 }
 
 func (w *watchdog) start(vm *goja.Runtime) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.vm, w.checks = vm, 0
+	w.vm = vm
+	w.checks = 0
 	if w.timer == nil {
 		w.timer = time.AfterFunc(checkEvery, w.check)
 	}
@@ -54,7 +53,7 @@ func (w *watchdog) extend() {
 func (w *watchdog) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.vm.ClearInterrupt() // one that came too late must not stop the next call
+	w.vm.ClearInterrupt() // an interrupt that came too late must not stop the next call
 	w.vm = nil
 }
 
@@ -85,30 +84,4 @@ func heapInUse() uint64 {
 	sample := [...]metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(sample[:])
 	return sample[0].Value.Uint64()
-}
-
-// The watchdog cannot interrupt a built-in method, and these make a string of
-// any length from a number, which may come from an event.
-var lengthening = []string{"repeat", "padStart", "padEnd"}
-
-func limitLengthening(vm *goja.Runtime) {
-	prototype := vm.Get("String").ToObject(vm).Get("prototype").ToObject(vm)
-	for _, name := range lengthening {
-		method, _ := goja.AssertFunction(prototype.Get(name))
-		// The property is writable in a new runtime.
-		_ = prototype.Set(name, func(call goja.FunctionCall) goja.Value {
-			length := call.Argument(0).ToFloat()
-			if name == "repeat" {
-				length *= float64(len(call.This.String()))
-			}
-			if length > value.MaxBytes {
-				panic(vm.NewTypeError("%s would make a string of more than %d MB", name, value.MaxBytes>>20))
-			}
-			result, err := method(call.This, call.Arguments...)
-			if err != nil {
-				panic(err) // which is how a native function throws
-			}
-			return result
-		})
-	}
 }
