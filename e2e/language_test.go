@@ -13,7 +13,7 @@ import (
 // TestTheMigrationGuide runs each command of the page, and looks for the lines below it.
 func TestTheMigrationGuide(t *testing.T) {
 	s := newShell(t)
-	page, err := os.ReadFile("../docs/migration.md")
+	page, err := os.ReadFile("../docs/guides/migration.md")
 	if err == nil {
 		err = os.CopyFS(s.dir, os.DirFS("testdata/migration"))
 	}

@@ -25,7 +25,7 @@ func readPage(t *testing.T, path string) string {
 }
 
 func TestDocsListEveryFunction(t *testing.T) {
-	const path, marker = "../../../docs/language.md", "-update -->\n"
+	const path, marker = "../../../docs/reference/language.md", "-update -->\n"
 	var groups []builtin.Group
 	rows := map[builtin.Group][]string{}
 	for _, f := range builtin.All() {
@@ -52,7 +52,7 @@ func TestDocsListEveryFunction(t *testing.T) {
 }
 
 func TestDocsQueriesCompile(t *testing.T) {
-	text := readPage(t, "../../../docs/language.md") + readPage(t, "../../../docs/anomalies.md")
+	text := readPage(t, "../../../docs/reference/language.md") + readPage(t, "../../../docs/reference/anomalies.md")
 	examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(text, -1)
 	if len(examples) == 0 {
 		t.Error("the pages have no examples")
