@@ -10,36 +10,22 @@ import (
 const (
 	devQuery = `SELECT CallId, Agent, DurationInSeconds, CreatedAt INTO calls FROM events
 		SELECT CallId INTO done FROM events WHERE CallId = 'last'`
-	devConfig = `inputs: {events: {hub: events, partitions: 1}}
-outputs: {calls: {type: sql, table: Calls}, done: {type: sql, table: Done}}
-`
+	devConfig = oneInput + "outputs: {calls: {type: sql, table: Calls}, done: {type: sql, table: Done}}\n"
 )
 
 func (b *bench) devTable() error {
-	const batchSize = 1000
-	var batches [][]byte
-	g, events := newGenerator(b.seed), b.events(someCalls)
-	for sent := 0; sent < events; sent += batchSize {
-		batch := make([]object, min(batchSize, events-sent))
-		for i := range batch {
-			call := g.call()
-			if sent+i == events-1 {
-				call[1] = "last"
-			}
-			batch[i] = object{"Body", marshal(call)}
-		}
-		batches = append(batches, []byte(marshal(batch)))
-	}
+	events := b.events(someCalls)
+	batches := b.restBatches(events)
 	dir, err := b.writeApp(devQuery, devConfig, "calls")
 	if err != nil {
 		return err
 	}
 	took, err := b.race(func() (time.Duration, error) {
-		s, err := b.start(dir, true)
+		s, err := b.startDev(dir)
 		if err != nil {
 			return 0, err
 		}
-		took, err := b.carry(s, batches, events)
+		took, err := b.sendAndAwait(s, batches, events)
 		return took, s.stop(err)
 	})
 	if err != nil {
@@ -50,10 +36,31 @@ func (b *bench) devTable() error {
 	return nil
 }
 
-func (b *bench) carry(s *server, batches [][]byte, events int) (time.Duration, error) {
+// restBatches returns calls as the bodies of requests to Event Hubs' REST API.
+func (b *bench) restBatches(events int) [][]byte {
+	const batchSize = 1000
+	var batches [][]byte
+	g := newGenerator(b.seed)
+	for sent := 0; sent < events; sent += batchSize {
+		batch := make([]object, min(batchSize, events-sent))
+		for i := range batch {
+			call := g.call()
+			if sent+i == events-1 {
+				call.set("CallId", "last")
+			}
+			batch[i] = object{"Body", marshal(call)}
+		}
+		batches = append(batches, []byte(marshal(batch)))
+	}
+	return batches
+}
+
+// sendAndAwait returns the time from the first request until every row has landed.
+func (b *bench) sendAndAwait(s *server, batches [][]byte, events int) (time.Duration, error) {
+	const batchType = "application/vnd.microsoft.servicebus.json"
 	start := time.Now()
 	for _, batch := range batches {
-		if _, err := s.call(http.MethodPost, "/events/messages", "application/vnd.microsoft.servicebus.json", batch); err != nil {
+		if _, err := s.call(http.MethodPost, "/events/messages", batchType, batch); err != nil {
 			return 0, err
 		}
 	}
@@ -64,16 +71,19 @@ func (b *bench) carry(s *server, batches [][]byte, events int) (time.Duration, e
 	return landed.Sub(start), err
 }
 
-// await returns the start of the first look that found all of an output's rows.
+// await counts an output's rows until all are there, and returns when that last count began.
 func (b *bench) await(s *server, output string, want int) (time.Time, error) {
-	for ; ; time.Sleep(200 * time.Millisecond) {
+	printRows := onCores(1, b.sluice, s.args("rows", "calls", output)...)
+	for {
+		began := time.Now()
 		var rows lineCounter
-		now := time.Now()
-		if _, err := onCores(1, b.sluice, s.flags("rows", "calls", output)...).run(&rows); err != nil || int(rows) == want {
-			return now, err
+		_, err := printRows.run(&rows)
+		if err != nil || int(rows) == want {
+			return began, err
 		}
-		if now.Sub(s.started) > 5*time.Minute {
-			return now, fmt.Errorf("%s has %d rows of %d", output, rows, want)
+		if began.Sub(s.started) > 5*time.Minute {
+			return began, fmt.Errorf("%s has %d rows of %d", output, rows, want)
 		}
+		time.Sleep(200 * time.Millisecond)
 	}
 }

@@ -11,7 +11,8 @@ import (
 
 func compile(t *testing.T, j job) *engine.Program {
 	t.Helper()
-	program, err := engine.Compile(j.name, j.query, engine.Options{References: []string{"agents"}, UDFs: map[string]string{"minutes": minutesUDF}})
+	options := engine.Options{References: []string{"agents"}, UDFs: map[string]string{"minutes": minutesUDF}}
+	program, err := engine.Compile(j.name, j.query, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,11 +33,12 @@ func TestTheFourJobsDoNotAllocateForAnEvent(t *testing.T) {
 			t.Fatal(err)
 		}
 		program := compile(t, j)
-		decoder, lane := format.NewDecoder(program.Inputs[0].Shape, format.Options{}), program.Statements[0].NewLane(0, nil)
+		decoder := format.NewDecoder(program.Inputs[0].Shape, format.Options{})
+		lane := program.Statements[0].NewLane(0, nil)
 		var (
-			rows  engine.Rows
-			event engine.Event
-			cut   []byte
+			rows    engine.Rows
+			event   engine.Event
+			payload []byte
 		)
 		allocations := testing.AllocsPerRun(5, func() {
 			rows = engine.Rows{Lines: rows.Lines[:0], Ends: rows.Ends[:0], Times: rows.Times[:0]}
@@ -49,10 +51,11 @@ func TestTheFourJobsDoNotAllocateForAnEvent(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			cut = lane.Flush(cut[:0])
+			payload = lane.Flush(payload[:0])
 		})
-		if allocations > 5 || len(rows.Ends)+len(cut) == 0 {
-			t.Errorf("%s: %v allocations for %d events, which gave %d rows", j.name, allocations, events, len(rows.Ends))
+		if allocations > 5 || len(rows.Ends)+len(payload) == 0 {
+			t.Errorf("%s: %v allocations for %d events, which gave %d rows",
+				j.name, allocations, events, len(rows.Ends))
 		}
 	}
 }

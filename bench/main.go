@@ -55,8 +55,14 @@ func (b *bench) run(only string, names []string) (err error) {
 		defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
 	}
 	tables := map[string]func() error{
-		"query": b.queryTable, "serve": b.serveTable, "features": b.featureTable, "batches": b.batchTable,
-		"scaling": b.scalingTable, "start": b.startTable, "dev": b.devTable, "sinks": b.sinkTable,
+		"query":    b.queryTable,
+		"serve":    b.serveTable,
+		"features": b.featureTable,
+		"batches":  b.batchTable,
+		"scaling":  b.scalingTable,
+		"start":    b.startTable,
+		"dev":      b.devTable,
+		"sinks":    b.sinkTable,
 	}
 	if len(names) == 0 {
 		names = []string{"query", "serve"}
@@ -76,8 +82,13 @@ func (b *bench) run(only string, names []string) (err error) {
 // A contender does some work once, and says how long that took.
 type contender func() (time.Duration, error)
 
+// reading reports a second time, which the contender before it in a race has measured.
+func reading(measured *time.Duration) contender {
+	return func() (time.Duration, error) { return *measured, nil }
+}
+
 // race returns each contender's median, or 0 for a nil one. They take turns,
-// so that a change in the machine's load falls on all of them.
+// so that a change in the computer's load falls on all of them.
 func (b *bench) race(contenders ...contender) ([]time.Duration, error) {
 	times := make([][]time.Duration, len(contenders))
 	for range b.runs {

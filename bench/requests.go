@@ -14,21 +14,23 @@ func (b *bench) requests(in input, events, batchSize int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return b.file(fmt.Sprintf("%s.%d.%d.requests", in.file, events, batchSize), func(w io.Writer) error {
+	name := fmt.Sprintf("%s.%d.%d.requests", in.file, events, batchSize)
+	return b.file(name, func(w io.Writer) error {
 		var batch [][]byte
 		sent := 0
-		_, err := eachLine(path, func(line []byte) (err error) {
+		return eachLine(path, func(line []byte) error {
 			if sent == events {
 				return nil
 			}
 			batch = append(batch, bytes.Clone(line))
-			if len(batch) == batchSize || sent+len(batch) == events {
-				_, err = fmt.Fprintln(w, hostRequest(batch, sent))
-				sent, batch = sent+len(batch), nil
+			if len(batch) < batchSize && sent+len(batch) < events {
+				return nil
 			}
+			_, err := fmt.Fprintln(w, hostRequest(batch, sent))
+			sent += len(batch)
+			batch = nil
 			return err
 		})
-		return err
 	})
 }
 
@@ -36,26 +38,47 @@ func hostRequest(bodies [][]byte, firstSequence int) string {
 	var keys, offsets, sequences, times, properties, system []any
 	for i, body := range bodies {
 		sequence := firstSequence + i
-		offset, at := 1<<32+sequence*1024, enqueued(body, sequence).Format("2006-01-02T15:04:05.999")
-		keys, properties = append(keys, nil), append(properties, object{})
-		offsets, sequences, times = append(offsets, fmt.Sprint(offset)), append(sequences, sequence), append(times, at)
+		offset := 1<<32 + sequence*1024
+		at := enqueued(body, sequence).Format("2006-01-02T15:04:05.999")
+		keys = append(keys, nil)
+		offsets = append(offsets, fmt.Sprint(offset))
+		sequences = append(sequences, sequence)
+		times = append(times, at)
+		properties = append(properties, object{})
 		system = append(system, object{
-			"x-opt-sequence-number", sequence, "x-opt-offset", fmt.Sprint(offset), "x-opt-enqueued-time", at + "+00:00",
-			"SequenceNumber", sequence, "Offset", offset, "OffsetString", fmt.Sprint(offset), "PartitionKey", nil, "EnqueuedTimeUtc", at,
+			"x-opt-sequence-number", sequence,
+			"x-opt-offset", fmt.Sprint(offset),
+			"x-opt-enqueued-time", at + "+00:00",
+			"SequenceNumber", sequence,
+			"Offset", offset,
+			"OffsetString", fmt.Sprint(offset),
+			"PartitionKey", nil,
+			"EnqueuedTimeUtc", at,
 		})
 	}
 	partition := object{
-		"IsCheckpointingAfterInvocation", true, "FullyQualifiedNamespace", "example.servicebus.windows.net",
-		"EventHubName", "events", "ConsumerGroup", "bench", "PartitionId", "0",
+		"IsCheckpointingAfterInvocation", true,
+		"FullyQualifiedNamespace", "example.servicebus.windows.net",
+		"EventHubName", "events",
+		"ConsumerGroup", "bench",
+		"PartitionId", "0",
 	}
-	return marshal(object{"Data", object{"events", marshal(bodies)}, "Metadata", object{
-		"TriggerPartitionContext", partition, "PartitionContext", partition,
-		"PartitionKeyArray", marshal(keys), "OffsetArray", marshal(offsets), "OffsetStringArray", marshal(offsets),
-		"SequenceNumberArray", marshal(sequences), "EnqueuedTimeUtcArray", marshal(times),
-		"PropertiesArray", marshal(properties), "SystemPropertiesArray", marshal(system),
-		"sys", object{"MethodName", "bench", "UtcNow", times[len(times)-1], "RandGuid", newGenerator(uint64(firstSequence)).guid()},
+	invocationID := newGenerator(uint64(firstSequence)).guid()
+	// The host sends each array as a string of JSON.
+	metadata := object{
+		"TriggerPartitionContext", partition,
+		"PartitionContext", partition,
+		"PartitionKeyArray", marshal(keys),
+		"OffsetArray", marshal(offsets),
+		"OffsetStringArray", marshal(offsets),
+		"SequenceNumberArray", marshal(sequences),
+		"EnqueuedTimeUtcArray", marshal(times),
+		"PropertiesArray", marshal(properties),
+		"SystemPropertiesArray", marshal(system),
+		"sys", object{"MethodName", "bench", "UtcNow", times[len(times)-1], "RandGuid", invocationID},
 		"RetryContext", object{"RetryCount", 0, "MaxRetryCount", -1, "Exception", nil},
-	}})
+	}
+	return marshal(object{"Data", object{"events", marshal(bodies)}, "Metadata", metadata})
 }
 
 // enqueued is just after the event's own time, so that no event is late.

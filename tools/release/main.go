@@ -14,6 +14,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing/fstest"
@@ -22,11 +23,14 @@ import (
 	"sluice/shared/workbench/bundle"
 )
 
-const azure = "linux/amd64"
+const (
+	azure      = "linux/amd64" // the system of a Functions app
+	allTargets = "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64"
+)
 
 var (
 	version = flag.String("version", "dev", "what 'sluice version' prints")
-	targets = flag.String("targets", "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64", "the systems to build for")
+	targets = flag.String("targets", allTargets, "the systems to build for")
 	out     = flag.String("out", filepath.Join(bundle.Dir, "release"), "the folder to write to")
 )
 
@@ -63,46 +67,27 @@ func release() error {
 
 func build(target string) ([]byte, error) {
 	system, architecture, _ := strings.Cut(target, "/")
-	path := filepath.Join(*out, "building")
-	defer os.Remove(path)
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X main.version="+*version, "-o", path, "./cmd/sluice")
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture), os.Stderr
+	binary := filepath.Join(*out, "building")
+	defer os.Remove(binary)
+	linkerFlags := "-s -w -X main.version=" + *version
+	cmd := exec.Command("go", "build", "-trimpath", "-ldflags", linkerFlags, "-o", binary, "./cmd/sluice")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture)
+	cmd.Stderr = os.Stderr
 	if err := cmd.Run(); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(path)
+	return os.ReadFile(binary)
 }
 
-// pack makes one archive. Each holds the handler for Azure, so that any can package an app.
+// pack makes the archive for one system, and returns its file name.
 func pack(target string, handler []byte) (name string, archive []byte, err error) {
 	name = "sluice-" + *version + "-" + strings.ReplaceAll(target, "/", "-")
-	files := fstest.MapFS{name: {Mode: fs.ModeDir | 0o755}, name + "/docs": {Mode: fs.ModeDir | 0o755}}
-	add := func(path string, data []byte, mode fs.FileMode) {
-		files[name+"/"+path] = &fstest.MapFile{Data: data, Mode: mode}
+	files, err := gather(name, target, handler)
+	if err != nil {
+		return "", nil, err
 	}
-	pages, _ := fs.Glob(os.DirFS("."), "docs/*.*") // the pattern is sound
-	for _, path := range append(pages, "README.md", "CHANGELOG.md", "LICENSE") {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return "", nil, err
-		}
-		add(path, data, 0o644)
-	}
-	program, isWindows := handler, strings.HasPrefix(target, "windows")
-	if target != azure {
-		program, err = build(target)
-		if err != nil {
-			return "", nil, err
-		}
-		add(bundle.LinuxHandler, handler, 0o755)
-	}
-	add(map[bool]string{false: "sluice", true: "sluice.exe"}[isWindows], program, 0o755)
-	for _, file := range files {
-		file.ModTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
-	}
-
 	var data bytes.Buffer
-	if isWindows {
+	if isWindows(target) {
 		w := zip.NewWriter(&data)
 		err = errors.Join(w.AddFS(files), w.Close())
 		return name + ".zip", data.Bytes(), err
@@ -111,4 +96,55 @@ func pack(target string, handler []byte) (name string, archive []byte, err error
 	w := tar.NewWriter(compressed)
 	err = errors.Join(w.AddFS(files), w.Close(), compressed.Close())
 	return name + ".tar.gz", data.Bytes(), err
+}
+
+func isWindows(target string) bool { return strings.HasPrefix(target, "windows") }
+
+// fixedTime is the time of every file, so that the same source gives the same archive.
+var fixedTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// gather returns an archive's files, all in one folder. Each archive holds the
+// handler for Azure, so that a user on any system can package an app.
+func gather(folder, target string, handler []byte) (fs.FS, error) {
+	files := fstest.MapFS{}
+	add := func(name string, data []byte, mode fs.FileMode) {
+		files[path.Join(folder, name)] = &fstest.MapFile{Data: data, Mode: mode, ModTime: fixedTime}
+	}
+	add(".", nil, fs.ModeDir|0o755)
+
+	// A root may be a file or a folder.
+	source := os.DirFS(".")
+	for _, root := range []string{"docs", "README.md", "CHANGELOG.md", "LICENSE"} {
+		err := fs.WalkDir(source, root, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			if entry.IsDir() {
+				add(name, nil, fs.ModeDir|0o755)
+				return nil
+			}
+			data, err := fs.ReadFile(source, name)
+			add(name, data, 0o644)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	if target == azure { // the program is the handler
+		add("sluice", handler, 0o755)
+		return files, nil
+	}
+	program, err := build(target)
+	if err != nil {
+		return nil, err
+	}
+	programName := "sluice"
+	if isWindows(target) {
+		programName = "sluice.exe"
+	}
+	add(programName, program, 0o755)
+	add(bundle.LinuxHandler, handler, 0o755)
+	return files, nil
 }
