@@ -123,6 +123,12 @@ func TestAnEmptyBlockIsNotTheEnd(t *testing.T) {
 	formattest.ExpectEvents(t, file, format.Avro, `{"a":7}`)
 }
 
+func TestAFieldsNameCannotHoldJSON(t *testing.T) {
+	const twoFields = `"long"},{"name":"b\":1,\"c","type":"long"`
+	file := header(twoFields, "null") + block(1, long(1)+long(2))
+	formattest.ExpectBadBody(t, file, format.Avro, "invalid name")
+}
+
 func TestClaimsPastTheLimitsAreRefused(t *testing.T) {
 	const huge = 1 << 50
 	oneRecord := func(fieldType, data string) string { return header(fieldType, "null") + block(1, data) }

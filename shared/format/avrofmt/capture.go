@@ -83,7 +83,7 @@ func (c *CaptureReader) readRecord() (body []byte) {
 			body = r.ReadBytes()
 			continue
 		}
-		c.json = typed.AppendKey(c.json, field.Name())
+		c.json = appendFieldKey(c.json, field)
 		c.json = appendDatum(c.json, r, schema, 1)
 		c.json = append(c.json, ',')
 	}

@@ -29,7 +29,7 @@ func appendDatum(dst []byte, r *avro.Reader, schema avro.Schema, depth int) []by
 	case *avro.RecordSchema:
 		dst = append(dst, '{')
 		for _, field := range s.Fields() {
-			dst = typed.AppendKey(dst, field.Name())
+			dst = appendFieldKey(dst, field)
 			dst = appendDatum(dst, r, field.Type(), depth+1)
 			dst = append(dst, ',')
 		}
@@ -67,6 +67,13 @@ func appendDatum(dst []byte, r *avro.Reader, schema avro.Schema, depth int) []by
 		return appendPrimitive(dst, r, s)
 	}
 	return append(dst, "null"...)
+}
+
+// appendFieldKey need not escape the name, since a schema allows only letters, digits and _ in it.
+func appendFieldKey(dst []byte, field *avro.Field) []byte {
+	dst = append(dst, '"')
+	dst = append(dst, field.Name()...)
+	return append(dst, '"', ':')
 }
 
 // resolve returns the schema of the next value. It follows references, and reads a union's choice of branch.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 )
 
 // ErrDamaged reports bytes that this package did not write.
@@ -38,32 +39,46 @@ func (r *Reader) Byte() byte {
 
 // Int reads what AppendInt wrote.
 func (r *Reader) Int() int64 {
-	if b := r.Rest; len(b) > 0 && b[0] < 0x80 { // most numbers are one byte
-		r.Rest = b[1:]
-		return int64(b[0]>>1) ^ -int64(b[0]&1) // the lowest bit is the sign
-	}
-	n, size := binary.Varint(r.Rest)
-	if size <= 0 {
-		r.Fail()
-		return 0
-	}
-	r.Rest = r.Rest[size:]
-	return n
+	n := r.Uint()
+	return int64(n>>1) ^ -int64(n&1) // the lowest bit is the sign
 }
 
 // Uint reads what AppendUint wrote.
 func (r *Reader) Uint() uint64 {
-	if b := r.Rest; len(b) > 0 && b[0] < 0x80 { // most numbers are one byte
+	b := r.Rest
+	if len(b) > 0 && b[0] < 0x80 { // most numbers are one byte
 		r.Rest = b[1:]
 		return uint64(b[0])
 	}
-	n, size := binary.Uvarint(r.Rest)
+	var n uint64
+	var size int
+	if len(b) >= 8 {
+		n, size = uvarintInWord(binary.LittleEndian.Uint64(b))
+	}
+	if size == 0 {
+		n, size = binary.Uvarint(b)
+	}
 	if size <= 0 {
 		r.Fail()
 		return 0
 	}
-	r.Rest = r.Rest[size:]
+	r.Rest = b[size:]
 	return n
+}
+
+// uvarintInWord reads a varint of up to eight bytes with no loop. State is full
+// of times, which take eight. The size is 0 if the varint is longer.
+func uvarintInWord(w uint64) (n uint64, size int) {
+	ends := ^w & 0x8080808080808080 // a varint ends at the first byte whose high bit is clear
+	if ends == 0 {
+		return 0, 0
+	}
+	w &= ends ^ (ends - 1) // drop the bytes after the end
+	// Each line closes the gaps between neighbours: groups of 7 bits, then of 14, then of 28.
+	w = w&0x007f007f007f007f | w&0x7f007f007f007f00>>1
+	w = w&0x00003fff00003fff | w&0x3fff00003fff0000>>2
+	w = w&0x000000000fffffff | w&0x0fffffff00000000>>4
+	return w, bits.TrailingZeros64(ends)/8 + 1
 }
 
 // Fixed64 reads what AppendFixed64 wrote.

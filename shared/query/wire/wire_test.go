@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"math"
@@ -103,6 +104,24 @@ func TestAnAppendToWhatWasReadSparesTheRest(t *testing.T) {
 	if got := r.Int(); got != 5 {
 		t.Errorf("got %d, want 5", got)
 	}
+}
+
+func FuzzUintAgainstEncodingBinary(f *testing.F) {
+	for width := range 65 {
+		n := uint64(0xdeadbeefcafef00d) >> width
+		f.Add(append(AppendUint(nil, n), "\xff\x01 and more"...))
+	}
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		want, size := binary.Uvarint(stored)
+		r := Reader{Rest: stored}
+		got := r.Uint()
+		if got != want || (r.Err == nil) != (size > 0) {
+			t.Fatalf("got %d, %v; want %d in %d bytes", got, r.Err, want, size)
+		}
+		if size > 0 && len(r.Rest) != len(stored)-size {
+			t.Fatalf("took %d bytes, want %d", len(stored)-len(r.Rest), size)
+		}
+	})
 }
 
 func FuzzWhatIsReadCanBeWrittenAgain(f *testing.F) {
