@@ -33,7 +33,8 @@ func invoke(r *apptest.Rig, job string, first int, bodies ...string) int {
 		at := stream.Position{Sequence: int64(first + i), Enqueued: enqueued.Add(time.Duration(first+i) * time.Millisecond)}
 		batch.Events = append(batch.Events, stream.Event{Position: at, Body: []byte(body), Offset: fmt.Sprint(at.Sequence * 100)})
 	}
-	return r.Do(http.MethodPost, "/"+job, host.AppendEventRequest(nil, generate.Trigger(r.Named(job).Job, 0), batch, 0)).Code
+	function, _ := generate.Trigger(r.Named(job).Job, 0)
+	return r.Do(http.MethodPost, "/"+job, host.AppendEventRequest(nil, function, batch, 0)).Code
 }
 
 func customer(id int, age string) string {

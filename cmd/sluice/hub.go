@@ -7,6 +7,7 @@ import (
 
 	"sluice/shared/app"
 	"sluice/shared/app/job"
+	"sluice/shared/connect/eventhub"
 	"sluice/shared/connect/eventhub/hub"
 	"sluice/shared/workbench/sample"
 )
@@ -30,10 +31,10 @@ func (e *env) withHub(name, connection string, do func(namedHub) error) error {
 			return err
 		}
 		options.Local = false
-		services, in := app.NewServices(options.ServicesOptions), job.Input{Hub: name, Connection: connection}
-		h, err := services.Hub(in)
+		services := app.NewServices(options.ServicesOptions)
+		h, err := eventhub.Open(services.Connection(connection), name)
 		if err == nil {
-			err = do(namedHub{Hub: h, input: in})
+			err = do(namedHub{Hub: h, input: job.Input{Hub: name, Connection: connection}})
 		}
 		return errors.Join(err, services.Close())
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/app/job"
+	"sluice/shared/connect/eventhub"
 	"sluice/shared/connect/eventhub/hub"
 )
 
@@ -43,7 +43,8 @@ func sasCommand(env *env) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&name, "policy", "", "the policy's `name`; by default, the first that can send")
-	cmd.Flags().StringVar(&connection, "connection", job.DefaultHubConnection, "the `setting` that holds a real hub's connection string")
+	cmd.Flags().StringVar(&connection, "connection", eventhub.DefaultConnection,
+		"the `setting` that holds a real hub's connection string")
 	cmd.Flags().DurationVar(&life, "expires", time.Hour, "how long the token lasts")
 	return cmd
 }

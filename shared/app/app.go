@@ -1,7 +1,7 @@
 // Package app turns jobs and settings into running pipelines.
 //
-// It is the only package that imports the adapters, and it knows nothing of
-// flags or HTTP. Start at [Open].
+// It joins the connectors to the runtime, and knows nothing of flags, of HTTP, or of
+// what type an input or an output has. Start at [Open].
 package app
 
 import (

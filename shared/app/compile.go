@@ -1,18 +1,16 @@
 package app
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"sluice/shared/app/job"
+	"sluice/shared/connect"
 	"sluice/shared/query/diag"
 	"sluice/shared/query/engine"
+	"sluice/shared/runtime/sink"
 )
 
 // A Compiled is a job whose query compiles and agrees with its job.yaml.
@@ -21,18 +19,19 @@ type Compiled struct {
 	Program *engine.Program
 }
 
-// Load compiles every job of the app in dir. It returns those that are right,
+// Load compiles every job of the app in dir. It returns the jobs that have no mistake,
 // and the mistakes of the others.
 func Load(dir string) ([]*Compiled, error) {
 	jobs, err := job.LoadAll(dir)
 	errs := []error{err}
 	var all []*Compiled
 	for _, j := range jobs {
-		if compiled, err := Compile(j); err != nil {
+		compiled, err := Compile(j)
+		if err != nil {
 			errs = append(errs, err)
-		} else {
-			all = append(all, compiled)
+			continue
 		}
+		all = append(all, compiled)
 	}
 	return all, errors.Join(errs...)
 }
@@ -50,15 +49,21 @@ func Jobs(compiled []*Compiled) []*job.Job {
 func EngineOptions(j *job.Job) engine.Options {
 	var iotHubs []string
 	for _, in := range j.Inputs {
-		if in.Config.IoTHub {
+		if in.Config.Source.Stream().IoTHub {
 			iotHubs = append(iotHubs, in.Name)
 		}
 	}
 	return engine.Options{
 		IoTHubs:       iotHubs,
-		Compatibility: j.Compatibility, References: j.References.Names(), UDFs: j.UDFs, SystemColumns: true,
+		Compatibility: j.Compatibility,
+		References:    j.References.Names(),
+		UDFs:          j.UDFs,
+		SystemColumns: true,
 		Time: engine.TimePolicy{
-			Enabled: true, LateArrival: time.Duration(j.Time.LateArrival), OutOfOrder: j.Time.OutOfOrder, Drop: j.Time.OnLate == "drop",
+			Enabled:     true,
+			LateArrival: time.Duration(j.Time.LateArrival),
+			OutOfOrder:  j.Time.OutOfOrder,
+			Drop:        j.Time.OnLate == "drop",
 		},
 	}
 }
@@ -76,11 +81,12 @@ func Compile(j *job.Job) (*Compiled, error) {
 	for _, statement := range program.Statements {
 		outputs = append(outputs, mention{statement.Output, statement.Pos})
 	}
-	mistakes := slices.Concat(matchNames(j, "inputs", j.Inputs.Names(), inputs), matchNames(j, "outputs", j.Outputs.Names(), outputs))
+	mistakes := matchNames(j, "inputs", j.Inputs.Names(), inputs)
+	mistakes = append(mistakes, matchNames(j, "outputs", j.Outputs.Names(), outputs)...)
 	if err := mistakes.Err(); err != nil {
 		return nil, err
 	}
-	return &Compiled{j, program}, nil
+	return &Compiled{Job: j, Program: program}, nil
 }
 
 // A mention is a name in the query.
@@ -113,36 +119,23 @@ func (c *Compiled) Input(i int) job.Entry[job.Input] {
 	return c.Inputs[c.Inputs.Index(c.Program.Inputs[i].Name)]
 }
 
-// Output returns the settings of a statement's output.
-func (c *Compiled) Output(s *engine.Statement) job.Entry[job.Output] {
-	return c.Outputs[c.Outputs.Index(s.Output)]
+// An Output is an entry of job.yaml's outputs, with what the query says of its rows.
+type Output struct {
+	Name   string
+	Config job.Output
+	connect.Output
 }
 
-// Fingerprint covers all that a stateful statement's state depends on.
-func (c *Compiled) Fingerprint(s *engine.Statement) string {
-	parts := []string{s.Fingerprint}
-	for _, i := range s.Inputs {
-		in := c.Input(i).Config
-		// Segments and snapshots name an input by its index.
-		parts = append(parts, fmt.Sprint(i), in.Hub, in.Format, in.Compression, in.Delimiter)
+// Output returns a statement's output.
+func (c *Compiled) Output(s *engine.Statement) Output {
+	entry := c.Outputs[c.Outputs.Index(s.Output)]
+	selected := sink.Selection{Star: s.Star}
+	for i, name := range s.Columns {
+		selected.Columns = append(selected.Columns, sink.Selected{Name: name, Kind: s.Kinds[i]})
 	}
-	return digest(parts)
-}
-
-// Deployment covers all that decides which rows a job gives, and to which outputs.
-func (c *Compiled) Deployment() string {
-	parts := []any{c.Query, c.UDFs, c.Time, c.Start, c.Compatibility, c.References}
-	for _, in := range c.Inputs {
-		parts = append(parts, in.Name, in.Config.Hub, in.Config.Codec(), in.Config.Capture != nil, in.Config.IoTHub)
+	return Output{
+		Name:   entry.Name,
+		Config: entry.Config,
+		Output: connect.Output{ID: c.Name + "/" + entry.Name, Selected: selected, Stateful: s.Stateful},
 	}
-	for _, s := range c.Program.Statements {
-		parts = append(parts, c.Output(s).Config.Type, c.Fingerprint(s))
-	}
-	return digest(parts)
-}
-
-func digest(v any) string {
-	data, _ := json.Marshal(v) // only strings, numbers, and maps and lists of them
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:12])
 }

@@ -8,39 +8,25 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sluice/shared/app/host"
-	"sluice/shared/app/job"
-	"sluice/shared/connect/blob/blobstore"
-	"sluice/shared/connect/eventhub/azurehub"
+	"sluice/shared/connect"
 	"sluice/shared/runtime/stream"
 )
 
-// checkpointContainer is the Functions host's, so that either can take over from the other.
-const checkpointContainer = "azure-webjobs-eventhub"
+// minBatchWait keeps a job with a pace of 0 from polling without a pause.
+const minBatchWait = 100 * time.Millisecond
 
-// Consume reads every real hub with no Functions host, and ticks, until ctx
-// ends. Partitions are claimed as often as it ticks, or every 10 s.
+// Consume reads every real input with no Functions host, and ticks, until ctx ends.
 func (a *App) Consume(ctx context.Context, tick time.Duration) error {
-	var consumers []azurehub.Consumer
-	for _, j := range a.Jobs() {
-		for i, in := range j.Inputs {
-			if a.Services.Embedded(in.Config.Connection) {
-				continue
-			}
-			consumer, err := a.consumer(j, i, tick)
-			if err != nil {
-				return fmt.Errorf("job %s, input %s: %w", j.Name, in.Name, err)
-			}
-			consumers = append(consumers, consumer)
-		}
-	}
-	if consumers == nil {
-		return nil
+	consumers, err := a.consumers(tick)
+	if err != nil || len(consumers) == 0 {
+		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, consumer := range consumers {
 		group.Go(func() error { return consumer.Run(ctx) })
 	}
-	for ticker := time.NewTicker(tick); ; {
+	ticker := time.NewTicker(tick)
+	for {
 		select {
 		case <-ctx.Done():
 			return group.Wait()
@@ -52,29 +38,37 @@ func (a *App) Consume(ctx context.Context, tick time.Duration) error {
 	}
 }
 
-func (a *App) consumer(j *Job, i int, tick time.Duration) (azurehub.Consumer, error) {
-	in, name := j.Inputs[i].Config, j.Function(i)
-	config, err := a.Services.EventHubConfig(in.Connection, in.Hub, in.ConsumerGroup)
-	if err != nil {
-		return azurehub.Consumer{}, err
-	}
-	container, err := a.Services.Container(job.DefaultStorageConnection, checkpointContainer)
-	if err != nil {
-		return azurehub.Consumer{}, err
-	}
-	blobs, ok := container.(*blobstore.Store)
-	if !ok {
-		return azurehub.Consumer{}, fmt.Errorf("a real hub's checkpoints are kept in Blob Storage; set %s, if only to an Azurite", job.DefaultStorageConnection)
-	}
-	return azurehub.Consumer{
-		Config: config, Checkpoints: blobs.Client(), MaxBatch: host.MaxBatch, Wait: max(min(j.Pace, tick), 100*time.Millisecond),
-		Balance: min(tick, 10*time.Second), Log: a.Log.With("function", name),
-		Deliver: func(ctx context.Context, batch *stream.Batch) error {
-			f, err := a.Function(name)
-			if err != nil {
-				return err
+func (a *App) consumers(tick time.Duration) ([]connect.Consumer, error) {
+	var consumers []connect.Consumer
+	for _, j := range a.Jobs() {
+		for i, in := range j.Inputs {
+			connection := a.Services.Connection(in.Config.Connection)
+			if connection.Embedded() {
+				continue
 			}
-			return f.Deliver(ctx, batch)
-		},
-	}, nil
+			consumer, err := in.Config.Source.Consumer(connection, connect.ConsumerOptions{
+				MaxBatch: host.MaxBatch,
+				MaxWait:  max(min(j.Pace, tick), minBatchWait),
+				Tick:     tick,
+				Log:      a.Log.With("function", j.Function(i)),
+				Deliver:  a.deliverTo(j.Function(i)),
+			})
+			if err != nil {
+				return nil, fmt.Errorf("job %s, input %s: %w", j.Name, in.Name, err)
+			}
+			consumers = append(consumers, consumer)
+		}
+	}
+	return consumers, nil
+}
+
+// deliverTo looks the function up for each batch, since a reload can replace its job.
+func (a *App) deliverTo(function string) func(context.Context, *stream.Batch) error {
+	return func(ctx context.Context, batch *stream.Batch) error {
+		f, err := a.Function(function)
+		if err != nil {
+			return err
+		}
+		return f.Deliver(ctx, batch)
+	}
 }

@@ -1,13 +1,12 @@
 package app
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 
 	"sluice/shared/app/generate"
 	"sluice/shared/app/job"
-	"sluice/shared/connect/sqltable"
+	"sluice/shared/connect"
 )
 
 // Generate brings up to date the files that follow from the jobs of the app in
@@ -35,32 +34,43 @@ func Generated(jobs []*Compiled) (generate.Files, error) {
 		return nil, err
 	}
 	for _, c := range jobs {
-		for _, s := range c.Program.Statements {
-			out := c.Output(s)
-			if ending, text := Definition(c.Name, out.Name, out.Config, s.Columns, s.Star); ending != "" {
-				path := filepath.Join(job.FunctionsDir, c.Name, "tables"+ending)
-				if files[path] != nil {
-					files[path] = append(files[path], '\n')
-				}
-				files[path] = append(files[path], text...)
-			}
-		}
+		addDefinitions(files, c)
 	}
-	return files, errors.Join(
-		files.AddJSON(generate.ParametersFile, generate.NewParameters(generate.NeedsOf(Jobs(jobs)).Values())),
-		files.AddJSON(filepath.Join(job.FunctionsDir, job.SchemaFile), job.Schema()))
+	parameters := generate.NewParameters(generate.NeedsOf(Jobs(jobs)).Values())
+	if err := files.AddJSON(generate.ParametersFile, parameters); err != nil {
+		return nil, err
+	}
+	return files, files.AddJSON(filepath.Join(job.FunctionsDir, job.SchemaFile), job.Schema())
 }
 
-// Preparation returns the statements that ready a SQL connection's database for user.
+// addDefinitions adds the scripts that make a job's tables: one file for each language.
+func addDefinitions(files generate.Files, c *Compiled) {
+	for _, s := range c.Program.Statements {
+		out := c.Output(s)
+		definer, ok := out.Config.Sink.(connect.Definer)
+		if !ok {
+			continue
+		}
+		extension, script := definer.Definition(out.Output)
+		path := filepath.Join(job.FunctionsDir, c.Name, "tables"+extension)
+		if files[path] != nil {
+			files[path] = append(files[path], '\n')
+		}
+		files[path] = append(files[path], script...)
+	}
+}
+
+// Preparation returns the statements that make the tables of a connection's outputs, and let user write to them.
 func Preparation(jobs []*Compiled, connection, user string) []string {
 	var statements []string
 	for _, c := range jobs {
 		for _, s := range c.Program.Statements {
 			out := c.Output(s)
-			if kind := out.Config.Type; out.Config.Connection != connection || kind != job.OutputSQL && kind != job.OutputPostgres {
+			preparer, ok := out.Config.Sink.(connect.Preparer)
+			if !ok || out.Config.Connection != connection {
 				continue
 			}
-			for _, statement := range sqltable.Preparation(newOutputSpec(c.Name, out.Name, out.Config, s.Columns, s.Star).sqlConfig(), user) {
+			for _, statement := range preparer.Preparation(out.Output, user) {
 				if !slices.Contains(statements, statement) {
 					statements = append(statements, statement)
 				}

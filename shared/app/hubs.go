@@ -2,38 +2,42 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"sluice/shared/app/generate"
 	"sluice/shared/app/host"
 	"sluice/shared/app/job"
+	"sluice/shared/connect"
 	"sluice/shared/connect/eventhub/hub"
 )
 
-// hubs lists the hubs that the jobs read, and then those that they write.
-func (a *App) hubs() []job.Input {
+// streams lists the inputs of all jobs, and then an input for each stream that a job writes to.
+func (a *App) streams() []job.Input {
 	var read, written []job.Input
 	for _, j := range a.Jobs() {
 		for _, in := range j.Inputs {
 			read = append(read, in.Config)
 		}
 		for _, out := range j.Outputs {
-			if out.Config.Type == job.OutputEventHub {
-				written = append(written, job.Input{Hub: strings.ToLower(out.Config.Hub), Connection: out.Config.Connection})
+			if writer, ok := out.Config.Sink.(connect.StreamWriter); ok {
+				source := writer.Source()
+				in := job.Input{Connection: out.Config.Connection, Source: source, Hub: source.Stream().Name}
+				written = append(written, in)
 			}
 		}
 	}
 	return append(read, written...)
 }
 
-// declareHubs gives each embedded hub the partitions and retention of the input
-// that reads it, before an output that writes to it can give the defaults.
+// declareHubs opens each embedded input before any output. The first to open an embedded hub
+// gives it its partitions and its retention, and an output would give the defaults.
 func (a *App) declareHubs(jobs []*Compiled) {
 	for _, c := range jobs {
 		for _, in := range c.Inputs {
 			if a.Services.Embedded(in.Config.Connection) {
-				_, _ = a.Services.Hub(in.Config) // opens nothing, and so cannot fail
+				_, _ = a.Services.Source(in.Config) // the job reports any error, when it opens the input again
 			}
 		}
 	}
@@ -42,7 +46,7 @@ func (a *App) declareHubs(jobs []*Compiled) {
 // HubNames lists the app's own hubs.
 func (a *App) HubNames() []string {
 	var names []string
-	for _, in := range a.hubs() {
+	for _, in := range a.streams() {
 		names = append(names, in.Hub)
 	}
 	slices.Sort(names)
@@ -51,15 +55,19 @@ func (a *App) HubNames() []string {
 
 // Hub returns one of the app's own hubs, and an input that reads it if there is one.
 func (a *App) Hub(name string) (hub.Hub, job.Input, error) {
-	for _, in := range a.hubs() {
-		if strings.EqualFold(in.Hub, name) {
-			reading := in
-			if in.ConsumerGroup != "" {
-				reading.ConsumerGroup = in.RebuildGroup()
-			}
-			h, err := a.Services.Hub(reading)
-			return h, in, err
+	for _, in := range a.streams() {
+		if !strings.EqualFold(in.Hub, name) {
+			continue
 		}
+		source, err := a.Services.Source(in)
+		if err != nil {
+			return nil, in, err
+		}
+		h, ok := source.(hub.Hub)
+		if !ok {
+			return nil, in, fmt.Errorf("%s is no event hub, so events cannot be sent to it", name)
+		}
+		return h, in, nil
 	}
 	return nil, job.Input{}, unknown("hub", name, a.HubNames())
 }
@@ -70,15 +78,16 @@ func (a *App) Listeners() ([]host.Listener, error) {
 	var listeners []host.Listener
 	for _, j := range a.Jobs() {
 		for i, in := range j.Inputs {
-			if !a.Services.Embedded(in.Config.Connection) {
+			function, isTriggered := generate.Trigger(j.Job, i)
+			if !isTriggered || !a.Services.Embedded(in.Config.Connection) {
 				continue
 			}
-			h, err := a.Services.Hub(in.Config)
+			opened, err := a.Services.Source(in.Config)
 			if err != nil {
 				return nil, err
 			}
-			if source, ok := h.(host.Source); ok {
-				listeners = append(listeners, host.Listener{Function: generate.Trigger(j.Job, i), Source: source})
+			if source, ok := opened.(host.Source); ok {
+				listeners = append(listeners, host.Listener{Function: function, Source: source})
 			}
 		}
 	}

@@ -1,22 +1,22 @@
 package app
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
 
 	"sluice/shared/app/job"
 	"sluice/shared/format"
+	"sluice/shared/query/engine"
 	"sluice/shared/query/shape"
 	"sluice/shared/runtime/deadletter"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/reference"
 	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/store"
 )
 
 // A Job is a compiled job with its pipeline.
@@ -26,7 +26,7 @@ type Job struct {
 	Tables   reference.Set // its reference data
 
 	app      *App
-	identity string // of all its files
+	identity string // changes when any of the job's files does; it is not stored
 	sinks    []sink.Sink
 
 	mu       sync.Mutex
@@ -40,7 +40,8 @@ func (a *App) newJob(c *Compiled) (*Job, error) {
 	config := pipeline.Config{
 		Name: c.Name, Deployment: c.Deployment(), Program: c.Program, Policy: EngineOptions(c.Job).Time,
 		Start: c.Start.Time(), StartNow: c.Start == job.StartNow,
-		Instance: a.Instance, Tuning: pipeline.Deployed, Room: room, Now: a.Now, Observer: a.Observer, Log: a.Log.With("job", c.Name),
+		Instance: a.Instance, Tuning: pipeline.Deployed, Room: room,
+		Now: a.Now, Observer: a.Observer, Log: a.Log.With("job", c.Name),
 	}
 	if j.onLaptop() {
 		config.Tuning = pipeline.Local
@@ -56,18 +57,13 @@ func (a *App) newJob(c *Compiled) (*Job, error) {
 
 // onLaptop reports whether any of the job's events come from an embedded hub.
 func (j *Job) onLaptop() bool {
-	return slices.ContainsFunc(j.Inputs, func(in job.Entry[job.Input]) bool { return j.app.Services.Embedded(in.Config.Connection) })
+	isEmbedded := func(in job.Entry[job.Input]) bool { return j.app.Services.Embedded(in.Config.Connection) }
+	return slices.ContainsFunc(j.Inputs, isEmbedded)
 }
 
 // connect gives config its services.
 func (j *Job) connect(config *pipeline.Config) (err error) {
-	services := j.app.Services
-	if j.onLaptop() && !services.Embedded(services.StateConnection()) {
-		// That account may hold a deployed app's state, which these events must not touch.
-		config.Store, err = services.Container(services.StateConnection(), stateContainer+"-local")
-	} else {
-		config.Store, err = services.Store()
-	}
+	config.Store, err = j.openStore()
 	if err != nil {
 		return err
 	}
@@ -75,43 +71,77 @@ func (j *Job) connect(config *pipeline.Config) (err error) {
 	if err != nil {
 		return err
 	}
-	config.References, j.Tables = references, references
-	j.identity = digest([]any{j.Job, j.Query, j.UDFs, files})
+	config.References = references
+	j.Tables = references
+	j.identity = digest([]any{j.Job, files})
 
 	for i := range j.Program.Inputs {
-		entry := j.Input(i)
-		in, again := entry.Config, entry.Config
-		again.ConsumerGroup = in.RebuildGroup()
-		input := pipeline.Input{
-			Name: entry.Name, HubName: in.Hub, Format: in.Codec(), Partitions: in.Partitions, Retention: in.Retention(),
-			Reset: fmt.Sprintf("az storage blob delete-batch --auth-mode login --account-name <the app's storage account> "+
-				"--source azure-webjobs-eventhub --pattern '*/%s/%s/checkpoint/*'", in.Hub, strings.ToLower(in.ConsumerGroup)),
-		}
-		input.Hub, err = services.Hub(again)
+		input, err := j.openInput(j.Input(i))
 		if err != nil {
-			return fmt.Errorf("input %s: %w", entry.Name, err)
-		}
-		if in.Capture != nil {
-			input.Capture, err = services.CaptureSink(in)
-			if err != nil {
-				return fmt.Errorf("capture of input %s: %w", entry.Name, err)
-			}
-			j.sinks = append(j.sinks, input.Capture)
+			return err
 		}
 		config.Inputs = append(config.Inputs, input)
 	}
 	for _, statement := range j.Program.Statements {
-		entry := j.Output(statement)
-		s, err := j.SinkInto(entry.Name, "")
+		output, err := j.openOutput(statement)
 		if err != nil {
 			return err
 		}
-		j.sinks = append(j.sinks, s)
-		config.Outputs = append(config.Outputs, pipeline.Output{
-			Name: entry.Name, Type: entry.Config.Type, Sink: s, Stop: entry.Config.OnError == job.OnErrorStop, Fingerprint: j.Fingerprint(statement),
-		})
+		config.Outputs = append(config.Outputs, output)
 	}
 	return nil
+}
+
+func (j *Job) openStore() (store.Store, error) {
+	services := j.app.Services
+	if j.onLaptop() && !services.Embedded(services.StateConnection()) {
+		// That account may hold a deployed app's state, which a laptop's events must not touch.
+		return services.Container(services.StateConnection(), stateContainer+"-local")
+	}
+	return services.Store()
+}
+
+func (j *Job) openInput(entry job.Entry[job.Input]) (pipeline.Input, error) {
+	in := entry.Config
+	source, err := j.app.Services.Source(in)
+	if err != nil {
+		return pipeline.Input{}, fmt.Errorf("input %s: %w", entry.Name, err)
+	}
+	described := in.Source.Stream()
+	input := pipeline.Input{
+		Name:       entry.Name,
+		HubName:    described.Name,
+		Hub:        source,
+		Format:     in.Codec(),
+		Partitions: described.Partitions,
+		Retention:  described.Retention,
+		Reset:      described.Reset,
+		Positions:  described.Positions,
+	}
+	if in.Capture != nil {
+		input.Capture, err = j.app.Services.CaptureSink(in)
+		if err != nil {
+			return pipeline.Input{}, fmt.Errorf("capture of input %s: %w", entry.Name, err)
+		}
+		j.sinks = append(j.sinks, input.Capture)
+	}
+	return input, nil
+}
+
+func (j *Job) openOutput(statement *engine.Statement) (pipeline.Output, error) {
+	out := j.Output(statement)
+	s, err := j.app.Services.Sink(out)
+	if err != nil {
+		return pipeline.Output{}, err
+	}
+	j.sinks = append(j.sinks, s)
+	return pipeline.Output{
+		Name:        out.Name,
+		Type:        out.Config.Type,
+		Sink:        s,
+		Stop:        out.Config.OnError == job.OnErrorStop,
+		Fingerprint: j.Fingerprint(statement),
+	}, nil
 }
 
 // Letters returns the job's dead letters.
@@ -128,43 +158,6 @@ func (j *Job) LetterText(l *deadletter.Letter) string {
 		return fmt.Sprintf("(%d bytes that are not text)", len(text))
 	}
 	return string(text)
-}
-
-// SinkInto returns a new sink for an output, with another destination unless
-// that is empty. The caller closes it.
-func (j *Job) SinkInto(output, destination string) (sink.Sink, error) {
-	for _, statement := range j.Program.Statements {
-		if out := j.Output(statement); strings.EqualFold(out.Name, output) {
-			var err error
-			if destination != "" {
-				out.Config, err = out.Config.Into(out.Name, destination)
-				if err != nil {
-					return nil, err
-				}
-			}
-			return j.app.Services.Sink(j.Name, out.Name, out.Config, statement.Columns, statement.Star)
-		}
-	}
-	return nil, unknown("output", output, j.Outputs.Names())
-}
-
-// Rows yields what an embedded output holds.
-func (j *Job) Rows(ctx context.Context, output string, yield func(row []byte) error) error {
-	return j.RowsIn(ctx, output, "", yield)
-}
-
-// RowsIn is Rows for another destination of the output.
-func (j *Job) RowsIn(ctx context.Context, output, destination string, yield func(row []byte) error) error {
-	s, err := j.SinkInto(output, destination)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	reader, ok := s.(sink.Reader)
-	if !ok {
-		return fmt.Errorf("output %s is not an embedded one that keeps its rows; read it with the service's own tools", output)
-	}
-	return reader.Read(ctx, yield)
 }
 
 func (j *Job) stop() {

@@ -3,15 +3,11 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"sluice/shared/app/job"
-	"sluice/shared/connect/eventhub/azurehub"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/store"
-	"sluice/shared/runtime/stream"
 )
 
 // A Probe is one connection that was tried.
@@ -21,57 +17,50 @@ type Probe struct {
 	Err      error
 }
 
+// probeTimeout bounds the try of one connection.
+const probeTimeout = 30 * time.Second
+
 // CheckLive tries each of the job's connections. It sends no event and writes no row.
 func (j *Job) CheckLive(ctx context.Context) []Probe {
+	services, p := j.app.Services, j.Pipeline
 	var probes []Probe
 	try := func(what, connection string, do func(ctx context.Context) error) {
-		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
-		probes = append(probes, Probe{j.Name + ": " + what, connection != "" && j.app.Services.Embedded(connection), do(ctx)})
+		embedded := connection != "" && services.Embedded(connection)
+		probes = append(probes, Probe{What: j.Name + ": " + what, Embedded: embedded, Err: do(ctx)})
 	}
-	p := j.Pipeline
-	try("the store of state and dead letters", j.app.Services.StateConnection(), func(ctx context.Context) error {
-		name := pipeline.Prefix(j.Name) + "/probe"
-		if err := p.Store.Create(ctx, name, nil); err != nil && !errors.Is(err, store.ErrExists) {
-			return err
-		}
-		return p.Store.Delete(ctx, name)
-	})
-	for i, in := range p.Inputs {
-		config := j.Input(i).Config
-		try("input "+in.Name, config.Connection, func(ctx context.Context) error { return j.checkHub(ctx, config) })
-		if in.Capture != nil {
-			try("capture of "+in.Name, config.Capture.Connection, in.Capture.Check)
+
+	try("the store of state and dead letters", services.StateConnection(), j.checkStore)
+	for i, opened := range p.Inputs {
+		in := j.Input(i).Config
+		try("input "+opened.Name, in.Connection, func(ctx context.Context) error {
+			return in.Source.Check(ctx, services.Connection(in.Connection))
+		})
+		if opened.Capture != nil {
+			try("capture of "+opened.Name, in.Capture.Connection, opened.Capture.Check)
 		}
 	}
 	for i, reference := range j.Program.References {
-		try("reference "+reference.Name, j.References[j.References.Index(reference.Name)].Config.Connection, func(ctx context.Context) error {
+		entry := j.References[j.References.Index(reference.Name)]
+		try("reference "+reference.Name, entry.Config.Connection, func(ctx context.Context) error {
 			_, err := p.References.Table(ctx, i, value.TimeOf(p.Now()))
 			return err
 		})
 	}
-	for _, out := range p.Outputs {
-		try("output "+out.Name, j.Outputs[j.Outputs.Index(out.Name)].Config.Connection, out.Sink.Check)
+	for _, opened := range p.Outputs {
+		entry := j.Outputs[j.Outputs.Index(opened.Name)]
+		try("output "+opened.Name, entry.Config.Connection, opened.Sink.Check)
 	}
 	return probes
 }
 
-func (j *Job) checkHub(ctx context.Context, in job.Input) error {
-	for _, in.ConsumerGroup = range []string{in.ConsumerGroup, in.RebuildGroup()} {
-		h, err := j.Services().Hub(in)
-		if err != nil {
-			return err
-		}
-		partitions, err := h.Partitions(ctx)
-		azure, isAzure := h.(*azurehub.Hub)
-		if err != nil || !isAzure || len(partitions) == 0 {
-			return err
-		}
-		if err = azure.CheckGroup(ctx, partitions[0]); errors.Is(err, stream.ErrNotFound) {
-			return fmt.Errorf("hub %s has no consumer group %s; a hub of the Basic tier has only $Default, and cannot be used", in.Hub, in.ConsumerGroup)
-		} else if err != nil {
-			return err
-		}
+// checkStore makes an object, and deletes it.
+func (j *Job) checkStore(ctx context.Context) error {
+	name := pipeline.Prefix(j.Name) + "/probe"
+	err := j.Pipeline.Store.Create(ctx, name, nil)
+	if err != nil && !errors.Is(err, store.ErrExists) {
+		return err
 	}
-	return nil
+	return j.Pipeline.Store.Delete(ctx, name)
 }

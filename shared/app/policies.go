@@ -20,7 +20,7 @@ type Policy struct {
 
 // Policies returns those of the embedded hubs.
 func (a *App) Policies() ([]Policy, error) {
-	return ParsePolicies(PoliciesSetting, a.Services.connection(PoliciesSetting).secret())
+	return ParsePolicies(PoliciesSetting, a.Services.Connection(PoliciesSetting).Secret())
 }
 
 // ParsePolicies reads policies, each written as a connection string with Rights.
@@ -33,12 +33,15 @@ func ParsePolicies(setting, text string) ([]Policy, error) {
 		fields := cloud.Fields(one)
 		rights := strings.ToLower(fields["rights"])
 		policy := Policy{
-			Name: fields["sharedaccesskeyname"], Key: fields["sharedaccesskey"], Hub: fields["entitypath"],
-			Host: strings.Trim(strings.TrimPrefix(fields["endpoint"], "sb://"), "/"),
+			Name: fields["sharedaccesskeyname"],
+			Key:  fields["sharedaccesskey"],
+			Hub:  fields["entitypath"],
+			Host: cloud.EndpointHost(fields["endpoint"]),
 			Send: rights == "" || strings.Contains(rights, "send") || strings.Contains(rights, "manage"),
 		}
 		if policy.Name == "" || policy.Key == "" {
-			return nil, fmt.Errorf("the app setting %s must be SharedAccessKeyName=NAME;SharedAccessKey=<key>, with Rights=Send or Listen and EntityPath=HUB if wanted", setting)
+			return nil, fmt.Errorf("the app setting %s must be SharedAccessKeyName=NAME;SharedAccessKey=<key>, "+
+				"with Rights=Send or Listen and EntityPath=HUB if wanted", setting)
 		}
 		policies = append(policies, policy)
 	}

@@ -2,9 +2,9 @@ package app
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
+	"sluice/shared/app/job"
 	"sluice/shared/query/engine"
 )
 
@@ -60,38 +60,51 @@ func Compare(deployed, next []*Compiled) []Change {
 }
 
 func compareOutput(c *Compiled, s *engine.Statement, deployed []*Compiled) Change {
-	change := Change{Job: c.Name, Output: c.Output(s).Name, Effect: Stateless}
+	change := Change{Job: c.Name, Output: c.Output(s).Name}
 	oldJob, old := findOutput(deployed, c.Name, change.Output)
 	switch {
 	case old == nil:
 		change.Effect = Starts
-	case !s.Stateful && old.Stateful:
-		change.Effect, change.Loses = Drops, "the events that its state still holds will give no rows"
-	case s.Stateful && old.Stateful && c.Fingerprint(s) == oldJob.Fingerprint(old):
+	case !s.Stateful && !old.Stateful:
+		change.Effect = Stateless
+	case !s.Stateful:
+		change.Effect = Drops
+		change.Loses = "the events that its state still holds will give no rows"
+	case old.Stateful && c.Fingerprint(s) == oldJob.Fingerprint(old):
 		change.Effect = Keeps
-	case s.Stateful:
-		change.Effect, change.Lookback = Rebuilds, s.Lookback
+	default:
+		change.Effect = Rebuilds
+		change.Lookback = s.Lookback
 		for _, i := range s.Inputs {
-			// The hub keeps what the running deployment asked for.
 			in := c.Input(i).Config
-			for _, before := range oldJob.Inputs {
-				if before.Config.Hub == in.Hub {
-					in.RetentionDays = min(in.RetentionDays, before.Config.RetentionDays)
-				}
-			}
-			if s.Lookback >= in.Retention() {
-				change.Loses = fmt.Sprintf("hub %s keeps events for %s, so its first windows will be partial", in.Hub, in.Retention())
+			if kept := retentionOf(in, oldJob); s.Lookback >= kept {
+				change.Loses = fmt.Sprintf("hub %s keeps events for %s, so its first windows will be partial",
+					in.Hub, kept)
 			}
 		}
 	}
 	return change
 }
 
+// retentionOf returns how far back an input can be read. A longer retention brings back
+// nothing that the deployed job let expire.
+func retentionOf(in job.Input, deployed *Compiled) time.Duration {
+	retention := in.Source.Stream().Retention
+	for _, before := range deployed.Inputs {
+		if before.Config.Hub == in.Hub {
+			retention = min(retention, before.Config.Source.Stream().Retention)
+		}
+	}
+	return retention
+}
+
+// findOutput returns the named job and the statement that writes its output, or nil for both.
 func findOutput(jobs []*Compiled, name, output string) (*Compiled, *engine.Statement) {
 	for _, c := range jobs {
-		i := slices.IndexFunc(c.Program.Statements, func(s *engine.Statement) bool { return c.Output(s).Name == output })
-		if c.Name == name && i >= 0 {
-			return c, c.Program.Statements[i]
+		for _, s := range c.Program.Statements {
+			if c.Name == name && c.Output(s).Name == output {
+				return c, s
+			}
 		}
 	}
 	return nil, nil

@@ -10,79 +10,132 @@ import (
 	"strings"
 
 	"sluice/shared/app/job"
+	"sluice/shared/connect/sqltable"
 	"sluice/shared/format"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/reference"
 	"sluice/shared/runtime/store"
 )
 
-// references returns the program's reference data, and the contents of the
-// files among it.
+// references returns the program's reference data, and the contents of those references that are files.
 func (j *Job) references(config *pipeline.Config) (set reference.Set, files [][]byte, err error) {
-	faults := pipeline.Faults(config.Store, j.Name)
 	for _, target := range j.Program.References {
 		entry := j.References[j.References.Index(target.Name)]
-		from, r := entry.Config, &reference.Reference{Target: target, Format: ReferenceFormat(entry.Config, entry.Config.File+entry.Config.Path)}
-		validate := func(data []byte) error {
-			_, err := r.Parse(data)
-			return err
+		from := entry.Config
+		r := &reference.Reference{Target: target, Format: ReferenceFormat(from, from.File+from.Path)}
+		opener := referenceOpener{job: j, config: config, name: entry.Name, from: from, reference: r}
+		r.Source, err = opener.open()
+		if err != nil {
+			return nil, nil, fmt.Errorf("reference %s: %w", entry.Name, err)
 		}
-		report := func(ctx context.Context, cause error) {
-			if cause != nil {
-				config.Log.Warn("could not refresh reference data", "reference", entry.Name, "error", cause)
-			}
-			_ = faults.Report(ctx, "reference "+entry.Name, cause, config.Now()) // only the status needs it
-		}
-		refreshed := &reference.Refreshed{
-			Validate: validate, Period: from.Refresh, Store: config.Store, Now: config.Now, Report: report,
-			// What another source fixed for a period does not bind this one.
-			Prefix: pipeline.Prefix(j.Name) + "/references/" + url.QueryEscape(entry.Name) + "-" + digest(from),
-		}
-		r.Source = refreshed
-
-		switch {
-		case from.File != "":
-			path := filepath.Join(j.Dir, from.File)
-			data, err := os.ReadFile(path)
-			if err == nil {
-				err = validate(data)
-			}
-			if err != nil {
-				return nil, nil, fmt.Errorf("reference %s: %s: %w", entry.Name, path, err)
-			}
-			r.Source, files = reference.File{Name: from.File, Data: data}, append(files, data)
-		case from.Query != "":
-			refreshed.Fetch = func(ctx context.Context) ([]byte, error) {
-				return j.app.Services.QueryRows(ctx, from.Connection, from.Query)
-			}
-		default:
-			container, err := j.app.Services.Container(from.Connection, from.Container)
-			if err != nil {
-				return nil, nil, fmt.Errorf("reference %s: %w", entry.Name, err)
-			}
-			refreshed.Fetch = func(ctx context.Context) ([]byte, error) {
-				data, err := container.Get(ctx, from.Path)
-				if errors.Is(err, store.ErrNotFound) {
-					err = fmt.Errorf("container %s has no blob %s", from.Container, from.Path)
-				}
-				return data, err
-			}
-			if strings.Contains(from.Path, "{date}") {
-				r.Source = &reference.Dated{
-					Container: container, Path: from.Path, DateFormat: from.DateFormat, TimeFormat: from.TimeFormat,
-					Validate: validate, Now: config.Now, Report: report,
-				}
-			}
-		}
-		if config.Guest && from.Connection != "" && j.app.Services.Embedded(from.Connection) {
-			// What a laptop holds must not become the deployment's version.
-			unset := fmt.Errorf("the app setting %s is not set", from.Connection)
-			refreshed.Fetch, r.Source = func(context.Context) ([]byte, error) { return nil, unset }, refreshed
-			refreshed.Report = func(context.Context, error) {}
+		if file, isFile := r.Source.(reference.File); isFile {
+			files = append(files, file.Data)
 		}
 		set = append(set, r)
 	}
 	return set, files, nil
+}
+
+// A referenceOpener makes the source of one reference.
+type referenceOpener struct {
+	job       *Job
+	config    *pipeline.Config
+	name      string
+	from      job.Reference
+	reference *reference.Reference
+}
+
+func (o referenceOpener) open() (reference.Source, error) {
+	connection := o.job.app.Services.Connection(o.from.Connection)
+	switch {
+	case o.config.Guest && connection.Name != "" && connection.Embedded():
+		return o.readOnly(), nil
+	case o.from.File != "":
+		return o.file()
+	case o.from.Query != "":
+		return o.refreshed(func(ctx context.Context) ([]byte, error) {
+			return sqltable.Query(ctx, connection, o.from.Query)
+		}), nil
+	}
+	return o.blob()
+}
+
+// readOnly gives only the versions that the deployment has stored. What a laptop's embedded
+// services hold must not become the deployment's version.
+func (o referenceOpener) readOnly() reference.Source {
+	source := o.refreshed(func(context.Context) ([]byte, error) {
+		return nil, fmt.Errorf("the app setting %s is not set", o.from.Connection)
+	})
+	source.Report = func(context.Context, error) {}
+	return source
+}
+
+func (o referenceOpener) file() (reference.Source, error) {
+	path := filepath.Join(o.job.Dir, o.from.File)
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = o.validate(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return reference.File{Name: o.from.File, Data: data}, nil
+}
+
+func (o referenceOpener) blob() (reference.Source, error) {
+	from := o.from
+	container, err := o.job.app.Services.Container(from.Connection, from.Container)
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(from.Path, "{date}") {
+		return &reference.Dated{
+			Container:  container,
+			Path:       from.Path,
+			DateFormat: from.DateFormat,
+			TimeFormat: from.TimeFormat,
+			Validate:   o.validate,
+			Now:        o.config.Now,
+			Report:     o.reporter(),
+		}, nil
+	}
+	return o.refreshed(func(ctx context.Context) ([]byte, error) {
+		data, err := container.Get(ctx, from.Path)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil, fmt.Errorf("container %s has no blob %s", from.Container, from.Path)
+		}
+		return data, err
+	}), nil
+}
+
+func (o referenceOpener) refreshed(fetch func(context.Context) ([]byte, error)) *reference.Refreshed {
+	// The digest keeps a reference whose keys have changed from using the versions that were stored before.
+	folder := url.QueryEscape(o.name) + "-" + referenceDigest(o.from)
+	return &reference.Refreshed{
+		Fetch:    fetch,
+		Validate: o.validate,
+		Period:   o.from.Refresh,
+		Store:    o.config.Store,
+		Prefix:   pipeline.Prefix(o.job.Name) + "/references/" + folder,
+		Now:      o.config.Now,
+		Report:   o.reporter(),
+	}
+}
+
+func (o referenceOpener) validate(data []byte) error {
+	_, err := o.reference.Parse(data)
+	return err
+}
+
+// reporter returns the function that records why a refresh failed, or with nil that it succeeded.
+func (o referenceOpener) reporter() func(ctx context.Context, cause error) {
+	faults := pipeline.Faults(o.config.Store, o.job.Name)
+	return func(ctx context.Context, cause error) {
+		if cause != nil {
+			o.config.Log.Warn("could not refresh reference data", "reference", o.name, "error", cause)
+		}
+		_ = faults.Report(ctx, "reference "+o.name, cause, o.config.Now()) // only the status needs it
+	}
 }
 
 // ReferenceFormat returns the format of the reference data at path.

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
+	"sluice/shared/connect/sqltable"
 	"sluice/shared/format"
 	"sluice/shared/query/value"
 )
@@ -23,14 +23,18 @@ const SettingsFile = "local.settings.json"
 // file in dir if there is one.
 func LocalSettings(dir string) (func(name string) string, error) {
 	saved, err := SavedSettings(dir)
-	return func(name string) string {
+	lookUp := func(name string) string {
+		if setting := os.Getenv(name); setting != "" {
+			return setting
+		}
 		for key, setting := range saved {
 			if strings.EqualFold(key, name) { // as the host matches them
-				return cmp.Or(os.Getenv(name), setting)
+				return setting
 			}
 		}
-		return os.Getenv(name)
-	}, err
+		return ""
+	}
+	return lookUp, err
 }
 
 // SavedSettings returns the values in the settings file in dir, if there is one.
@@ -63,7 +67,10 @@ func QueryAsUser(ctx context.Context, settings map[string]string, connection, sq
 	if err != nil {
 		return err
 	}
-	services := NewServices(ServicesOptions{Settings: func(name string) string { return settings[name] }, Credential: credential})
-	_, err = services.QueryRows(ctx, connection, sql)
+	services := NewServices(ServicesOptions{
+		Settings:   func(name string) string { return settings[name] },
+		Credential: credential,
+	})
+	_, err = sqltable.Query(ctx, services.Connection(connection), sql)
 	return errors.Join(err, services.Close())
 }

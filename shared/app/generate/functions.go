@@ -3,31 +3,34 @@ package generate
 import (
 	"sluice/shared/app/host"
 	"sluice/shared/app/job"
+	"sluice/shared/connect"
 )
 
-// EventsBinding is the name of every Event Hub trigger.
-const EventsBinding = "events"
-
-// Trigger returns the function of a job's i-th input.
-func Trigger(j *job.Job, i int) host.Function {
+// Trigger returns the function of a job's i-th input. It returns false if the host has no trigger for its source.
+func Trigger(j *job.Job, i int) (host.Function, bool) {
 	in := j.Inputs[i].Config
-	return host.Function{
-		Name: j.Function(i),
-		Bindings: []host.Binding{{
-			Type: host.EventHubTrigger, Direction: "in", Name: EventsBinding,
-			Connection: in.Connection, EventHubName: in.Hub, ConsumerGroup: in.ConsumerGroup,
-			// Any other data type changes the bodies, or fails the batch on one bad one.
-			Cardinality: "many", DataType: "binary",
-		}},
-		// After a finite count the host checkpoints, and the batch is lost.
-		Retry: &host.Retry{Strategy: "exponentialBackoff", MaxRetryCount: -1, MinimumInterval: "00:00:01", MaximumInterval: "00:01:00"},
+	source, ok := in.Source.(connect.Triggered)
+	if !ok {
+		return host.Function{}, false
 	}
+	return host.Function{
+		Name:     j.Function(i),
+		Bindings: []connect.Binding{source.Trigger(in.Connection)},
+		Retry: &host.Retry{
+			Strategy:        "exponentialBackoff",
+			MaxRetryCount:   host.ForEver, // after any finite count the host checkpoints, and the batch is lost
+			MinimumInterval: "00:00:01",
+			MaximumInterval: "00:01:00",
+		},
+	}, true
 }
 
 // Tick is the timer that closes windows and files when no event does.
 var Tick = host.Function{
-	Name:     job.TickFunction,
-	Bindings: []host.Binding{{Type: host.TimerTrigger, Direction: "in", Name: "timer", Schedule: "*/30 * * * * *", UseMonitor: new(false)}},
+	Name: job.TickFunction,
+	Bindings: []connect.Binding{
+		{Type: host.TimerTrigger, Direction: "in", Name: "timer", Schedule: "*/30 * * * * *", UseMonitor: new(false)},
+	},
 }
 
 // Functions returns every function of an app.
@@ -39,15 +42,23 @@ func Functions(jobs []*job.Job) []host.Function {
 	}
 	for _, j := range jobs {
 		for i := range j.Inputs {
-			functions = append(functions, Trigger(j, i))
+			if f, ok := Trigger(j, i); ok {
+				functions = append(functions, f)
+			}
 		}
 	}
 	return functions
 }
 
 func httpFunction(name, method, route string) host.Function {
-	return host.Function{Name: name, Bindings: []host.Binding{
-		{Type: host.HTTPTrigger, Direction: "in", Name: "request", AuthLevel: "function", Methods: []string{method}, Route: route},
-		{Type: "http", Direction: "out", Name: "response"},
-	}}
+	request := connect.Binding{
+		Type:      host.HTTPTrigger,
+		Direction: "in",
+		Name:      "request",
+		AuthLevel: "function",
+		Methods:   []string{method},
+		Route:     route,
+	}
+	response := connect.Binding{Type: "http", Direction: "out", Name: "response"}
+	return host.Function{Name: name, Bindings: []connect.Binding{request, response}}
 }

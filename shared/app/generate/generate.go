@@ -4,7 +4,6 @@ package generate
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,6 +12,8 @@ import (
 
 	"sluice/shared/app/host"
 	"sluice/shared/app/job"
+	"sluice/shared/connect"
+	"sluice/shared/connect/connectors"
 )
 
 // FunctionFile is the file that the host reads in each function's folder.
@@ -41,10 +42,15 @@ func FunctionFiles(jobs []*job.Job) (Files, error) {
 
 // Stale lists the files that differ from those in the app's folder.
 func (f Files) Stale(dir string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(path string) bool {
+	var stale []string
+	for _, path := range slices.Sorted(maps.Keys(f)) {
 		saved, err := os.ReadFile(filepath.Join(dir, path))
-		return err == nil && bytes.Equal(bytes.ReplaceAll(saved, []byte("\r\n"), []byte("\n")), f[path])
-	})
+		saved = bytes.ReplaceAll(saved, []byte("\r\n"), []byte("\n")) // git on Windows changes line ends
+		if err != nil || !bytes.Equal(saved, f[path]) {
+			stale = append(stale, path)
+		}
+	}
+	return stale
 }
 
 // Write writes the stale files, and returns their paths.
@@ -52,7 +58,10 @@ func Write(dir string, files Files) ([]string, error) {
 	stale := files.Stale(dir)
 	for _, path := range stale {
 		target := filepath.Join(dir, path)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o750), os.WriteFile(target, files[path], 0o644)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(target), 0o750); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(target, files[path], 0o644); err != nil {
 			return nil, err
 		}
 	}
@@ -62,22 +71,30 @@ func Write(dir string, files Files) ([]string, error) {
 // Prune removes the function of an input that is gone.
 func Prune(dir string, files Files) error {
 	existing, err := fs.Glob(os.DirFS(dir), job.FunctionsDir+"/*/"+FunctionFile)
+	if err != nil {
+		return err
+	}
 	for _, path := range existing {
 		path = filepath.FromSlash(path)
-		if files[path] == nil && isLeftOver(filepath.Join(dir, path)) {
-			if err := os.RemoveAll(filepath.Dir(filepath.Join(dir, path))); err != nil {
+		folder := filepath.Dir(filepath.Join(dir, path))
+		if files[path] == nil && holdsOnlyATrigger(folder) {
+			if err := os.RemoveAll(folder); err != nil {
 				return err
 			}
 		}
 	}
-	return err
+	return nil
 }
 
-// isLeftOver reports whether path is one of our triggers, alone in its folder.
-func isLeftOver(path string) bool {
+// holdsOnlyATrigger reports whether a folder holds the generated function of an input, and nothing else.
+func holdsOnlyATrigger(folder string) bool {
+	entries, _ := os.ReadDir(folder)
+	data, _ := os.ReadFile(filepath.Join(folder, FunctionFile))
 	var f host.Function
-	data, _ := os.ReadFile(path)
-	entries, _ := os.ReadDir(filepath.Dir(path))
-	return len(entries) == 1 && json.Unmarshal(data, &f) == nil && len(f.Bindings) == 1 &&
-		f.Trigger().Type == host.EventHubTrigger && f.Trigger().Name == EventsBinding
+	if len(entries) != 1 || json.Unmarshal(data, &f) != nil || len(f.Bindings) != 1 {
+		return false
+	}
+	trigger := f.Trigger()
+	isOurs := func(source connect.SourceType) bool { return source.Trigger != "" && source.Trigger == trigger.Type }
+	return trigger.Name == connect.EventsBinding && slices.ContainsFunc(connectors.Sources, isOurs)
 }

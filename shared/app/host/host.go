@@ -18,19 +18,19 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"github.com/google/uuid"
 
-	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/connect/kit/retry"
 	"sluice/shared/runtime/stream"
 )
 
 // pollEvery is how soon events that another process sent are seen.
 const pollEvery = 100 * time.Millisecond
 
-// A Source is a hub that keeps its consumers' checkpoints.
+// A Source is an embedded stream that keeps its consumers' checkpoints.
 type Source interface {
-	hub.Hub
+	stream.Source
 	// Changed returns a channel that the next send in this process closes.
 	Changed() <-chan struct{}
 	Checkpoint(ctx context.Context, group, partition string) (stream.Position, error)
@@ -54,8 +54,9 @@ type Host struct {
 func (h *Host) Run(ctx context.Context) error {
 	return h.each(ctx, func(l Listener, partition string) error {
 		for ctx.Err() == nil {
-			changed := l.Source.Changed()
-			if err := h.deliver(ctx, l, partition); err != nil && ctx.Err() == nil {
+			changed := l.Source.Changed() // taken before the read, so that no send is missed
+			err := h.deliver(ctx, l, partition)
+			if err != nil && ctx.Err() == nil {
 				h.Log.Error("could not read the embedded hub", "function", l.Name, "partition", partition, "error", err)
 				sleep(ctx, nil, 5*time.Second)
 			}
@@ -73,7 +74,11 @@ func (h *Host) Drain(ctx context.Context) error {
 // RunTimer invokes a timer function until ctx ends. A laptop's timer is quicker
 // than the function's schedule, which is set for Azure's prices.
 func (h *Host) RunTimer(ctx context.Context, f Function, every time.Duration) {
-	for sleep(ctx, nil, every); ctx.Err() == nil; sleep(ctx, nil, every) {
+	for {
+		sleep(ctx, nil, every)
+		if ctx.Err() != nil {
+			return
+		}
 		_ = h.Fire(ctx, f) // the handler logs its own failures, and the next tick tries again
 	}
 }
@@ -83,6 +88,7 @@ func (h *Host) Fire(ctx context.Context, f Function) error {
 	return h.invoke(ctx, f, uuid.NewString(), timerRequest(f))
 }
 
+// each calls do for every partition of every listener, all at once.
 func (h *Host) each(ctx context.Context, do func(l Listener, partition string) error) error {
 	var tasks []func() error
 	for _, l := range h.Listeners {
@@ -110,24 +116,26 @@ func (h *Host) deliver(ctx context.Context, l Listener, partition string) error 
 	if err != nil {
 		return err
 	}
-	var request []byte
+	var request []byte // reused from batch to batch
 	for {
 		events, err := l.Source.Read(ctx, partition, stream.Start{Sequence: at.Sequence + 1}, MaxBatch)
 		if err != nil || len(events) == 0 {
 			return err
 		}
 		batch := &stream.Batch{Hub: trigger.EventHubName, Partition: partition, Events: events}
-		invocation, attempt := uuid.NewString(), 0
-		_, err = backoff.Retry(ctx, func() (struct{}, error) {
+		invocation := uuid.NewString()
+		attempt := 0
+		err = retry.Do(ctx, func() error {
 			request = AppendEventRequest(request[:0], l.Function, batch, attempt)
 			attempt++
-			return struct{}{}, h.invoke(ctx, l.Function, invocation, request)
+			return h.invoke(ctx, l.Function, invocation, request)
 		}, retryOptions(l.Retry)...)
 		if ctx.Err() != nil {
 			return ctx.Err() // a host that is stopping writes no checkpoint
 		}
 		if err != nil {
-			h.Log.Error("the retries have run out, and the batch is lost", "function", l.Name, "partition", partition, "error", err)
+			h.Log.Error("the retries have run out, and the batch is lost",
+				"function", l.Name, "partition", partition, "error", err)
 		}
 		at = events[len(events)-1].Position
 		if err := l.Source.SetCheckpoint(ctx, trigger.ConsumerGroup, partition, at); err != nil {
@@ -141,33 +149,43 @@ func retryOptions(policy *Retry) []backoff.RetryOption {
 		return []backoff.RetryOption{backoff.WithMaxTries(1)}
 	}
 	delays := backoff.NewExponentialBackOff()
-	delays.InitialInterval, delays.MaxInterval = interval(policy.MinimumInterval), interval(policy.MaximumInterval)
-	// For -1 that is no tries at all, which the library takes as no limit.
-	tries := uint(max(policy.MaxRetryCount+1, 0))
-	return []backoff.RetryOption{backoff.WithBackOff(delays), backoff.WithMaxTries(tries), backoff.WithMaxElapsedTime(0)}
+	delays.InitialInterval = parseInterval(policy.MinimumInterval)
+	delays.MaxInterval = parseInterval(policy.MaximumInterval)
+	options := []backoff.RetryOption{backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(0)}
+	if policy.MaxRetryCount != ForEver {
+		options = append(options, backoff.WithMaxTries(uint(policy.MaxRetryCount+1)))
+	}
+	return options
 }
 
-func interval(text string) time.Duration {
-	parsed, _ := time.ParseDuration(strings.Replace(strings.Replace(text, ":", "h", 1), ":", "m", 1) + "s")
-	return parsed
+// parseInterval reads hh:mm:ss.
+func parseInterval(text string) time.Duration {
+	text = strings.Replace(text, ":", "h", 1)
+	text = strings.Replace(text, ":", "m", 1)
+	interval, _ := time.ParseDuration(text + "s")
+	return interval
 }
 
-// invoke fails wherever the real host would.
+// invoke posts a request to the handler. It fails on every reply that the real host would take for a failure.
 func (h *Host) invoke(ctx context.Context, f Function, invocation string, body []byte) error {
 	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1/"+f.Name, bytes.NewReader(body))
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("X-Azure-Functions-InvocationId", invocation)
 	reply := httptest.NewRecorder()
 	h.Handler.ServeHTTP(reply, request)
+
+	answer := reply.Body.Bytes()
 	if reply.Code/100 != 2 {
-		return fmt.Errorf("function %s answered %d: %s", f.Name, reply.Code, bytes.TrimSpace(reply.Body.Bytes()))
+		return fmt.Errorf("function %s answered %d: %s", f.Name, reply.Code, bytes.TrimSpace(answer))
 	}
-	if reply.Header().Get("Content-Type") != "application/json" || !bytes.HasPrefix(reply.Body.Bytes(), []byte("{")) {
+	isJSON := reply.Header().Get("Content-Type") == "application/json"
+	if !isJSON || !bytes.HasPrefix(answer, []byte("{")) {
 		return fmt.Errorf("function %s answered with something other than a JSON object", f.Name)
 	}
 	return nil
 }
 
+// sleep waits for d, unless ctx ends or wake is closed first.
 func sleep(ctx context.Context, wake <-chan struct{}, d time.Duration) {
 	select {
 	case <-ctx.Done():

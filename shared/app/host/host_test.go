@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"sluice/shared/app/host"
+	"sluice/shared/connect"
 	"sluice/shared/connect/eventhub/hub"
 	"sluice/shared/connect/eventhub/localhub"
 )
@@ -39,7 +40,7 @@ func TestRetriesAndCheckpoints(t *testing.T) {
 			}
 		})
 		f := host.Function{
-			Name: "f", Bindings: []host.Binding{{Name: "events", ConsumerGroup: "g"}},
+			Name: "f", Bindings: []connect.Binding{{Name: "events", ConsumerGroup: "g"}},
 			Retry: &host.Retry{MaxRetryCount: retries, MinimumInterval: "00:00:00.001", MaximumInterval: "00:00:00.001"},
 		}
 		h := host.Host{Handler: handler, Listeners: []host.Listener{{Function: f, Source: source}}, Log: slog.New(slog.DiscardHandler)}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sluice/shared/connect"
 )
 
 // The types of tile.
@@ -31,31 +33,38 @@ var (
 	Aggregates = []string{"count", "sum", "avg", "min", "max", "last"}
 )
 
-func (t *Tile) complete(j *Job, report reporter) {
+func (t *Tile) complete(outputs Named[Output], check *connect.Checker) {
 	t.Type = strings.ToLower(t.Type)
 	if !slices.Contains(TileTypes, t.Type) {
-		report("type", "a tile's type is one of %s", strings.Join(TileTypes, ", "))
+		check.Report("type", "a tile's type is one of %s", strings.Join(TileTypes, ", "))
 	}
-	if t.Output == "" && len(j.Outputs) == 1 {
-		t.Output = j.Outputs[0].Name
+	if t.Output == "" && len(outputs) == 1 {
+		t.Output = outputs[0].Name
 	}
-	if i := j.Outputs.Index(t.Output); i >= 0 {
-		t.Output = j.Outputs[i].Name
+	if i := outputs.Index(t.Output); i >= 0 {
+		t.Output = outputs[i].Name
 	} else {
-		report("output", "a tile's output is one of %s", strings.Join(j.Outputs.Names(), ", "))
+		check.Report("output", "a tile's output is one of %s", strings.Join(outputs.Names(), ", "))
 	}
-	byDefault := map[bool]string{true: "count", false: "avg"}[t.Y == ""]
-	t.Aggregate = cmp.Or(strings.ToLower(t.Aggregate), byDefault)
-	if !slices.Contains(Aggregates, t.Aggregate) {
-		report("aggregate", "aggregate is one of %s", strings.Join(Aggregates, ", "))
-	} else if t.Aggregate != "count" && t.Y == "" {
-		report("aggregate", "%s needs y, the column to take it of", t.Aggregate)
-	}
+	t.completeAggregate(check)
 	if t.Type == TileBar && t.X == "" {
-		report("type", "a bar chart needs x, the column that names each bar")
+		check.Report("type", "a bar chart needs x, the column that names each bar")
 	}
 	t.Last = cmp.Or(t.Last, 5*time.Minute)
 	if t.Last < time.Second || t.Last > 24*time.Hour {
-		report("last", "last is from 1s to 24h")
+		check.Report("last", "last is from 1s to 24h")
+	}
+}
+
+func (t *Tile) completeAggregate(check *connect.Checker) {
+	byDefault := "avg"
+	if t.Y == "" {
+		byDefault = "count"
+	}
+	t.Aggregate = cmp.Or(strings.ToLower(t.Aggregate), byDefault)
+	if !slices.Contains(Aggregates, t.Aggregate) {
+		check.Report("aggregate", "aggregate is one of %s", strings.Join(Aggregates, ", "))
+	} else if t.Aggregate != "count" && t.Y == "" {
+		check.Report("aggregate", "%s needs y, the column to take it of", t.Aggregate)
 	}
 }

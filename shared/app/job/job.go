@@ -1,14 +1,21 @@
 // Package job reads a job's folder: job.yaml, the query and its functions.
 //
-// It checks what can be checked without compiling or running, and fills in
-// the defaults. Start at [Load].
+// It checks what can be checked without compiling or running, and fills in the defaults.
+// The keys of each type of input and output belong to its connector. Start at [Load].
 package job
 
 import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"sluice/shared/connect"
+	"sluice/shared/connect/kit/storage"
 	"sluice/shared/query/diag"
 )
 
@@ -18,11 +25,15 @@ const (
 	QueryFile  = "query.asaql"
 )
 
-// The app settings that a connection names unless the job says otherwise.
+// The functions that every app has.
 const (
-	DefaultHubConnection     = "EventHub"
-	DefaultStorageConnection = "AzureWebJobsStorage"
+	TickFunction   = "tick"
+	IngestFunction = "ingest"
+	StatusFunction = "status"
 )
+
+// DefaultStorageConnection is the app setting of the Functions host's own storage account.
+const DefaultStorageConnection = storage.HostConnection
 
 // A Job is one folder under functions/, with every default filled in.
 type Job struct {
@@ -45,69 +56,39 @@ type Job struct {
 }
 
 // Named holds the entries of a YAML mapping in the order written.
-type Named[T any] []Entry[T]
+type Named[T any] = connect.Named[T]
 
 // An Entry is one input, reference or output, under the name that the query uses.
-type Entry[T any] struct {
-	Name   string
-	Config T
-}
+type Entry[T any] = connect.Entry[T]
 
-// An Input is a stream of events.
-type Input struct {
-	Hub           string   `yaml:"hub"`
-	Connection    string   `yaml:"connection,omitempty"`
-	ConsumerGroup string   `yaml:"consumerGroup,omitempty"`
-	Format        string   `yaml:"format,omitempty"`      // json, csv, avro or text
-	Delimiter     string   `yaml:"delimiter,omitempty"`   // of csv
-	Compression   string   `yaml:"compression,omitempty"` // none, gzip or deflate
-	Partitions    int      `yaml:"partitions,omitempty"`  // used only to create the hub
-	RetentionDays int      `yaml:"retentionDays,omitempty"`
-	IoTHub        bool     `yaml:"iotHub,omitempty"` // the hub is an IoT Hub's built-in endpoint
-	Capture       *Capture `yaml:"capture,omitempty"`
-}
+var (
+	functionName      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,126}$`)
+	notInFunctionName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-// Capture keeps an input's raw events as Event Hubs Capture does.
-type Capture struct {
-	Connection string        `yaml:"connection,omitempty"`
-	Container  string        `yaml:"container,omitempty"`
-	Path       string        `yaml:"path,omitempty"`
-	Window     time.Duration `yaml:"window,omitempty"`
-	SizeMB     int           `yaml:"sizeMB,omitempty"`
-}
-
-// A Reference is a table that the query joins: a file shipped with the job,
-// a blob, or the result of a SQL query.
-type Reference struct {
-	File       string        `yaml:"file,omitempty"`
-	Connection string        `yaml:"connection,omitempty"`
-	Container  string        `yaml:"container,omitempty"`
-	Path       string        `yaml:"path,omitempty"` // may hold {date} and {time}
-	DateFormat string        `yaml:"dateFormat,omitempty"`
-	TimeFormat string        `yaml:"timeFormat,omitempty"`
-	Query      string        `yaml:"query,omitempty"`
-	Format     string        `yaml:"format,omitempty"` // json or csv; by default, the name's ending
-	Refresh    time.Duration `yaml:"refresh,omitempty"`
-}
-
-// TimePolicy is ASA's event ordering policy.
-type TimePolicy struct {
-	LateArrival Tolerance     `yaml:"lateArrival"`
-	OutOfOrder  time.Duration `yaml:"outOfOrder"`
-	OnLate      string        `yaml:"onLate"` // adjust or drop
-}
-
-// A Tolerance is a duration, or Unlimited.
-type Tolerance time.Duration
-
-// Unlimited is written "unlimited".
-const Unlimited Tolerance = -1
-
-// Start is the first output time: "beginning", "now", or an RFC 3339 time.
-type Start string
-
-// The two starts that are not times.
-const (
-	StartBeginning Start = "beginning"
-	StartNow       Start = "now"
+	reservedNames = []string{
+		TickFunction, IngestFunction, StatusFunction, FunctionsDir, "host", "admin", "api", "sluice",
+	}
 )
+
+// CheckName fails unless the Functions host can have a function of that name.
+func CheckName(name string) error {
+	if !functionName.MatchString(name) || slices.Contains(reservedNames, strings.ToLower(name)) {
+		return fmt.Errorf("a job cannot be called %q: its folder's name is a letter, "+
+			"then letters, digits, _ or -, and none of %s", name, strings.Join(reservedNames, ", "))
+	}
+	return nil
+}
+
+// Function is the name of the function that the i-th input triggers.
+func (j *Job) Function(i int) string {
+	if i == 0 {
+		return j.Name
+	}
+	return j.Name + "-" + notInFunctionName.ReplaceAllString(j.Inputs[i].Name, "_")
+}
+
+// QueryPath is the path of the job's query.
+func (j *Job) QueryPath() string { return filepath.Join(j.Dir, QueryFile) }
+
+// Exists reports whether the job's folder still holds a job.
+func (j *Job) Exists() bool { return isJob(j.Dir) }

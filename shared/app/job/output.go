@@ -1,27 +1,16 @@
 package job
 
 import (
-	"slices"
-	"time"
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"sluice/shared/runtime/sink"
-)
-
-// The types of output.
-const (
-	OutputSQL        = "sql"
-	OutputPostgres   = "postgres"
-	OutputCosmos     = "cosmos"
-	OutputBlob       = "blob"
-	OutputEventHub   = "eventhub"
-	OutputPowerBI    = "powerbi"
-	OutputEventhouse = "eventhouse"
-	OutputServiceBus = "servicebus"
-	OutputTable      = "table"
-	OutputHTTP       = "http"
-	OutputDiscard    = "discard"
+	"sluice/shared/connect"
+	"sluice/shared/connect/connectors"
 )
 
 // The values of onError.
@@ -31,93 +20,84 @@ const (
 	OnErrorStop = "stop"
 )
 
-// The modes of a SQL output.
-const (
-	ModeAppend = "append"
-	ModeUpsert = "upsert"
-)
-
-// An Output is where a statement's rows go. Each type takes only its own
-// keys: those with no "for" tag, and those whose tag lists it.
+// An Output is where a statement's rows go: the keys that every output has, and those of its type.
 type Output struct {
 	Type       string `yaml:"type"`
 	Connection string `yaml:"connection,omitempty"`
-	OnError    string `yaml:"onError,omitempty"` // deadletter or stop
+	OnError    string `yaml:"onError,omitempty"`
 
-	Workspace string `yaml:"workspace,omitempty" for:"powerbi"`
-	Dataset   string `yaml:"dataset,omitempty"   for:"powerbi"`
-	Database  string `yaml:"database,omitempty"  for:"cosmos eventhouse"`
-	Table     string `yaml:"table,omitempty"     for:"sql postgres powerbi eventhouse table"`
-	Container string `yaml:"container,omitempty" for:"cosmos blob"`
-	Hub       string `yaml:"hub,omitempty"       for:"eventhub"`
-	Queue     string `yaml:"queue,omitempty"     for:"servicebus"`
-	Topic     string `yaml:"topic,omitempty"     for:"servicebus"`
+	Sink connect.SinkConfig `yaml:"-"`
 
-	Mode       string `yaml:"mode,omitempty"       for:"sql postgres"` // append or upsert
-	Key        Names  `yaml:"key,omitempty"        for:"sql postgres"`
-	Accumulate Names  `yaml:"accumulate,omitempty" for:"sql postgres"`
-
-	PartitionKey    Names  `yaml:"partitionKey,omitempty"    for:"cosmos eventhub servicebus table"` // only cosmos takes several
-	DocumentID      string `yaml:"documentId,omitempty"      for:"cosmos"`
-	RowKey          string `yaml:"rowKey,omitempty"          for:"table"`
-	PropertyColumns Names  `yaml:"propertyColumns,omitempty" for:"eventhub servicebus"`
-	RowsPerMessage  int    `yaml:"rowsPerMessage,omitempty"  for:"eventhub"`
-	Mapping         string `yaml:"mapping,omitempty"         for:"eventhouse"`
-
-	Path       string        `yaml:"path,omitempty"       for:"blob"`
-	DateFormat string        `yaml:"dateFormat,omitempty" for:"blob"`
-	TimeFormat string        `yaml:"timeFormat,omitempty" for:"blob"`
-	Format     string        `yaml:"format,omitempty"     for:"blob"` // json, json-array, csv, avro, parquet or delta
-	Delimiter  string        `yaml:"delimiter,omitempty"  for:"blob"`
-	Window     time.Duration `yaml:"window,omitempty"     for:"blob"`
-	SizeMB     int           `yaml:"sizeMB,omitempty"     for:"blob"`
-	MaxRows    int           `yaml:"maxRows,omitempty"    for:"blob http"` // in a file or a request
-	MaxKB      int           `yaml:"maxKB,omitempty"      for:"http"`
-
-	Columns Named[string] `yaml:"columns,omitempty" for:"sql postgres powerbi eventhouse blob"` // name: type
+	foreign []string // the keys that were given, and belong only to other types
 }
 
-// Names is a list of columns. One name can be written without the brackets.
-type Names []string
+// plainOutput has only the shared keys, since it lacks the YAML methods.
+type plainOutput Output
 
-// UnmarshalYAML takes a list or a single name.
-func (n *Names) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*n = Names{node.Value}
-		return nil
+// outputKeys returns the keys of every type of output.
+func outputKeys() keySet {
+	keys := keysOfStruct(reflect.TypeFor[Output]())
+	keys.choose("type", connectors.Names(connectors.Sinks))
+	for _, sink := range connectors.Sinks {
+		keys = keys.withConnector(sink.New(), sink.Choices)
 	}
-	return node.Decode((*[]string)(n))
+	return keys
 }
 
-// MarshalYAML writes a single name without brackets.
-func (n Names) MarshalYAML() (any, error) {
-	if len(n) == 1 {
-		return n[0], nil
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (o *Output) UnmarshalYAML(node *yaml.Node) error {
+	sharedErr := node.Decode((*plainOutput)(o))
+	if sink, known := connectors.Named(connectors.Sinks, strings.ToLower(o.Type)); known {
+		o.Sink = sink.New()
 	}
-	return []string(n), nil
+	foreign, err := decodeOwnKeys(node, reflect.TypeFor[Output](), o.Sink, outputKeys())
+	o.foreign = foreign
+	return connect.JoinTypeErrors(sharedErr, err)
 }
 
-// First returns the first name, or "".
-func (n Names) First() string {
-	if len(n) == 0 {
-		return ""
+// MarshalYAML implements yaml.Marshaler.
+func (o Output) MarshalYAML() (any, error) {
+	var shared, own yaml.Node
+	if err := errors.Join(shared.Encode(plainOutput(o)), own.Encode(o.Sink)); err != nil {
+		return nil, err
 	}
-	return n[0]
+	shared.Content = append(shared.Content, own.Content...)
+	return &shared, nil
 }
 
-// DeclaredColumns returns the columns of a checked output.
-func (o *Output) DeclaredColumns() []sink.Column {
-	var columns []sink.Column
-	for _, entry := range o.Columns {
-		if column, err := sink.ParseColumn(entry.Name, entry.Config); err == nil {
-			columns = append(columns, column)
+func (o *Output) complete(check *connect.Checker) {
+	o.Type = strings.ToLower(o.Type)
+	sink, known := connectors.Named(connectors.Sinks, o.Type)
+	if !known {
+		types := strings.Join(connectors.Names(connectors.Sinks), ", ")
+		if o.Type == "" {
+			check.Report("type", "output %s needs a type: one of %s", check.Name, types)
+		} else {
+			check.Report("type", "unknown output type %q; the types are %s", o.Type, types)
 		}
+		return
 	}
-	return columns
+	check.Type = o.Type
+	reportForeign(check, "output", o.foreign, reflect.TypeFor[Output](), o.Sink)
+	check.OneOf("onError", &o.OnError, OnErrorDeadLetter, OnErrorStop)
+
+	o.Connection = cmp.Or(o.Connection, sink.Connection)
+	if strings.ContainsAny(o.Connection, "=;/ ") {
+		check.Report("connection",
+			"connection is the name of an app setting; keep the connection string or URL in that setting")
+	}
+	o.Sink.Complete(check)
 }
 
-// Replaces reports whether writing a row again, from another stream, replaces
-// it. Otherwise that adds a second row, or adds to a total twice.
-func (o *Output) Replaces() bool {
-	return slices.Contains([]string{OutputCosmos, OutputTable, OutputDiscard}, o.Type) || o.Mode == ModeUpsert && len(o.Accumulate) == 0
+// Into returns the output called name with another destination in the same
+// service: a table, container, folder, hub, queue, topic or connection.
+func (o Output) Into(name, destination string) (Output, error) {
+	redirect := o.Sink.Redirect(destination)
+	o.Sink = redirect.Config
+	o.Connection = cmp.Or(redirect.Connection, o.Connection)
+
+	var errs []error
+	report := func(_, format string, args ...any) { errs = append(errs, fmt.Errorf(format, args...)) }
+	o.complete(&connect.Checker{Name: name, Report: report})
+	return o, errors.Join(errs...)
 }

@@ -2,7 +2,6 @@ package job
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"reflect"
 	"regexp"
@@ -21,34 +20,50 @@ const maxConfigBytes = 1 << 20
 // decode fills j from its source. The library does the reading; this file adds
 // positions and the nearest name to its errors.
 func (j *Job) decode(mistakes *diag.List) {
+	start := j.source.At(1, 1, 0)
 	if len(j.source.Text) > maxConfigBytes {
-		mistakes.Addf(j.source.At(1, 1, 0), "the file is larger than %d MB", maxConfigBytes>>20)
+		mistakes.Addf(start, "the file is larger than %d MB", maxConfigBytes>>20)
 		return
 	}
-	var document yaml.Node
-	err := yaml.NewDecoder(strings.NewReader(j.source.Text)).Decode(&document)
+	root, err := parseYAML(j.source.Text)
 	if errors.Is(err, io.EOF) {
-		mistakes.Addf(j.source.At(1, 1, 0), "the file is empty").Hint("a job needs inputs and outputs")
+		mistakes.Addf(start, "the file is empty").Hint("a job needs inputs and outputs")
 		return
 	}
-	if err == nil {
-		j.root = document.Content[0]
-		// Decoding first lets the library refuse aliases that expand without end.
-		var anything any
-		if err = j.root.Decode(&anything); err == nil {
-			j.checkKeys(j.root, reflect.TypeFor[Job](), mistakes)
-			if len(*mistakes) > 0 {
-				return
-			}
-			err = j.root.Decode(j)
-		}
+	if err != nil {
+		j.addLibraryErrors(err, mistakes)
+		return
 	}
+	j.root = root
+	j.checkKeys(root, reflect.TypeFor[Job](), mistakes)
+	if len(*mistakes) > 0 {
+		return
+	}
+	if err := root.Decode(j); err != nil {
+		j.addLibraryErrors(err, mistakes)
+	}
+}
+
+func parseYAML(text string) (*yaml.Node, error) {
+	var document yaml.Node
+	if err := yaml.NewDecoder(strings.NewReader(text)).Decode(&document); err != nil {
+		return nil, err
+	}
+	root := document.Content[0]
+	// Decoding makes the library refuse aliases that expand without end, which checkKeys would follow for ever.
+	var anything any
+	return root, root.Decode(&anything)
+}
+
+func (j *Job) addLibraryErrors(err error, mistakes *diag.List) {
+	messages := []string{err.Error()}
 	if typeError, ok := errors.AsType[*yaml.TypeError](err); ok {
-		for _, message := range typeError.Errors {
-			j.addLibraryError(message, mistakes)
-		}
-	} else if err != nil {
-		j.addLibraryError(err.Error(), mistakes)
+		messages = typeError.Errors
+	}
+	for _, message := range messages {
+		parts := libraryError.FindStringSubmatch(message)
+		line, _ := strconv.Atoi(parts[1])
+		mistakes.Addf(j.source.At(max(line, 1), 1, 0), "%s", reword(parts[2]))
 	}
 }
 
@@ -57,20 +72,21 @@ var (
 	wrongType    = regexp.MustCompile(`^cannot unmarshal !!\w+ ?(.*) into (.*)`)
 )
 
-func (j *Job) addLibraryError(message string, mistakes *diag.List) {
-	parts := libraryError.FindStringSubmatch(message)
-	line, _ := strconv.Atoi(parts[1])
-	message = parts[2]
+// reword returns a message of the library in words that name no Go type.
+func reword(message string) string {
 	if wrong := wrongType.FindStringSubmatch(message); wrong != nil {
-		message = "expected " + describe(wrong[2])
-		if wrong[1] != "" {
-			message += ", not " + wrong[1]
+		given, goType := wrong[1], wrong[2]
+		if given == "" {
+			return "expected " + describe(goType)
 		}
+		return "expected " + describe(goType) + ", not " + given
 	}
-	if strings.Contains(message, "cannot start any token") || strings.Contains(message, "mapping values are not allowed") {
-		message += "; indent with spaces and not tabs, and put a plain space after each colon"
+	hasTab := strings.Contains(message, "cannot start any token")
+	hasOddSpace := strings.Contains(message, "mapping values are not allowed")
+	if hasTab || hasOddSpace {
+		return message + "; indent with spaces and not tabs, and put a plain space after each colon"
 	}
-	mistakes.Addf(j.source.At(max(line, 1), 1, 0), "%s", message)
+	return message
 }
 
 func describe(goType string) string {
@@ -89,13 +105,11 @@ func describe(goType string) string {
 	return "keys with values"
 }
 
-// named is any Named.
-type named interface{ configType() reflect.Type }
+// named matches every [Named], whatever its entries hold.
+type named interface{ ConfigType() reflect.Type }
 
-func (Named[T]) configType() reflect.Type { return reflect.TypeFor[T]() }
-
-// checkKeys reports the keys that t has no field for. A key in another letter
-// case is respelled, and so is a duration.
+// checkKeys reports the keys under node that the type t has no field for. It also respells a key that
+// is in another letter case, and a duration.
 func (j *Job) checkKeys(node *yaml.Node, t reflect.Type, mistakes *diag.List) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -109,39 +123,31 @@ func (j *Job) checkKeys(node *yaml.Node, t reflect.Type, mistakes *diag.List) {
 	if node.Kind != yaml.MappingNode {
 		return
 	}
-	entries, isNamed := reflect.Zero(t).Interface().(named)
-	if !isNamed && t.Kind() != reflect.Struct {
-		return
-	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		key, child := pair[0], pair[1]
-		if isNamed {
-			j.checkKeys(child, entries.configType(), mistakes)
-			continue
+	if entries, isNamed := reflect.Zero(t).Interface().(named); isNamed {
+		for pair := range slices.Chunk(node.Content, 2) {
+			j.checkKeys(pair[1], entries.ConfigType(), mistakes)
 		}
-		keys, types := keysOf(t)
-		if i := slices.IndexFunc(keys, func(known string) bool { return strings.EqualFold(known, key.Value) }); i >= 0 {
-			key.Value = keys[i]
-			j.checkKeys(child, types[i], mistakes)
-		} else if key.Tag == "!!merge" {
-			j.checkKeys(child, t, mistakes)
-		} else if e := mistakes.Addf(j.at(key), "unknown key %s", key.Value).Suggest(key.Value, keys); e.Advice == "" {
-			e.Hint("the keys here are %s", strings.Join(keys, ", "))
-		}
+	} else if t.Kind() == reflect.Struct {
+		j.checkFields(node, t, mistakes)
 	}
 }
 
-func keysOf(t reflect.Type) (keys []string, types []reflect.Type) {
-	for field := range t.Fields() {
-		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		if strings.Contains(options, "inline") {
-			inner, innerTypes := keysOf(field.Type)
-			keys, types = append(keys, inner...), append(types, innerTypes...)
-		} else if name != "" && name != "-" {
-			keys, types = append(keys, name), append(types, field.Type)
+func (j *Job) checkFields(mapping *yaml.Node, t reflect.Type, mistakes *diag.List) {
+	keys := keysOf(t)
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		name, child := pair[0], pair[1]
+		switch i := keys.index(name.Value); {
+		case i >= 0:
+			name.Value = keys[i].name
+			j.checkKeys(child, keys[i].goType, mistakes)
+		case name.Tag == "!!merge":
+			j.checkKeys(child, t, mistakes)
+		default:
+			mistakes.Addf(j.at(name), "unknown key %s", name.Value).
+				Hint("the keys here are %s", strings.Join(keys.names(), ", ")).
+				Suggest(name.Value, keys.names())
 		}
 	}
-	return keys, types
 }
 
 func (j *Job) at(node *yaml.Node) diag.Pos {
@@ -151,60 +157,25 @@ func (j *Job) at(node *yaml.Node) diag.Pos {
 // Pos returns where a key is in job.yaml or, if it is not there, the nearest
 // key above it.
 func (j *Job) Pos(path ...string) diag.Pos {
-	pos, node := j.source.At(1, 1, 0), j.root
-	for _, key := range path {
-		var next *yaml.Node
-		for i := 0; i+1 < len(node.Content); i += 2 {
-			if node.Content[i].Value == key {
-				pos, next = j.at(node.Content[i]), node.Content[i+1]
-			}
-		}
-		if next == nil {
+	pos := j.source.At(1, 1, 0)
+	node := j.root
+	for _, name := range path {
+		key, child := lookUp(node, name)
+		if key == nil {
 			break
 		}
-		node = next
+		pos = j.at(key)
+		node = child
 	}
 	return pos
 }
 
-func typeErrorAt(node *yaml.Node, format string, args ...any) error {
-	return &yaml.TypeError{Errors: []string{fmt.Sprintf("line %d: ", node.Line) + fmt.Sprintf(format, args...)}}
-}
-
-// UnmarshalYAML implements yaml.Unmarshaler.
-func (n *Named[T]) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind != yaml.MappingNode {
-		return typeErrorAt(node, "expected names, each with its settings")
-	}
-	all := new(yaml.TypeError)
-	for pair := range slices.Chunk(node.Content, 2) {
-		entry := Entry[T]{Name: pair[0].Value}
-		err := pair[1].Decode(&entry.Config)
-		if n.Index(entry.Name) >= 0 {
-			err = typeErrorAt(pair[0], "%s is there twice; names match in any letter case", entry.Name)
+// lookUp returns a key of a mapping with its value, or nil if the mapping has no such key.
+func lookUp(mapping *yaml.Node, name string) (key, child *yaml.Node) {
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == name {
+			return mapping.Content[i], mapping.Content[i+1]
 		}
-		if typeError, ok := errors.AsType[*yaml.TypeError](err); ok {
-			all.Errors = append(all.Errors, typeError.Errors...)
-		} else if err != nil {
-			return err
-		}
-		*n = append(*n, entry)
 	}
-	if all.Errors != nil {
-		return all
-	}
-	return nil
-}
-
-// MarshalYAML implements yaml.Marshaler.
-func (n Named[T]) MarshalYAML() (any, error) {
-	mapping := &yaml.Node{Kind: yaml.MappingNode}
-	for _, entry := range n {
-		var key, config yaml.Node
-		if err := errors.Join(key.Encode(entry.Name), config.Encode(entry.Config)); err != nil {
-			return nil, err
-		}
-		mapping.Content = append(mapping.Content, &key, &config)
-	}
-	return mapping, nil
+	return nil, nil
 }

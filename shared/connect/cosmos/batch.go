@@ -31,31 +31,42 @@ func newBatch(items []sink.Item, stored map[string]sink.Version) *batch {
 	for _, item := range items {
 		size += len(item.Data) + operationBytes
 	}
-	body := make([]byte, 0, size)
-	for _, item := range items {
-		switch version, exists := stored[item.Key]; {
-		case item.Key == "": // its id comes from its origin, so a repeat is the same document
-			body = append(append(body, `,{"operationType":"Upsert","resourceBody":`...), item.Data...)
-			body = append(body, '}')
-			continue
-		case exists:
-			body = value.AppendQuoted(append(body, `,{"operationType":"Upsert","ifMatch":`...), version.ETag)
-		default:
-			body = append(body, `,{"operationType":"Create"`...)
+	body := append(make([]byte, 0, size), '[')
+	for i := range items {
+		if i > 0 {
+			body = append(body, ',')
 		}
-		body = append(append(body, `,"resourceBody":`...), item.Data[:len(item.Data)-1]...)
-		body = append(sink.AppendField(body, originField, value.Text(item.Stamp)), "}}"...)
+		body = appendOperation(body, &items[i], stored)
 	}
-	body[0] = '['
 	return &batch{body: append(body, ']')}
+}
+
+func appendOperation(dst []byte, item *sink.Item, stored map[string]sink.Version) []byte {
+	if item.Key == "" {
+		// The document's id comes from its origin, so a repeat is the same document and needs no condition.
+		dst = append(dst, `{"operationType":"Upsert","resourceBody":`...)
+		dst = append(dst, item.Data...)
+		return append(dst, '}')
+	}
+	if version, exists := stored[item.Key]; exists {
+		dst = append(dst, `{"operationType":"Upsert","ifMatch":`...)
+		dst = value.AppendQuoted(dst, version.ETag)
+	} else {
+		dst = append(dst, `{"operationType":"Create"`...)
+	}
+	dst = append(dst, `,"resourceBody":`...)
+	dst = append(dst, item.Data[:len(item.Data)-1]...)
+	dst = sink.AppendField(dst, originField, value.Text(item.Stamp))
+	return append(dst, "}}"...)
 }
 
 type batchKey struct{}
 
-func (b *batch) execute(ctx context.Context, container *azcosmos.ContainerClient) (azcosmos.TransactionalBatchResponse, error) {
-	standIn := container.NewTransactionalBatch(azcosmos.NewPartitionKey())
+// execute gives the SDK a stand-in to sign and route. [batchPolicy] finds b in the context.
+func (b *batch) execute(ctx context.Context, c *azcosmos.ContainerClient) (azcosmos.TransactionalBatchResponse, error) {
+	standIn := c.NewTransactionalBatch(azcosmos.NewPartitionKey())
 	standIn.CreateItem([]byte("{}"), nil)
-	return container.ExecuteTransactionalBatch(context.WithValue(ctx, batchKey{}, b), standIn, nil)
+	return c.ExecuteTransactionalBatch(context.WithValue(ctx, batchKey{}, b), standIn, nil)
 }
 
 // batchPolicy puts a batch in the place of its stand-in.
@@ -78,6 +89,6 @@ func (batchPolicy) Do(request *policy.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	response.Body = io.NopCloser(strings.NewReader("[]"))
+	response.Body = io.NopCloser(strings.NewReader("[]")) // so that the SDK does not parse the results too
 	return response, json.Unmarshal(reply, &b.results)
 }

@@ -6,59 +6,36 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"unicode/utf16"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/data/azcosmos"
 
+	"sluice/shared/connect"
 	"sluice/shared/connect/kit/cloud"
 	"sluice/shared/connect/kit/rest"
 	"sluice/shared/runtime/sink"
 )
 
-// A Client is one Cosmos DB account. Making one dials nothing.
-type Client struct{ sdk *azcosmos.Client }
-
-// NewClient signs in with the key, or with the credential if there is none.
-func NewClient(endpoint, key string, credential azcore.TokenCredential) (*Client, error) {
-	// The retries are sink.Retry's: the SDK's leave out 449, 503 and a 429 inside a batch.
-	options := &azcosmos.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Retry: policy.RetryOptions{MaxRetries: -1}, PerCallPolicies: []policy.Policy{batchPolicy{}},
-	}}
-	if key == "" {
-		sdk, err := azcosmos.NewClient(endpoint, credential, options)
-		return &Client{sdk}, err
-	}
-	signer, err := azcosmos.NewKeyCredential(key)
-	if err != nil {
-		return nil, err
-	}
-	sdk, err := azcosmos.NewClientWithKey(endpoint, signer, options)
-	return &Client{sdk}, err
-}
-
-// Close releases the SDK's caches.
-func (c *Client) Close() error {
-	c.sdk.Close()
-	return nil
-}
-
+// A container is the transport to a real container, which must exist.
 type container struct {
 	sdk      *azcosmos.ContainerClient
-	config   Config
+	config   *Config
 	label    string
-	checked  atomic.Bool
+	checked  atomic.Bool // its partition key is known to be the job's
 	replacer sink.Replacer
 }
 
-// Container returns the transport to an output's container, which must exist.
-func (c *Client) Container(config Config) (sink.Transport, error) {
-	sdk, err := c.sdk.NewContainer(config.Database, config.Container)
-	return &container{sdk: sdk, config: config, label: "Cosmos DB container " + config.Database + "/" + config.Container}, err
+func openContainer(c connect.Connection, config *Config) (sink.Transport, error) {
+	account, err := openClient(c)
+	if err != nil {
+		return nil, err
+	}
+	sdk, err := account.sdk.NewContainer(config.Database, config.Container)
+	label := "Cosmos DB container " + config.Database + "/" + config.Container
+	return &container{sdk: sdk, config: config, label: label}, err
 }
 
 // operationBytes is what a batch adds to a document, at most.
@@ -75,12 +52,9 @@ func (c *container) Check(ctx context.Context) error {
 	if err != nil {
 		return rest.Classify(c.label, err)
 	}
-	var wanted []string
-	for _, key := range c.config.PartitionKey {
-		wanted = append(wanted, "/"+key)
-	}
-	if found := response.ContainerProperties.PartitionKeyDefinition.Paths; !slices.Equal(found, wanted) {
-		return sink.Setupf("%s is partitioned by %s, and the job's partitionKey is %s", c.label, strings.Join(found, ", "), strings.Join(wanted, ", "))
+	found := strings.Join(response.ContainerProperties.PartitionKeyDefinition.Paths, ", ")
+	if wanted := keyPaths(c.config.PartitionKey); found != wanted {
+		return sink.Setupf("%s is partitioned by %s, and the job's partitionKey is %s", c.label, found, wanted)
 	}
 	c.checked.Store(true)
 	return nil
@@ -155,8 +129,10 @@ func (c *container) Commit(ctx context.Context, items []sink.Item, stored map[st
 	}
 	// A failed batch is not a Go error. The guilty operation has its own status.
 	for i, result := range batch.results {
-		if status := result.StatusCode; status >= 300 && status != http.StatusFailedDependency && i < len(items) {
-			return c.blame(ctx, items, i, stored, &cloud.Answer{Status: status, Header: response.RawResponse.Header})
+		isGuilty := result.StatusCode >= 300 && result.StatusCode != http.StatusFailedDependency
+		if isGuilty && i < len(items) {
+			answer := &cloud.Answer{Status: result.StatusCode, Header: response.RawResponse.Header}
+			return c.blame(ctx, items[i], i, stored, answer)
 		}
 	}
 	if !response.Success || len(batch.results) != len(items) {
@@ -165,32 +141,43 @@ func (c *container) Commit(ctx context.Context, items []sink.Item, stored map[st
 	return nil
 }
 
-func (c *container) blame(ctx context.Context, items []sink.Item, guilty int, stored map[string]sink.Version, answer *cloud.Answer) error {
-	item := items[guilty]
+// blame returns the error for the operation that failed its batch. place is the item's place in the batch.
+func (c *container) blame(
+	ctx context.Context, item sink.Item, place int, stored map[string]sink.Version, answer *cloud.Answer,
+) error {
 	switch answer.Status {
 	case http.StatusPreconditionFailed:
 		return sink.ErrConflict
 	case http.StatusConflict:
 		// Either the id exists, or another document has this one's unique key.
-		if _, replacing := stored[item.Key]; item.Key != "" && !replacing {
-			if stored == nil {
-				return sink.ErrConflict
-			}
-			found, err := c.Versions(ctx, items[guilty:guilty+1])
-			if err != nil {
-				return err
-			}
-			if len(found) > 0 {
-				return sink.ErrConflict
-			}
+		taken, err := c.idMayBeTaken(ctx, item, stored)
+		if err != nil {
+			return err
+		}
+		if taken {
+			return sink.ErrConflict
 		}
 		answer.Detail = "the document breaks a unique key of the container"
 	case http.StatusForbidden:
 		answer.Detail = "the partition " + item.Group + " may be full (20 GB)"
 	}
 	err := rest.Classify(c.label, answer, http.StatusBadRequest, http.StatusConflict)
+	// A 413 is about the whole batch.
 	if refusal, ok := errors.AsType[*sink.Refusal](err); ok && answer.Status != http.StatusRequestEntityTooLarge {
-		refusal.Item = guilty
+		refusal.Item = place
 	}
 	return err
+}
+
+// idMayBeTaken reports whether a conflict can mean that a document with the item's id exists.
+func (c *container) idMayBeTaken(ctx context.Context, item sink.Item, stored map[string]sink.Version) (bool, error) {
+	_, wasUpserted := stored[item.Key]
+	if item.Key == "" || wasUpserted {
+		return false, nil // only a create conflicts with its own id
+	}
+	if stored == nil {
+		return true, nil // the caller has not read the versions yet, and does so next
+	}
+	found, err := c.Versions(ctx, []sink.Item{item})
+	return len(found) > 0, err
 }

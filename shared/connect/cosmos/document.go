@@ -1,7 +1,3 @@
-// Package cosmos writes rows to Cosmos DB for NoSQL as documents.
-//
-// [Service] holds the row checks, which the embedded form shares, and
-// [Client.Container] is the way to the real service.
 package cosmos
 
 import (
@@ -9,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/shared/connect"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 )
@@ -19,115 +16,152 @@ const (
 	maxDepth         = 128
 	maxIDBytes       = 1023
 	maxKeyBytes      = 2048
+	maxKeyLevels     = 3
 )
 
-// originField holds the stamp of a document that has an id of its own.
-const originField = "_sluice"
+const (
+	idField = "id"
+	// originField holds the stamp of a document that has an id of its own.
+	originField = "_sluice"
+)
 
-// Config describes one output.
-type Config struct {
-	Output       string // "job/output"
-	Database     string
-	Container    string
-	PartitionKey []string // one to three top-level fields
-	DocumentID   string   // the column that becomes the id; empty to use any column called id
-	Selected     sink.Selection
+// service returns the checks that make a document of a row.
+func (c *Config) service(out connect.Output) sink.Service {
+	return sink.Service{
+		Output: out.ID,
+		Traits: sink.Traits{Delivery: sink.Idempotent},
+		Fault:  c.admit(out.Selected),
+		Encode: c.encode,
+	}
 }
 
-// Service returns the checks that make a document of a row.
-func Service(c Config) sink.Service {
-	service := sink.Service{Output: c.Output, Traits: sink.Traits{Delivery: sink.Idempotent}, Encode: c.encode}
-	keys := slices.DeleteFunc(slices.Clone(c.PartitionKey), func(key string) bool { return key == "id" })
-	service.Fault = c.Selected.Require("the partition key of "+c.Container, keys...)
-	if c.DocumentID != "" && service.Fault == nil {
-		service.Fault = c.Selected.Require("the documentId", c.DocumentID)
+func (c *Config) admit(selected sink.Selection) error {
+	// Every document gets an id, so the query need not select one.
+	keys := slices.DeleteFunc(slices.Clone(c.PartitionKey), func(key string) bool { return key == idField })
+	if err := selected.Require("the partition key of "+c.Container, keys...); err != nil {
+		return err
 	}
-	return service
+	if c.DocumentID == "" {
+		return nil
+	}
+	return selected.Require("the documentId", c.DocumentID)
+}
+
+// A draft is a document without its id and partition key, and the row's values for those.
+type draft struct {
+	json    []byte // with no closing brace
+	keys    [maxKeyLevels]value.Value
+	ownID   value.Value // the column called id
+	namedID value.Value // the column that documentId names
 }
 
 func (c *Config) encode(row *sink.Row, item *sink.Item) error {
-	var keys [3]value.Value
-	var ownID, namedID value.Value
-	document := append(make([]byte, 0, len(row.Data)+64), '{')
+	var d draft
+	if err := c.readFields(row, &d); err != nil {
+		return err
+	}
+	id, isOwn, err := c.identify(&d, item.ID)
+	if err != nil {
+		return err
+	}
+	if isOwn {
+		item.Key = id
+	}
+	d.json = sink.AppendField(d.json, idField, value.Text(id))
+	item.Group, err = c.addPartitionKey(&d, id)
+	if err != nil {
+		return err
+	}
+	item.Data = append(d.json, '}')
+	if size := len(item.Data); size > maxDocumentBytes {
+		return fmt.Errorf("the document has %d bytes, and the limit of Cosmos DB is %d", size, maxDocumentBytes)
+	}
+	return nil
+}
+
+// readFields copies a row into the draft, and sets aside its id and its partition key.
+func (c *Config) readFields(row *sink.Row, d *draft) error {
+	json := append(make([]byte, 0, len(row.Data)+64), '{')
 	for key, v := range row.Record().Fields() {
 		name := key.Text()
 		if c.DocumentID != "" && value.SameName(name, c.DocumentID) {
-			namedID = v
+			d.namedID = v
 		}
 		level := sink.IndexOf(c.PartitionKey, name)
 		switch {
-		case name == "id":
-			ownID = v
+		case name == idField:
+			d.ownID = v
 		case name == originField:
-		case level >= 0 && c.PartitionKey[level] != "id":
-			if !keys[level].IsNull() && keys[level].String() != v.String() {
-				return fmt.Errorf("the partition key %s is given twice, as %s and %s", name, keys[level].Brief(), v.Brief())
+			continue // the document gets a stamp of its own
+		case level >= 0 && c.PartitionKey[level] != idField:
+			if earlier := d.keys[level]; !earlier.IsNull() && earlier.String() != v.String() {
+				return fmt.Errorf("the partition key %s is given twice, as %s and %s", name, earlier.Brief(), v.Brief())
 			}
-			keys[level] = v
+			d.keys[level] = v
+		case v.Kind() == value.String:
+			json = sink.AppendField(json, name, v)
 		default:
-			start := len(document)
-			document = sink.AppendField(document, name, v)
-			if v.Kind() == value.String {
-				continue
-			}
+			// The service holds every number as a double, so an integer that it would round becomes text.
+			start := len(json)
 			var depth int
-			document, depth = sink.QuoteIntegers(document, start, sink.IsInexactInteger)
+			json, depth = sink.QuoteIntegers(sink.AppendField(json, name, v), start, sink.IsInexactInteger)
 			if depth > maxDepth {
 				return fmt.Errorf("column %s nests %d deep, and the limit of Cosmos DB is %d", name, depth, maxDepth)
 			}
 		}
 	}
-	id, err := c.identify(ownID, namedID, item)
-	if err != nil {
-		return err
-	}
-	document = sink.AppendField(document, "id", value.Text(id))
-
-	// The group is the key as the service's header spells it. Like ASA, we
-	// make each part a string.
-	group := append(make([]byte, 0, 48), '[')
-	for level, name := range c.PartitionKey {
-		text := id
-		if name != "id" {
-			text, err = sink.KeyText(name, keys[level])
-			if err != nil {
-				return err
-			}
-			document = sink.AppendField(document, name, value.Text(text))
-		}
-		if len(text) > maxKeyBytes {
-			return fmt.Errorf("the partition key %s has %d bytes, and the limit is %d", name, len(text), maxKeyBytes)
-		}
-		group = append(value.AppendQuoted(group, text), ',')
-	}
-	group[len(group)-1] = ']'
-	item.Group, item.Data = string(group), append(document, '}')
-	if len(item.Data) > maxDocumentBytes {
-		return fmt.Errorf("the document has %d bytes, and the limit of Cosmos DB is %d", len(item.Data), maxDocumentBytes)
-	}
+	d.json = json
 	return nil
 }
 
-// identify returns the document's id, and makes the item keyed if the id is the row's own.
-func (c *Config) identify(ownID, namedID value.Value, item *sink.Item) (string, error) {
-	column, v := c.DocumentID, namedID
+// identify returns the document's id: the row's own if it has one, and otherwise stableID.
+func (c *Config) identify(d *draft, stableID string) (id string, isOwn bool, err error) {
+	column, v := c.DocumentID, d.namedID
 	if column == "" {
-		if ownID.IsNull() {
-			return item.ID, nil
+		if d.ownID.IsNull() {
+			return stableID, false, nil
 		}
-		column, v = "id", ownID
+		column, v = idField, d.ownID
 	}
-	id, err := sink.KeyText(column, v)
+	id, err = sink.KeyText(column, v)
+	if err != nil {
+		return "", false, err
+	}
+	hasBoth := c.DocumentID != "" && !d.ownID.IsNull()
 	switch {
-	case err != nil:
-		return "", err
 	case id == "" || len(id) > maxIDBytes:
-		return "", fmt.Errorf("column %s has %d bytes, and a Cosmos DB id has 1 to %d", column, len(id), maxIDBytes)
+		err = fmt.Errorf("column %s has %d bytes, and a Cosmos DB id has 1 to %d", column, len(id), maxIDBytes)
 	case strings.ContainsAny(id, `/\?#`) || strings.HasSuffix(id, " "):
-		return "", fmt.Errorf(`column %s holds %s, and a Cosmos DB id cannot have / \ ? # or end in a space`, column, v.Brief())
-	case c.DocumentID != "" && !ownID.IsNull() && string(ownID.AppendText(nil)) != id:
-		return "", fmt.Errorf("column id holds %s, which the documentId %s would overwrite; rename it in the query", ownID.Brief(), column)
+		err = fmt.Errorf(`column %s holds %s, and a Cosmos DB id cannot have / \ ? # or end in a space`,
+			column, v.Brief())
+	case hasBoth && string(d.ownID.AppendText(nil)) != id:
+		err = fmt.Errorf("column id holds %s, which the documentId %s would overwrite; rename it in the query",
+			d.ownID.Brief(), column)
 	}
-	item.Key = id
-	return id, nil
+	return id, true, err
+}
+
+// addPartitionKey adds the key's fields to the draft, each as a string, as ASA does.
+// It returns the key as the service's header spells it: a JSON array.
+func (c *Config) addPartitionKey(d *draft, id string) (header string, err error) {
+	array := append(make([]byte, 0, 48), '[')
+	for level, name := range c.PartitionKey {
+		text := id
+		if name != idField {
+			text, err = sink.KeyText(name, d.keys[level])
+			if err != nil {
+				return "", err
+			}
+			d.json = sink.AppendField(d.json, name, value.Text(text))
+		}
+		if len(text) > maxKeyBytes {
+			return "", fmt.Errorf("the partition key %s has %d bytes, and the limit is %d",
+				name, len(text), maxKeyBytes)
+		}
+		if level > 0 {
+			array = append(array, ',')
+		}
+		array = value.AppendQuoted(array, text)
+	}
+	return string(append(array, ']')), nil
 }

@@ -1,35 +1,40 @@
-// Package discard is the output that keeps nothing, for measuring a job.
+// Package discard is the connector of the output that keeps nothing, for measuring a job.
 package discard
 
 import (
 	"context"
-	"sync/atomic"
 
+	"sluice/shared/connect"
 	"sluice/shared/runtime/sink"
 )
 
-// Sink counts the rows that it is given. The zero Sink is ready.
-type Sink struct{ rows, bytes atomic.Int64 }
-
-// Traits implements [sink.Sink]. A repeat leaves as little as the first write.
-func (*Sink) Traits() sink.Traits { return sink.Traits{Delivery: sink.Idempotent} }
-
-// Write implements [sink.Sink].
-func (s *Sink) Write(_ context.Context, batch *sink.Batch) error {
-	size := 0
-	for i := range batch.Rows {
-		size += len(batch.Rows[i].Data)
-	}
-	s.rows.Add(int64(len(batch.Rows)))
-	s.bytes.Add(int64(size))
-	return nil
+// Sink is the output of type discard.
+var Sink = connect.SinkType{
+	Type: connect.Type{Name: "discard"},
+	New:  func() connect.SinkConfig { return &Config{} },
 }
 
-// Count returns what has been written, repeats included.
-func (s *Sink) Count() (rows, bytes int64) { return s.rows.Load(), s.bytes.Load() }
+// Config has no keys.
+type Config struct{}
 
-// Check implements [sink.Sink].
-func (*Sink) Check(context.Context) error { return nil }
+// Complete implements [connect.SinkConfig].
+func (*Config) Complete(*connect.Checker) {}
 
-// Close implements [sink.Sink].
-func (*Sink) Close() error { return nil }
+// Open implements [connect.SinkConfig].
+func (*Config) Open(connect.Connection, connect.Output) (sink.Sink, error) { return nowhere{}, nil }
+
+// Need implements [connect.SinkConfig].
+func (*Config) Need(*connect.Needs, string) {}
+
+// Redirect implements [connect.SinkConfig].
+func (c *Config) Redirect(string) connect.Redirect { return connect.Redirect{Config: c} }
+
+// Replaces implements [connect.SinkConfig]. A replay cannot add a row where none is kept.
+func (*Config) Replaces(connect.Output) bool { return true }
+
+type nowhere struct{}
+
+func (nowhere) Traits() sink.Traits                      { return sink.Traits{Delivery: sink.Idempotent} }
+func (nowhere) Write(context.Context, *sink.Batch) error { return nil }
+func (nowhere) Check(context.Context) error              { return nil }
+func (nowhere) Close() error                             { return nil }

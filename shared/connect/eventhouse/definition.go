@@ -5,41 +5,75 @@ import (
 	"fmt"
 	"strings"
 
+	"sluice/shared/connect"
 	"sluice/shared/runtime/sink"
 )
 
+// wholeRowColumn holds a row whose columns are not known beforehand.
+const wholeRowColumn = "Row"
+
+// Definition implements [connect.Definer]. The commands make the table, its mapping and its
+// streaming policy, and can be run again.
+func (c *Config) Definition(out connect.Output) (extension, script string) {
+	mapping := c.mapping(out.Selected)
+	var columns, entries []string
+	for _, column := range mapping {
+		columns = append(columns, quoteName(column.Column)+": "+column.DataType)
+		entry, _ := json.Marshal(column) // it holds only strings
+		// A backtick could end the literal that the entries stand in.
+		entries = append(entries, strings.ReplaceAll(string(entry), "`", `\u0060`))
+	}
+	table := quoteName(c.Table)
+	commands := []string{
+		fmt.Sprintf(".create-merge table %s (\n    %s\n)", table, strings.Join(columns, ",\n    ")),
+		fmt.Sprintf(".create-or-alter table %s ingestion json mapping %s ```[\n    %s\n]```",
+			table, quote(c.mappingName(mapping)), strings.Join(entries, ",\n    ")),
+		fmt.Sprintf(".alter table %s policy streamingingestion enable", table),
+	}
+	return ".kql", strings.Join(commands, "\n\n") + "\n"
+}
+
+// A mappedColumn is one entry of an ingestion mapping, as Kusto spells it.
 type mappedColumn struct {
 	Column     string
 	DataType   string
 	Properties struct{ Path string }
 }
 
-func (c *Config) mapping() []mappedColumn {
-	var mapped []mappedColumn
-	add := func(name, kind, path string) {
-		mapped = append(mapped, mappedColumn{name, kind, struct{ Path string }{path}})
-	}
-	for _, column := range c.columns() {
-		if column.Name != sink.RowIDColumn {
-			add(column.Name, kustoType(column.Type), "$"+quoteName(column.Name))
-		}
-	}
-	if len(mapped) == 0 {
-		add(wholeRowColumn, "dynamic", "$")
-	}
-	add(sink.RowIDColumn, "string", "$"+quoteName(sink.RowIDColumn))
-	return mapped
+func mapColumn(name, dataType, path string) mappedColumn {
+	column := mappedColumn{Column: name, DataType: dataType}
+	column.Properties.Path = path
+	return column
 }
 
-func (c *Config) mappingName() string {
+func (c *Config) mapping(selected sink.Selection) []mappedColumn {
+	var mapping []mappedColumn
+	for _, column := range c.columns(selected) {
+		if column.Name != sink.RowIDColumn {
+			mapping = append(mapping, mapColumn(column.Name, kustoType(column.Type), "$"+quoteName(column.Name)))
+		}
+	}
+	if len(mapping) == 0 {
+		mapping = append(mapping, mapColumn(wholeRowColumn, "dynamic", "$"))
+	}
+	return append(mapping, mapColumn(sink.RowIDColumn, "string", "$"+quoteName(sink.RowIDColumn)))
+}
+
+// mappingName returns the user's name for the mapping, or one that changes with its columns.
+func (c *Config) mappingName(mapping []mappedColumn) string {
 	if c.Mapping != "" {
 		return c.Mapping
 	}
 	var parts []string
-	for _, column := range c.mapping() {
+	for _, column := range mapping {
 		parts = append(parts, column.Column, column.DataType)
 	}
 	return "sluice_" + sink.StableID(parts...)[:8]
+}
+
+var kustoTypes = map[sink.Class]string{
+	sink.Bit: "bool", sink.Integer: "long", sink.Float: "real", sink.Decimal: "decimal", sink.Text: "string",
+	sink.Datetime: "datetime", sink.GUID: "guid", sink.JSON: "dynamic",
 }
 
 func kustoType(t sink.Type) string {
@@ -49,23 +83,11 @@ func kustoType(t sink.Type) string {
 	case t.Class == sink.Datetime && t.Offset:
 		return "string" // Kusto's datetime has no offset
 	}
-	return map[sink.Class]string{
-		sink.Bit: "bool", sink.Integer: "long", sink.Float: "real", sink.Decimal: "decimal", sink.Text: "string",
-		sink.Datetime: "datetime", sink.GUID: "guid", sink.JSON: "dynamic",
-	}[t.Class]
+	return kustoTypes[t.Class]
 }
 
-// Definition returns the commands that make the table, its mapping and its
-// streaming policy. They can be run again.
-func Definition(c Config) string {
-	var columns, mapping []string
-	for _, column := range c.mapping() {
-		columns = append(columns, quoteName(column.Column)+": "+column.DataType)
-		entry, _ := json.Marshal(column) // strings only
-		mapping = append(mapping, strings.ReplaceAll(string(entry), "`", `\u0060`))
-	}
-	return fmt.Sprintf(".create-merge table %[1]s (\n    %[2]s\n)\n\n"+
-		".create-or-alter table %[1]s ingestion json mapping %[3]s ```[\n    %[4]s\n]```\n\n"+
-		".alter table %[1]s policy streamingingestion enable\n",
-		quoteName(c.Table), strings.Join(columns, ",\n    "), quote(c.mappingName()), strings.Join(mapping, ",\n    "))
-}
+var escapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`)
+
+func quote(text string) string { return "'" + escapes.Replace(text) + "'" }
+
+func quoteName(name string) string { return "[" + quote(name) + "]" }

@@ -5,17 +5,20 @@ import (
 	"strings"
 )
 
+// namePart matches one part of a name: in brackets, in double quotes, or bare.
 var namePart = regexp.MustCompile(`\[((?:[^\]]|\]\])+)\]|"((?:[^"]|"")+)"|([^.]+)`)
 
-// splitName returns the parts of schema.table, each of which may be quoted.
-func splitName(name string) (parts []string) {
+// splitName returns the parts of schema.table, without their quotes.
+func splitName(name string) []string {
+	var parts []string
 	for _, match := range namePart.FindAllStringSubmatch(name, -1) {
-		parts = append(parts, strings.ReplaceAll(match[1], "]]", "]")+strings.ReplaceAll(match[2], `""`, `"`)+match[3])
+		bracketed := strings.ReplaceAll(match[1], "]]", "]")
+		quoted := strings.ReplaceAll(match[2], `""`, `"`)
+		bare := match[3]
+		parts = append(parts, bracketed+quoted+bare) // two of the three are empty
 	}
 	return parts
 }
-
-func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // quoteName quotes each part of schema.table.
 func quoteName(name string, quote func(string) string) string {
@@ -25,3 +28,9 @@ func quoteName(name string, quote func(string) string) string {
 	}
 	return strings.Join(parts, ".")
 }
+
+func bracket(name string) string { return "[" + strings.ReplaceAll(name, "]", "]]") + "]" }
+
+func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -13,15 +13,14 @@ type statement struct {
 	rows    []row
 }
 
-// plan combines rows of one key, and parts those that one statement cannot hold.
+// plan combines the rows of each key, and splits the result into what single statements can store.
 func (t *table) plan(rows []row) ([]statement, error) {
-	rounds := [][]row{rows}
-	if len(t.key) > 0 {
-		var err error
-		rounds, err = t.rounds(rows)
-		if err != nil {
-			return nil, err
-		}
+	if len(t.key) == 0 {
+		return t.byDefaults(rows), nil
+	}
+	rounds, err := t.rounds(rows)
+	if err != nil {
+		return nil, err
 	}
 	var planned []statement
 	for _, round := range rounds {
@@ -36,10 +35,10 @@ func (t *table) plan(rows []row) ([]statement, error) {
 func (t *table) rounds(rows []row) ([][]row, error) {
 	type place struct{ round, index int }
 	var rounds [][]row
-	places, last := make(map[string]place, len(rows)), make(map[string]int, len(rows))
+	places := make(map[string]place, len(rows))  // by exact key
+	nextRound := make(map[string]int, len(rows)) // by loose key
 	for _, r := range rows {
-		key, loose := r.key, ""
-		if at, seen := places[key]; seen {
+		if at, seen := places[r.key]; seen {
 			combined, err := t.combine(rounds[at.round][at.index], r)
 			if err != nil {
 				return nil, err
@@ -47,15 +46,13 @@ func (t *table) rounds(rows []row) ([][]row, error) {
 			rounds[at.round][at.index] = combined
 			continue
 		}
-		for _, column := range t.key {
-			loose += strings.ToLower(strings.TrimRight(sink.AsText(r.cells[column].Value).Text(), " ")) + "\x00"
-		}
-		round := last[loose]
-		last[loose]++
+		loose := t.looseKeyOf(r)
+		round := nextRound[loose]
+		nextRound[loose]++
 		if round == len(rounds) {
 			rounds = append(rounds, nil)
 		}
-		places[key] = place{round, len(rounds[round])}
+		places[r.key] = place{round, len(rounds[round])}
 		rounds[round] = append(rounds[round], r)
 	}
 	// Writers that lock keys in one order seldom deadlock.
@@ -65,34 +62,50 @@ func (t *table) rounds(rows []row) ([][]row, error) {
 	return rounds, nil
 }
 
-// byDefaults groups rows by the columns that they leave to their defaults: to
-// name such a column would store NULL in it.
+// looseKeyOf returns a row's key without regard to letter case or trailing spaces.
+func (t *table) looseKeyOf(r row) string {
+	key := ""
+	for _, place := range t.key {
+		text := sink.AsText(r.cells[place].Value).Text()
+		key += strings.ToLower(strings.TrimRight(text, " ")) + "\x00"
+	}
+	return key
+}
+
+// byDefaults groups rows by the columns that they leave to their defaults. A statement
+// that named such a column would store NULL in it.
 func (t *table) byDefaults(rows []row) []statement {
+	if len(t.defaulted) == 0 {
+		return []statement{{columns: t.namedColumns(rows[0]), rows: rows}}
+	}
 	var groups []statement
 	places := map[string]int{}
-	given := make([]byte, len(t.defaulted))
+	given := make([]byte, len(t.defaulted)) // a flag for each column that has a default
 	for _, r := range rows {
+		clear(given)
 		for i, place := range t.defaulted {
-			given[i] = 0
 			if r.cells[place].Given {
 				given[i] = 1
 			}
 		}
 		group, seen := places[string(given)]
 		if !seen {
-			group, places[string(given)] = len(groups), len(groups)
-			groups = append(groups, statement{})
-			for place, column := range t.Columns {
-				if !column.HasDefault || r.cells[place].Given {
-					groups[group].columns = append(groups[group].columns, place)
-				}
-			}
-			if len(t.defaulted) == 0 {
-				groups[0].rows = rows
-				break
-			}
+			group = len(groups)
+			places[string(given)] = group
+			groups = append(groups, statement{columns: t.namedColumns(r)})
 		}
 		groups[group].rows = append(groups[group].rows, r)
 	}
 	return groups
+}
+
+// namedColumns returns the columns that the statement of a row must name.
+func (t *table) namedColumns(r row) []int {
+	var places []int
+	for place, column := range t.Columns {
+		if !column.HasDefault || r.cells[place].Given {
+			places = append(places, place)
+		}
+	}
+	return places
 }

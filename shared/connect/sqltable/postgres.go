@@ -23,8 +23,9 @@ const postgresMarks = `CREATE TABLE IF NOT EXISTS ` + marksTable + ` (
 );`
 
 var postgresStatements = statements{
-	// FOR UPDATE would lock nothing before a stream's first mark.
-	lockMark: "INSERT INTO " + marksTable + " AS m VALUES ($1, $2, 0, 0, 0) ON CONFLICT (output, stream) DO UPDATE SET cut = m.cut RETURNING next, enqueued, cut",
+	// This inserts the mark if it is missing, because FOR UPDATE would lock nothing before a stream's first mark.
+	lockMark: "INSERT INTO " + marksTable + " AS m VALUES ($1, $2, 0, 0, 0) " +
+		"ON CONFLICT (output, stream) DO UPDATE SET cut = m.cut RETURNING next, enqueued, cut",
 	saveMark: "UPDATE " + marksTable + " SET next = $3, enqueued = $4, cut = $5 WHERE output = $1 AND stream = $2",
 	// A deferred constraint would fail the commit, and name no row.
 	savepoint:     "SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT chunk",
@@ -32,60 +33,63 @@ var postgresStatements = statements{
 	dropSavepoint: "RELEASE SAVEPOINT chunk",
 }
 
-// A table that was created without quotes has a lower-case name.
-const postgresColumns = `SELECT attrelid::regclass::text, attname, format_type(atttypid, atttypmod), format_type(atttypid, -1),
+// postgresColumns lists a table's writable columns. It also tries the name in lower case,
+// which is the name of a table that was created without quotes.
+const postgresColumns = `SELECT attrelid::regclass::text, attname,
+    format_type(atttypid, atttypmod), format_type(atttypid, -1),
     attnotnull, atthasdef OR attidentity <> '', to_regclass('` + marksTable + `') IS NOT NULL
 FROM pg_attribute
-WHERE attrelid = coalesce(to_regclass($1), to_regclass(lower($1))) AND attnum > 0 AND NOT attisdropped AND attgenerated = '' AND attidentity <> 'a'
+WHERE attrelid = coalesce(to_regclass($1), to_regclass(lower($1)))
+    AND attnum > 0 AND NOT attisdropped AND attgenerated = '' AND attidentity <> 'a'
 ORDER BY attnum`
 
 type postgres struct{ remote }
 
 func (postgres) statements() *statements { return &postgresStatements }
 
-func (p postgres) Query(ctx context.Context, query string) ([]byte, error) {
-	return queryLines(ctx, p.db, query, textOrNumber)
+func (p postgres) query(ctx context.Context, text string) ([]byte, error) {
+	return queryLines(ctx, p.db, text, textOrNumber)
 }
 
-func (p postgres) describe(ctx context.Context, c *Config, _ []string) (*table, error) {
-	rows, err := p.db.QueryContext(ctx, postgresColumns, quoteName(c.Table, doubleQuote))
+func (p postgres) describe(ctx context.Context, s *spec, _ []string) (*table, error) {
+	rows, err := p.db.QueryContext(ctx, postgresColumns, quoteName(s.Table, doubleQuote))
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	t, hasMarks := &table{}, false
-	var columns []sink.Column
+	var listed listing
+	var quoted string
+	var hasMarks bool
 	for rows.Next() {
 		var column sink.Column
 		var declaration, wire string
-		if err := rows.Scan(&t.quoted, &column.Name, &declaration, &wire, &column.NotNull, &column.HasDefault, &hasMarks); err != nil {
+		err := rows.Scan(&quoted, &column.Name, &declaration, &wire, &column.NotNull, &column.HasDefault, &hasMarks)
+		if err != nil {
 			return nil, err
 		}
 		column.Type = postgresType(declaration)
-		columns = t.add(columns, column, wire)
+		listed.add(column, wire)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
 	}
-	if len(columns) == 0 {
-		return nil, missingTable()
+	t, err := listed.table(s.Table, quoted)
+	if err != nil || hasMarks {
+		return t, err
 	}
-	t.Table = sink.NewTable(c.Table, columns)
-	if !hasMarks {
-		// The lock keeps two instances from creating it at once, which fails one of them.
-		if _, err := p.db.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('"+marksTable+"')); "+postgresMarks); err != nil {
-			return nil, fmt.Errorf("create %s, whose definition `sluice generate` writes: %w", marksTable, err)
-		}
-	}
-	return t, nil
+	// Without the lock, one of two instances that create the table at once would fail.
+	const lock = "SELECT pg_advisory_xact_lock(hashtext('" + marksTable + "')); "
+	return t, p.createMarks(ctx, lock+postgresMarks)
 }
 
-// postgresType returns the checks for a type as format_type spells it. One that
-// we do not know gets text, for the server to convert.
+// postgresType returns the checks for a type as format_type spells it. A type that
+// Sluice does not know is sent as text, for the server to convert.
 func postgresType(declaration string) sink.Type {
-	base, _, _ := strings.Cut(declaration, " with")
+	base, _, _ := strings.Cut(declaration, " with") // "with time zone" or "without time zone"
 	column, err := sink.ParseColumn("", base)
-	if err != nil || base == "money" || strings.HasPrefix(base, "bit") || strings.HasSuffix(declaration, "]") {
+	meansAnotherType := base == "money" || strings.HasPrefix(base, "bit") // than in SQL Server
+	isArray := strings.HasSuffix(declaration, "]")
+	if err != nil || meansAnotherType || isArray {
 		return sink.Type{Name: declaration}
 	}
 	t := inPostgres(column.Type)
@@ -102,32 +106,37 @@ func inPostgres(t sink.Type) sink.Type {
 		if t.Name == "datetime" {
 			t = sink.MustType("timestamp")
 		}
-		t.Scale, t.Offset = min(t.Scale, 6), false
+		t.Scale = min(t.Scale, 6)
+		t.Offset = false
 	case sink.Decimal:
 		if t.Name == "decimal" {
-			t.Precision = 0
+			t.Precision = 0 // with no size, PostgreSQL's has no limit
 		}
 	}
 	return t
 }
 
 func (postgres) put(ctx context.Context, tx *sql.Tx, t *table, columns []int, rows []row) error {
-	var names, values, sources, keys []string
+	var names, values, keys []string
 	for i, place := range columns {
-		// The cast has no length, since a cast to varchar(n) cuts without an error.
 		name := doubleQuote(t.Columns[place].Name)
-		names, values = append(names, name), append(values, fmt.Sprintf("(r ->> %d)::%s", i, t.wire[place]))
+		names = append(names, name)
+		// The cast has no length, since a cast to varchar(n) cuts without an error.
+		values = append(values, fmt.Sprintf("(r ->> %d)::%s", i, t.wire[place]))
 		if slices.Contains(t.key, place) {
 			keys = append(keys, name)
 		}
 	}
 	conflict := ""
 	if len(t.key) > 0 {
-		names, values = append(names, originColumn), append(values, fmt.Sprintf("r ->> %d", len(columns)))
+		names = append(names, originColumn)
+		values = append(values, fmt.Sprintf("r ->> %d", len(columns)))
+		var sources []string
 		for _, name := range names {
 			sources = append(sources, "excluded."+name)
 		}
-		conflict = fmt.Sprintf(" ON CONFLICT (%s) DO UPDATE SET %s", strings.Join(keys, ", "), t.assignments(columns, names, sources, "bytea"))
+		conflict = fmt.Sprintf(" ON CONFLICT (%s) DO UPDATE SET %s",
+			strings.Join(keys, ", "), t.assignments(columns, names, sources, "bytea"))
 	}
 	text := fmt.Sprintf("INSERT INTO %s AS t (%s) SELECT %s FROM jsonb_array_elements($1::text::jsonb) AS r%s",
 		t.quoted, strings.Join(names, ", "), strings.Join(values, ", "), conflict)
@@ -135,17 +144,38 @@ func (postgres) put(ctx context.Context, tx *sql.Tx, t *table, columns []int, ro
 	return err
 }
 
+// These list SQLSTATE codes, or their classes, which are their first two characters.
+var (
+	postgresRowFaults = []string{
+		"21",    // one row merged twice
+		"22",    // a value that its type cannot take
+		"23",    // a constraint
+		"54000", // too large for an index
+	}
+	postgresThrottles = []string{
+		"40",    // a deadlock
+		"53300", // too many connections
+	}
+	postgresSetupFaults = []string{
+		"42",       // syntax, a missing object or a missing right
+		"28",       // sign-in
+		"3D", "3F", // no such database or schema
+		"53100", // the disk is full
+	}
+)
+
 func (postgres) classify(err error) error {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return err
 	}
-	switch class := failure.Code[:min(len(failure.Code), 2)]; {
-	case class == "21" || class == "22" || class == "23" || failure.Code == "54000": // 54000: too large for an index
+	matches := func(code string) bool { return strings.HasPrefix(failure.Code, code) }
+	switch {
+	case slices.ContainsFunc(postgresRowFaults, matches):
 		return &sink.Refusal{Item: sink.Unknown, Reason: strings.TrimSpace(failure.Message + " " + failure.Detail)}
-	case class == "40" || failure.Code == "53300": // a deadlock; too many connections
+	case slices.ContainsFunc(postgresThrottles, matches):
 		return &sink.Throttle{Err: err}
-	case class == "42" || class == "28" || class == "3D" || class == "3F" || failure.Code == "53100": // 53100: the disk is full
+	case slices.ContainsFunc(postgresSetupFaults, matches):
 		return sink.Setupf("%v", err)
 	}
 	return err

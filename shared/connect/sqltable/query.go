@@ -15,9 +15,11 @@ import (
 // maxQueryBytes keeps reference data within the smallest instance's memory.
 const maxQueryBytes = 64 << 20
 
-// queryLines returns a query's result as JSON lines. ofBytes gives the value
-// of a column that the driver returns undecoded.
-func queryLines(ctx context.Context, db *sql.DB, query string, ofBytes func(typeName string, data []byte) value.Value) ([]byte, error) {
+// A byteDecoder gives the value of a cell that the driver returns undecoded.
+type byteDecoder func(typeName string, data []byte) value.Value
+
+// queryLines returns a query's result as JSON lines.
+func queryLines(ctx context.Context, db *sql.DB, query string, ofBytes byteDecoder) ([]byte, error) {
 	rows, err := db.QueryContext(ctx, query)
 	if err != nil {
 		return nil, err
@@ -27,7 +29,8 @@ func queryLines(ctx context.Context, db *sql.DB, query string, ofBytes func(type
 	if err != nil {
 		return nil, err
 	}
-	cells, targets := make([]any, len(columns)), make([]any, len(columns))
+	cells := make([]any, len(columns))
+	targets := make([]any, len(columns))
 	for i := range cells {
 		targets[i] = &cells[i]
 	}
@@ -48,7 +51,7 @@ func queryLines(ctx context.Context, db *sql.DB, query string, ofBytes func(type
 	return lines, rows.Err()
 }
 
-func valueOf(typeName string, cell any, ofBytes func(string, []byte) value.Value) value.Value {
+func valueOf(typeName string, cell any, ofBytes byteDecoder) value.Value {
 	switch cell := cell.(type) {
 	case bool:
 		return value.Bool(cell)
@@ -76,7 +79,9 @@ func textOrNumber(typeName string, data []byte) value.Value {
 		}
 	case "JSON", "JSONB":
 		if json.Valid(data) {
-			return value.RawComposite(value.Array, fmt.Appendf(nil, "[%s]", data), true).Index(0)
+			// The brackets let one call read a value of any kind.
+			wrapped := fmt.Appendf(nil, "[%s]", data)
+			return value.RawComposite(value.Array, wrapped, true).Index(0)
 		}
 	}
 	return text

@@ -27,60 +27,89 @@ func newRemote(connector driver.Connector) remote {
 func (r remote) Close() error                          { return r.db.Close() }
 func (r remote) pool(context.Context) (*sql.DB, error) { return r.db, nil }
 
-// add adds a column that the database listed, unless it is ours.
-func (t *table) add(columns []sink.Column, column sink.Column, wire string) []sink.Column {
-	if value.SameName(column.Name, originColumn) {
-		t.hasOrigin = true
-		return columns
-	}
-	t.wire = append(t.wire, wire)
-	return append(columns, column)
+// A listing gathers the columns that a real database lists for a table.
+type listing struct {
+	columns   []sink.Column
+	wire      []string
+	hasOrigin bool
 }
 
-func missingTable() error {
-	return sink.Setupf("there is no such table, or the user may not see it; `sluice generate` writes its definition")
+func (l *listing) add(column sink.Column, wire string) {
+	if value.SameName(column.Name, originColumn) {
+		l.hasOrigin = true
+		return
+	}
+	l.columns = append(l.columns, column)
+	l.wire = append(l.wire, wire)
+}
+
+func (l *listing) table(name, quoted string) (*table, error) {
+	if len(l.columns) == 0 {
+		return nil, sink.Setupf("there is no such table, or the user may not see it; " +
+			"`sluice generate` writes its definition")
+	}
+	return &table{Table: sink.NewTable(name, l.columns), quoted: quoted, wire: l.wire, hasOrigin: l.hasOrigin}, nil
+}
+
+func (r remote) createMarks(ctx context.Context, statement string) error {
+	if _, err := r.db.ExecContext(ctx, statement); err != nil {
+		return fmt.Errorf("create %s, whose definition `sluice generate` writes: %w", marksTable, err)
+	}
+	return nil
 }
 
 // payload returns rows as the one parameter of a statement: a JSON array of
 // arrays, each ending in the row's stamp.
 func (t *table) payload(columns []int, rows []row) string {
-	var json []byte
-	for i, r := range rows {
-		json = append(json, ",["...)
-		for _, place := range columns {
-			v := r.cells[place].Value
-			switch class := t.Columns[place].Class; {
-			case class == sink.Any:
-				v = sink.AsText(v)
-			case class == sink.JSON && !v.IsNull():
-				v = value.TextBytes(v.AppendJSON(nil))
-			}
-			json = append(v.AppendJSON(json), ',')
-		}
-		json = append(value.AppendQuoted(json, r.stamp), ']')
-		if i == 0 {
-			json = append(make([]byte, 0, len(json)*len(rows)*9/8), json...)
-		}
+	json := t.appendRow([]byte{'['}, columns, rows[0])
+	// The other rows are taken to be about as long as the first.
+	json = slices.Grow(json, len(json)*len(rows)*9/8)
+	for _, r := range rows[1:] {
+		json = append(json, ',')
+		json = t.appendRow(json, columns, r)
 	}
-	json[0] = '['
 	return string(append(json, ']'))
 }
 
-// assignments returns the SET list that does in SQL what [table.combine] does
-// in Go, to the stored row t. names and sources end in the origin's column.
+func (t *table) appendRow(json []byte, columns []int, r row) []byte {
+	json = append(json, '[')
+	for _, place := range columns {
+		v := r.cells[place].Value
+		// Both of these travel as text, which the server converts.
+		switch class := t.Columns[place].Class; {
+		case class == sink.Any:
+			v = sink.AsText(v)
+		case class == sink.JSON && !v.IsNull():
+			v = value.TextBytes(v.AppendJSON(nil))
+		}
+		json = append(v.AppendJSON(json), ',')
+	}
+	return append(value.AppendQuoted(json, r.stamp), ']')
+}
+
+// assignments returns the SET list that does in SQL what [table.combine] does in Go. The stored row is
+// called t. names and sources have an entry for each of columns, and a last one for the origin.
 func (t *table) assignments(columns []int, names, sources []string, bytesType string) string {
-	// Stamps are compared as bytes, since some collations sort "aa" after "f".
-	newer := fmt.Sprintf("t.%[1]s IS NULL OR LEFT(t.%[1]s, %[3]d) <> LEFT(%[2]s, %[3]d) OR CAST(t.%[1]s AS %[4]s) <= CAST(%[2]s AS %[4]s)",
-		originColumn, sources[len(columns)], sink.StampSource, bytesType)
+	isNewer := isNewerSQL("t."+originColumn, sources[len(columns)], bytesType)
 	var list []string
 	for i, name := range names {
+		isOrigin := i == len(columns)
 		switch {
-		case i < len(columns) && slices.Contains(t.key, columns[i]):
-		case i < len(columns) && slices.Contains(t.accumulate, columns[i]):
+		case !isOrigin && slices.Contains(t.key, columns[i]):
+			continue
+		case !isOrigin && slices.Contains(t.accumulate, columns[i]):
 			list = append(list, fmt.Sprintf("%[1]s = COALESCE(t.%[1]s + %[2]s, t.%[1]s, %[2]s)", name, sources[i]))
 		default:
-			list = append(list, fmt.Sprintf("%[1]s = CASE WHEN %[3]s THEN %[2]s ELSE t.%[1]s END", name, sources[i], newer))
+			list = append(list, fmt.Sprintf("%s = CASE WHEN %s THEN %s ELSE t.%s END", name, isNewer, sources[i], name))
 		}
 	}
 	return strings.Join(list, ", ")
+}
+
+// isNewerSQL is [sink.Replaces] as a condition. It compares stamps as bytes, since some collations
+// sort "aa" after "f".
+func isNewerSQL(stored, incoming, bytesType string) string {
+	otherSource := fmt.Sprintf("LEFT(%[1]s, %[3]d) <> LEFT(%[2]s, %[3]d)", stored, incoming, sink.StampSource)
+	notOlder := fmt.Sprintf("CAST(%[1]s AS %[3]s) <= CAST(%[2]s AS %[3]s)", stored, incoming, bytesType)
+	return stored + " IS NULL OR " + otherSource + " OR " + notOlder
 }

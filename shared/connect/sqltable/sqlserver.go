@@ -26,26 +26,34 @@ CREATE TABLE dbo.` + marksTable + ` (
 
 var sqlServerStatements = statements{
 	// HOLDLOCK also locks the gap where a stream's first mark will go.
-	lockMark: "SELECT [next], [enqueued], [cut] FROM dbo." + marksTable + " WITH (UPDLOCK, HOLDLOCK) WHERE [output] = @p1 AND [stream] = @p2",
-	saveMark: "UPDATE dbo." + marksTable + " SET [next] = @p3, [enqueued] = @p4, [cut] = @p5 WHERE [output] = @p1 AND [stream] = @p2; " +
-		"IF @@ROWCOUNT = 0 INSERT INTO dbo." + marksTable + " ([output], [stream], [next], [enqueued], [cut]) VALUES (@p1, @p2, @p3, @p4, @p5);",
+	lockMark: "SELECT [next], [enqueued], [cut] FROM dbo." + marksTable +
+		" WITH (UPDLOCK, HOLDLOCK) WHERE [output] = @p1 AND [stream] = @p2",
+	saveMark: "UPDATE dbo." + marksTable +
+		" SET [next] = @p3, [enqueued] = @p4, [cut] = @p5 WHERE [output] = @p1 AND [stream] = @p2; " +
+		"IF @@ROWCOUNT = 0 INSERT INTO dbo." + marksTable +
+		" ([output], [stream], [next], [enqueued], [cut]) VALUES (@p1, @p2, @p3, @p4, @p5);",
 	savepoint: "SAVE TRANSACTION chunk",
 	backtrack: "ROLLBACK TRANSACTION chunk",
 }
 
-// Type 189 is rowversion, which like the others left out cannot be written.
-const sqlServerColumns = `SELECT c.name, COALESCE(TYPE_NAME(c.system_type_id), N''), c.max_length, c.precision, c.scale, c.is_nullable,
+// maxSizedText is the largest n in nvarchar(n).
+const maxSizedText = 4000
+
+// sqlServerColumns lists a table's writable columns. Type 189 is rowversion.
+const sqlServerColumns = `SELECT c.name, COALESCE(TYPE_NAME(c.system_type_id), N''),
+    c.max_length, c.precision, c.scale, c.is_nullable,
     c.default_object_id, COALESCE(CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int), 0)
 FROM sys.columns AS c
-WHERE c.object_id = OBJECT_ID(@p1) AND c.is_identity = 0 AND c.is_computed = 0 AND c.generated_always_type = 0 AND c.system_type_id <> 189
+WHERE c.object_id = OBJECT_ID(@p1)
+    AND c.is_identity = 0 AND c.is_computed = 0 AND c.generated_always_type = 0 AND c.system_type_id <> 189
 ORDER BY c.column_id`
 
 type sqlServer struct{ remote }
 
 func (sqlServer) statements() *statements { return &sqlServerStatements }
 
-func (s sqlServer) Query(ctx context.Context, query string) ([]byte, error) {
-	return queryLines(ctx, s.db, query, func(typeName string, data []byte) value.Value {
+func (s sqlServer) query(ctx context.Context, text string) ([]byte, error) {
+	return queryLines(ctx, s.db, text, func(typeName string, data []byte) value.Value {
 		var id mssql.UniqueIdentifier
 		if typeName == "UNIQUEIDENTIFIER" && id.Scan(data) == nil {
 			return value.Text(strings.ToLower(id.String()))
@@ -54,35 +62,31 @@ func (s sqlServer) Query(ctx context.Context, query string) ([]byte, error) {
 	})
 }
 
-func bracket(name string) string { return "[" + strings.ReplaceAll(name, "]", "]]") + "]" }
-
-func (s sqlServer) describe(ctx context.Context, c *Config, _ []string) (*table, error) {
-	t := &table{quoted: quoteName(c.Table, bracket)}
-	rows, err := s.db.QueryContext(ctx, sqlServerColumns, t.quoted)
+func (s sqlServer) describe(ctx context.Context, output *spec, _ []string) (*table, error) {
+	quoted := quoteName(output.Table, bracket)
+	rows, err := s.db.QueryContext(ctx, sqlServerColumns, quoted)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var columns []sink.Column
+	var listed listing
 	for rows.Next() {
-		var listed listedColumn
-		if err := rows.Scan(&listed.name, &listed.kind, &listed.bytes, &listed.precision, &listed.scale, &listed.nullable, &listed.defaultID, &listed.codePage); err != nil {
+		var c listedColumn
+		err := rows.Scan(&c.name, &c.kind, &c.bytes, &c.precision, &c.scale, &c.nullable, &c.defaultID, &c.codePage)
+		if err != nil {
 			return nil, err
 		}
-		column, wire := listed.column()
-		columns = t.add(columns, column, wire)
+		column := c.column()
+		listed.add(column, c.wireType(column.Type))
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
 	}
-	if len(columns) == 0 {
-		return nil, missingTable()
+	t, err := listed.table(output.Table, quoted)
+	if err != nil {
+		return nil, err
 	}
-	t.Table = sink.NewTable(c.Table, columns)
-	if _, err := s.db.ExecContext(ctx, sqlServerMarks); err != nil {
-		return nil, fmt.Errorf("create %s, whose definition `sluice generate` writes: %w", marksTable, err)
-	}
-	return t, nil
+	return t, s.createMarks(ctx, sqlServerMarks)
 }
 
 // A listedColumn is a row of sys.columns.
@@ -92,79 +96,119 @@ type listedColumn struct {
 	nullable                                     bool
 }
 
-// column returns the checks for a column, and its type in OPENJSON.
-func (l listedColumn) column() (sink.Column, string) {
-	declaration := l.kind
+// declaration returns the column's type as CREATE TABLE would spell it.
+func (l listedColumn) declaration() string {
 	switch {
 	case l.kind == "decimal" || l.kind == "numeric":
-		declaration += fmt.Sprintf("(%d,%d)", l.precision, l.scale)
+		return fmt.Sprintf("%s(%d,%d)", l.kind, l.precision, l.scale)
 	case l.kind == "datetime2" || l.kind == "datetimeoffset":
-		declaration += fmt.Sprintf("(%d)", l.scale)
+		return fmt.Sprintf("%s(%d)", l.kind, l.scale)
 	case (l.kind == "nvarchar" || l.kind == "nchar") && l.bytes > 0:
-		declaration += fmt.Sprintf("(%d)", l.bytes/2)
+		return fmt.Sprintf("%s(%d)", l.kind, l.bytes/2)
 	case (l.kind == "varchar" || l.kind == "char") && l.bytes > 0:
-		declaration += fmt.Sprintf("(%d)", l.bytes)
+		return fmt.Sprintf("%s(%d)", l.kind, l.bytes)
 	case l.kind == "text":
-		declaration = "varchar"
+		return "varchar"
 	}
-	// A type that we do not know gets text, for the server to convert.
-	column, _ := sink.ParseColumn(l.name, declaration)
-	column.Name, column.NotNull, column.HasDefault = l.name, !l.nullable, l.defaultID != 0
-	if column.Charset == sink.Western && l.codePage != 1252 {
+	return l.kind
+}
+
+// The code pages whose characters Sluice knows.
+const (
+	codePageWestern = 1252
+	codePageUTF8    = 65001
+)
+
+// column returns the checks for a column.
+func (l listedColumn) column() sink.Column {
+	// A type that Sluice does not know has no checks. It is sent as text, for the server to convert.
+	column, _ := sink.ParseColumn(l.name, l.declaration())
+	column.Name = l.name
+	column.NotNull = !l.nullable
+	column.HasDefault = l.defaultID != 0
+	if column.Charset == sink.Western && l.codePage != codePageWestern {
 		column.Charset = sink.ASCII
-		if l.codePage == 65001 {
+		if l.codePage == codePageUTF8 {
 			column.Charset = sink.UTF8
 		}
 	}
+	return column
+}
+
+// wireType returns the column's type in OPENJSON. OPENJSON cuts text without an error,
+// so text is never read into a type that is narrower than its column.
+func (l listedColumn) wireType(t sink.Type) string {
 	switch {
 	case l.kind == "binary" || l.kind == "varbinary" || l.kind == "image":
-		return column, "varbinary(max)" // from base64
-	// OPENJSON cuts text without an error, so its type is never the narrower one.
-	case column.Class == sink.Text && column.Length > 0 && column.Length <= 4000:
-		return column, "nvarchar(4000)"
-	case column.Class == sink.Text || column.Class == sink.JSON || column.Class == sink.Any:
-		return column, "nvarchar(max)"
+		return "varbinary(max)" // OPENJSON decodes base64
+	case t.Class == sink.Text && t.Length > 0 && t.Length <= maxSizedText:
+		return "nvarchar(4000)"
+	case t.Class == sink.Text || t.Class == sink.JSON || t.Class == sink.Any:
+		return "nvarchar(max)"
 	}
-	return column, column.Type.Name
+	return t.Name
 }
 
 func (sqlServer) put(ctx context.Context, tx *sql.Tx, t *table, columns []int, rows []row) error {
-	var names, sources, shape []string
-	for i, place := range columns {
-		names, sources = append(names, bracket(t.Columns[place].Name)), append(sources, fmt.Sprintf("s.c%d", i))
-		shape = append(shape, fmt.Sprintf("c%d %s '$[%[1]d]'", i, t.wire[place]))
-	}
-	if len(t.key) > 0 {
-		names, sources = append(names, originColumn), append(sources, "s.origin")
-		shape = append(shape, fmt.Sprintf("origin char(%d) '$[%d]'", sink.StampLength, len(columns)))
-	}
-	into, values := "("+strings.Join(names, ", ")+")", strings.Join(sources, ", ")
-	from := "OPENJSON(@p1) WITH (" + strings.Join(shape, ", ") + ") AS s"
-	text := fmt.Sprintf("INSERT INTO %s %s SELECT %s FROM %s;", t.quoted, into, values, from)
-	if len(t.key) > 0 {
-		var match []string
-		for i, place := range columns {
-			if slices.Contains(t.key, place) {
-				match = append(match, fmt.Sprintf("t.%s = %s", names[i], sources[i]))
-			}
-		}
-		// SERIALIZABLE locks the absent keys too. It ends with this statement's scope.
-		text = fmt.Sprintf("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; MERGE INTO %s AS t USING (SELECT * FROM %s) AS s ON %s "+
-			"WHEN MATCHED THEN UPDATE SET %s WHEN NOT MATCHED THEN INSERT %s VALUES (%s);",
-			t.quoted, from, strings.Join(match, " AND "), t.assignments(columns, names, sources, "varbinary(128)"), into, values)
-	}
-	_, err := tx.ExecContext(ctx, text, t.payload(columns, rows))
+	_, err := tx.ExecContext(ctx, sqlServerWrite(t, columns), t.payload(columns, rows))
 	return err
 }
 
+// sqlServerWrite returns the INSERT or MERGE that stores the rows in the parameter @p1.
+func sqlServerWrite(t *table, columns []int) string {
+	var names, sources, shape, sameKey []string
+	for i, place := range columns {
+		name := bracket(t.Columns[place].Name)
+		source := fmt.Sprintf("s.c%d", i)
+		names = append(names, name)
+		sources = append(sources, source)
+		shape = append(shape, fmt.Sprintf("c%d %s '$[%d]'", i, t.wire[place], i))
+		if slices.Contains(t.key, place) {
+			sameKey = append(sameKey, fmt.Sprintf("t.%s = %s", name, source))
+		}
+	}
+	if len(t.key) > 0 {
+		names = append(names, originColumn)
+		sources = append(sources, "s.origin")
+		shape = append(shape, fmt.Sprintf("origin char(%d) '$[%d]'", sink.StampLength, len(columns)))
+	}
+	into := "(" + strings.Join(names, ", ") + ")"
+	values := strings.Join(sources, ", ")
+	from := "OPENJSON(@p1) WITH (" + strings.Join(shape, ", ") + ") AS s"
+	if len(t.key) == 0 {
+		return fmt.Sprintf("INSERT INTO %s %s SELECT %s FROM %s;", t.quoted, into, values, from)
+	}
+	// SERIALIZABLE locks the absent keys too. It ends with this statement's scope.
+	return "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; " +
+		"MERGE INTO " + t.quoted + " AS t USING (SELECT * FROM " + from + ") AS s " +
+		"ON " + strings.Join(sameKey, " AND ") + " " +
+		"WHEN MATCHED THEN UPDATE SET " + t.assignments(columns, names, sources, "varbinary(128)") + " " +
+		"WHEN NOT MATCHED THEN INSERT " + into + " VALUES (" + values + ");"
+}
+
 var (
-	// Duplicate key, NULL, constraint, too long, conversions, overflows, a key or
-	// row that is too large, bad XML or JSON, and one row merged twice.
-	sqlServerRowFaults = []int32{2601, 2627, 515, 547, 2628, 8152, 220, 232, 241, 242, 244, 245, 248, 295, 8114, 8115, 8169, 511, 1946, 9400, 13609, 13612, 8672}
-	// Deadlock, resource limits and a busy service.
-	sqlServerThrottles = []int32{1205, 1222, 10928, 10929, 10936, 40501, 49918, 49919, 49920}
-	// Syntax (an old compatibility level), a type that takes no text, column, table, permissions, login, firewall, and a full database.
-	sqlServerSetupFaults = []int32{102, 156, 319, 206, 257, 207, 208, 229, 230, 262, 916, 2760, 18456, 40615, 47073, 1105, 40544}
+	sqlServerRowFaults = []int32{
+		2601, 2627, // a duplicate key
+		515, 547, // NULL, or a constraint
+		2628, 8152, // text that is too long
+		220, 232, 241, 242, 244, 245, 248, 295, 8114, 8115, 8169, // conversions and overflows
+		511, 1946, // a row or a key that is too large
+		9400, 13609, 13612, // bad XML or JSON
+		8672, // one row merged twice
+	}
+	sqlServerThrottles = []int32{
+		1205, 1222, // a deadlock, or a lock's timeout
+		10928, 10929, 10936, // resource limits
+		40501, 49918, 49919, 49920, // a busy service
+	}
+	sqlServerSetupFaults = []int32{
+		102, 156, 319, // syntax, which means an old compatibility level
+		206, 257, // a type that takes no text
+		207, 208, // no such column or table
+		229, 230, 262, 916, 2760, // permissions
+		18456, 40615, 47073, // the login, or the firewall
+		1105, 40544, // the database is full
+	}
 )
 
 func (sqlServer) classify(err error) error {

@@ -17,18 +17,22 @@ type table struct {
 	quoted    string   // its name in a statement
 	wire      []string // each column's type in a statement
 	slots     []int    // each column's place in a row of the embedded database
-	open      bool     // it gains columns as they appear
-	hasOrigin bool
+	grows     bool     // it gains columns as they appear
+	hasOrigin bool     // it has the originColumn
 	described time.Time
 
+	// These hold places in Columns.
 	key, accumulate []int
 	defaulted       []int // the columns that a row may leave to the database
 }
 
+// summable are the classes of the columns that can be accumulated.
+var summable = []sink.Class{sink.Integer, sink.Float, sink.Decimal, sink.Any}
+
 // bind checks that the query's rows can go into the table at all.
-func (t *table) bind(c *Config) (err error) {
+func (t *table) bind(s *spec) (err error) {
 	t.described = time.Now()
-	if err := t.Admit(c.Selected); err != nil {
+	if err := t.Admit(s.Selected); err != nil {
 		return err
 	}
 	for place, column := range t.Columns {
@@ -36,24 +40,25 @@ func (t *table) bind(c *Config) (err error) {
 			t.defaulted = append(t.defaulted, place)
 		}
 	}
-	if len(c.Key) > 0 && !t.hasOrigin {
-		return sink.Setupf("mode upsert needs a column that keeps an older row from replacing a newer one: ALTER TABLE %s ADD %s char(%d)",
-			t.quoted, originColumn, sink.StampLength)
+	if len(s.Key) > 0 && !t.hasOrigin {
+		return sink.Setupf("mode upsert needs a column that keeps an older row from replacing a newer one: "+
+			"ALTER TABLE %s ADD %s char(%d)", t.quoted, originColumn, sink.StampLength)
 	}
-	t.key, err = t.places(c, "a key column", c.Key)
+	t.key, err = t.places(s.Selected, "a key column", s.Key)
 	if err != nil {
 		return err
 	}
-	t.accumulate, err = t.places(c, "to be accumulated", c.Accumulate)
+	t.accumulate, err = t.places(s.Selected, "to be accumulated", s.Accumulate)
 	for _, place := range t.accumulate {
-		if column := t.Columns[place]; !slices.Contains([]sink.Class{sink.Integer, sink.Float, sink.Decimal, sink.Any}, column.Class) {
+		if column := t.Columns[place]; !slices.Contains(summable, column.Class) {
 			return sink.Setupf("column %s is %s, and only numbers can be accumulated", column.Name, column.Type.Name)
 		}
 	}
 	return err
 }
 
-func (t *table) places(c *Config, role string, names []string) ([]int, error) {
+// places finds columns that both the table and the query must have.
+func (t *table) places(selected sink.Selection, role string, names []string) ([]int, error) {
 	places := make([]int, len(names))
 	for i, name := range names {
 		places[i] = t.Place(name)
@@ -61,76 +66,60 @@ func (t *table) places(c *Config, role string, names []string) ([]int, error) {
 			return nil, sink.Setupf("there is no column %s, which is %s", name, role)
 		}
 	}
-	return places, c.Selected.Require(role, names...)
+	return places, selected.Require(role, names...)
 }
 
 // A row is a row of the batch in the table's columns.
 type row struct {
-	index int
+	index int // in the batch
 	cells []sink.Cell
 
 	key, stamp string // only if the table has a key
 }
 
-// newWrite converts the batch's rows, and lists the names that had no column.
-func (s *Sink) newWrite(t *table, batch *sink.Batch) (w *write, unknown []string) {
-	w = &write{db: s.db, output: s.config.Output, table: t, batch: batch, rows: make([]row, 0, len(batch.Rows))}
-	fitter := sink.Fitter{Table: t.Table, Strict: t.open}
-	var cells []sink.Cell
-	listed := map[string]bool{}
-	for i := range batch.Rows {
-		source, width := &batch.Rows[i], len(t.Columns)
-		if len(cells) < width {
-			cells = make([]sink.Cell, width*min(len(batch.Rows)-i, 256))
-		}
-		r := row{index: i, cells: cells[:width:width]}
-		cells = cells[width:]
-		err := fitter.Fit(source.Record(), r.cells)
-		if err == nil && width > 0 && len(t.defaulted) == width && !slices.ContainsFunc(r.cells, func(c sink.Cell) bool { return c.Given }) {
-			err = errors.New("the row has none of the table's columns") // no statement could name them
-		}
-		if err == nil && len(t.key) > 0 {
-			r.key, r.stamp, err = t.keyOf(r), source.Origin.Stamp(), t.checkKeyed(r)
-		}
-		if err == nil {
-			w.rows = append(w.rows, r)
-			continue
-		}
-		w.misfits = append(w.misfits, sink.Rejection{Index: i, Reason: err.Error()})
-		if _, lacks := errors.AsType[*sink.UnknownColumnError](err); lacks && t.open && source.Record().Len() <= maxColumns {
-			for key := range source.Record().Fields() {
-				if name := key.Text(); !listed[name] && t.Place(name) < 0 {
-					listed[name], unknown = true, append(unknown, name)
-				}
-			}
-		}
+// fill gives r the values of a row of the batch. An error rejects the row.
+func (t *table) fill(r *row, fitter *sink.Fitter, source *sink.Row) error {
+	if err := fitter.Fit(source, r.cells); err != nil {
+		return err
 	}
-	return w, unknown
+	// A statement leaves out the columns that take their defaults, and it must name at least one.
+	allHaveDefaults := len(t.Columns) > 0 && len(t.defaulted) == len(t.Columns)
+	if allHaveDefaults && !slices.ContainsFunc(r.cells, func(c sink.Cell) bool { return c.Given }) {
+		return errors.New("the row has none of the table's columns")
+	}
+	if len(t.key) == 0 {
+		return nil
+	}
+	r.key = t.keyOf(r.cells)
+	r.stamp = source.Origin.Stamp()
+	return t.checkKeyed(r.cells)
 }
 
-func (t *table) checkKeyed(r row) error {
+func (t *table) checkKeyed(cells []sink.Cell) error {
 	for _, place := range t.key {
-		if r.cells[place].IsNull() {
+		if cells[place].IsNull() {
 			return fmt.Errorf("the key column %s is missing or null", t.Columns[place].Name)
 		}
 	}
 	for _, place := range t.accumulate {
-		if cell := r.cells[place]; !cell.IsNull() && !cell.IsNumber() {
-			return fmt.Errorf("column %s holds %s, and only numbers can be accumulated", t.Columns[place].Name, cell.Brief())
+		if cell := cells[place]; !cell.IsNull() && !cell.IsNumber() {
+			return fmt.Errorf("column %s holds %s, and only numbers can be accumulated",
+				t.Columns[place].Name, cell.Brief())
 		}
 	}
 	return nil
 }
 
-func (t *table) keyOf(r row) string {
+func (t *table) keyOf(cells []sink.Cell) string {
 	var key []byte
 	for _, place := range t.key {
-		key = r.cells[place].AppendKey(key)
+		key = cells[place].AppendKey(key)
 	}
 	return string(key)
 }
 
-// combine returns what is left of two rows with one key. It changes neither.
+// combine returns the one row that stands for two with the same key: the newer, with the sums of both.
+// It changes neither.
 func (t *table) combine(stored, incoming row) (row, error) {
 	kept := stored
 	if sink.Replaces(incoming.stamp, stored.stamp) {

@@ -18,30 +18,62 @@ var errRestart = errors.New("the transaction must start again")
 
 // A write is one batch on its way into one transaction.
 type write struct {
-	db      Database
+	db      database
 	output  string
 	table   *table
 	batch   *sink.Batch
 	rows    []row
 	misfits []sink.Rejection // found in Go, or by the database
 
+	// newColumns are the names in the misfits that a growing table lacks. isNew holds the same names.
+	newColumns []string
+	isNew      map[string]bool
+
 	// chunks are the rows, in pieces that the database is not known to refuse.
 	// A piece that it does refuse is halved until the guilty row stands alone.
-	chunks  [][]row
-	careful bool // it has refused one, so each now gets a savepoint
+	chunks [][]row
+	// useSavepoints is set after the first refusal. Until then a savepoint for each chunk would be wasted.
+	useSavepoints bool
 }
 
+// addNewColumns notes the names of a row that the table lacks.
+func (w *write) addNewColumns(selected sink.Selection, source *sink.Row) {
+	var names []string
+	for name := range selected.Fields(source) {
+		names = append(names, name)
+	}
+	if len(names) > maxColumns {
+		return // no table could hold the row
+	}
+	if w.isNew == nil {
+		w.isNew = map[string]bool{}
+	}
+	for _, name := range names {
+		if !w.isNew[name] && w.table.Place(name) < 0 {
+			w.isNew[name] = true
+			w.newColumns = append(w.newColumns, name)
+		}
+	}
+}
+
+// commit stores the rows and the stream's mark in one transaction.
 func (w *write) commit(ctx context.Context) error {
+	w.splitIntoChunks()
+	for {
+		if err := w.transact(ctx); !errors.Is(err, errRestart) {
+			return err
+		}
+	}
+}
+
+func (w *write) splitIntoChunks() {
 	start, size := 0, 0
 	for i, r := range w.rows {
 		size += len(w.batch.Rows[r.index].Data)
 		if size >= statementBytes || i == len(w.rows)-1 {
-			w.chunks, start, size = append(w.chunks, w.rows[start:i+1]), i+1, 0
-		}
-	}
-	for {
-		if err := w.transact(ctx); !errors.Is(err, errRestart) {
-			return err
+			w.chunks = append(w.chunks, w.rows[start:i+1])
+			start = i + 1
+			size = 0
 		}
 	}
 }
@@ -57,11 +89,8 @@ func (w *write) transact(ctx context.Context) error {
 	}
 	defer tx.Rollback()
 
-	// The lock is held to the commit, so a second owner waits and then sees our mark.
-	var mark stream.Mark
-	texts := w.db.statements()
-	err = tx.QueryRowContext(ctx, texts.lockMark, w.output, w.batch.Stream).Scan(&mark.Next, &mark.Enqueued, &mark.Recreated)
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+	mark, err := w.lockMark(ctx, tx)
+	if err != nil {
 		return err
 	}
 	fresh, mark := take(w.batch.Rows, mark)
@@ -71,76 +100,127 @@ func (w *write) transact(ctx context.Context) error {
 	if err := w.putAll(ctx, tx, fresh); err != nil {
 		return err
 	}
-	rejections := slices.DeleteFunc(slices.Clone(w.misfits), func(r sink.Rejection) bool { return !fresh[r.Index] })
-	slices.SortFunc(rejections, func(a, b sink.Rejection) int { return a.Index - b.Index })
-	if err := w.batch.Report(ctx, rejections); err != nil {
+	if err := w.batch.Report(ctx, w.rejections(fresh)); err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, texts.saveMark, w.output, w.batch.Stream, mark.Next, int64(mark.Enqueued), int64(mark.Recreated)); err != nil {
+	if err := w.saveMark(ctx, tx, mark); err != nil {
 		return err
 	}
+
 	err = tx.Commit()
-	if _, refused := errors.AsType[*sink.Refusal](w.db.classify(err)); refused && !w.careful {
-		w.careful = true
+	// A deferred constraint refuses the commit. With savepoints, it refuses the guilty statement.
+	if w.refusal(err) != nil && !w.useSavepoints {
+		w.useSavepoints = true
 		return errRestart
 	}
 	return err
+}
+
+// lockMark reads the stream's mark. Its lock is held until the commit, so a second
+// owner of the stream waits, and then sees the mark that this one saves.
+func (w *write) lockMark(ctx context.Context, tx *sql.Tx) (stream.Mark, error) {
+	var mark stream.Mark
+	found := tx.QueryRowContext(ctx, w.db.statements().lockMark, w.output, w.batch.Stream)
+	err := found.Scan(&mark.Next, &mark.Enqueued, &mark.Recreated)
+	if errors.Is(err, sql.ErrNoRows) {
+		return stream.Mark{}, nil
+	}
+	return mark, err
+}
+
+func (w *write) saveMark(ctx context.Context, tx *sql.Tx, mark stream.Mark) error {
+	_, err := tx.ExecContext(ctx, w.db.statements().saveMark,
+		w.output, w.batch.Stream, mark.Next, int64(mark.Enqueued), int64(mark.Recreated))
+	return err
+}
+
+// rejections returns the misfits that are no repeats, in the order of the batch.
+func (w *write) rejections(fresh []bool) []sink.Rejection {
+	rejections := slices.DeleteFunc(slices.Clone(w.misfits), func(r sink.Rejection) bool { return !fresh[r.Index] })
+	slices.SortFunc(rejections, func(a, b sink.Rejection) int { return a.Index - b.Index })
+	return rejections
+}
+
+// refusal returns nil unless err is the database's refusal of a row.
+func (w *write) refusal(err error) *sink.Refusal {
+	refusal, _ := errors.AsType[*sink.Refusal](w.db.classify(err))
+	return refusal
 }
 
 // take tells which rows the mark does not cover, and returns the mark after them.
 func take(rows []sink.Row, mark stream.Mark) ([]bool, stream.Mark) {
 	fresh := make([]bool, len(rows))
 	for i := range rows {
-		switch at := rows[i].At; {
-		case i > 0 && at == rows[i-1].At:
+		at := rows[i].At
+		if sameEvent := i > 0 && at == rows[i-1].At; sameEvent {
 			fresh[i] = fresh[i-1]
-		case !mark.Covers(at):
-			fresh[i], mark = true, mark.Take(at)
+		} else if !mark.Covers(at) {
+			fresh[i] = true
+			mark = mark.Take(at)
 		}
 	}
 	return fresh, mark
 }
 
+// putAll stores the fresh rows of every chunk, and moves those that the database refuses to the misfits.
 func (w *write) putAll(ctx context.Context, tx *sql.Tx, fresh []bool) error {
-	texts := w.db.statements()
 	for i := 0; i < len(w.chunks); {
-		chunk := slices.DeleteFunc(w.chunks[i], func(r row) bool { return !fresh[r.index] })
-		if len(chunk) == 0 {
+		w.chunks[i] = slices.DeleteFunc(w.chunks[i], func(r row) bool { return !fresh[r.index] })
+		if len(w.chunks[i]) == 0 {
 			w.chunks = slices.Delete(w.chunks, i, i+1)
 			continue
 		}
-		w.chunks[i] = chunk
-		if err := w.guard(ctx, tx, texts.savepoint); err != nil {
+		stored, err := w.putChunk(ctx, tx, i)
+		if err != nil {
 			return err
 		}
-		err := w.put(ctx, tx, chunk)
-		refusal, refused := errors.AsType[*sink.Refusal](w.db.classify(err))
-		switch half := len(chunk) / 2; {
-		case err == nil:
+		if stored {
 			i++
-		case !refused:
-			return err
-		case half == 0:
-			w.misfits = append(w.misfits, sink.Rejection{Index: chunk[0].index, Reason: refusal.Reason})
-			w.chunks = slices.Delete(w.chunks, i, i+1)
-		default:
-			w.chunks = slices.Replace(w.chunks, i, i+1, chunk[:half], chunk[half:])
-		}
-		// Some errors of SQL Server end the transaction, savepoints and all.
-		if refused && (!w.careful || w.guard(ctx, tx, texts.backtrack) != nil) {
-			w.careful = true
-			return errRestart
-		}
-		if err := w.guard(ctx, tx, texts.dropSavepoint); err != nil {
-			return err
 		}
 	}
 	return nil
 }
 
-// guard runs a savepoint statement, once savepoints are in use.
-func (w *write) guard(ctx context.Context, tx *sql.Tx, text string) error {
-	if !w.careful || text == "" {
+// putChunk tries the i-th chunk. If the database refuses it, the chunk is replaced and stored is false.
+func (w *write) putChunk(ctx context.Context, tx *sql.Tx, i int) (stored bool, err error) {
+	texts := w.db.statements()
+	if err := w.onSavepoint(ctx, tx, texts.savepoint); err != nil {
+		return false, err
+	}
+	err = w.put(ctx, tx, w.chunks[i])
+	if err == nil {
+		return true, w.onSavepoint(ctx, tx, texts.dropSavepoint)
+	}
+	refusal := w.refusal(err)
+	if refusal == nil {
+		return false, err
+	}
+	w.narrow(i, refusal)
+	if !w.useSavepoints {
+		w.useSavepoints = true
+		return false, errRestart
+	}
+	// Some errors of SQL Server end the transaction, savepoints and all.
+	if w.onSavepoint(ctx, tx, texts.backtrack) != nil {
+		return false, errRestart
+	}
+	return false, w.onSavepoint(ctx, tx, texts.dropSavepoint)
+}
+
+// narrow replaces a refused chunk with its halves. A chunk of one row becomes a misfit.
+func (w *write) narrow(i int, refusal *sink.Refusal) {
+	chunk := w.chunks[i]
+	if half := len(chunk) / 2; half > 0 {
+		w.chunks = slices.Replace(w.chunks, i, i+1, chunk[:half], chunk[half:])
+		return
+	}
+	w.misfits = append(w.misfits, sink.Rejection{Index: chunk[0].index, Reason: refusal.Reason})
+	w.chunks = slices.Delete(w.chunks, i, i+1)
+}
+
+// onSavepoint runs a statement about the savepoint, if savepoints are in use.
+func (w *write) onSavepoint(ctx context.Context, tx *sql.Tx, text string) error {
+	if !w.useSavepoints || text == "" {
 		return nil
 	}
 	_, err := tx.ExecContext(ctx, text)

@@ -1,6 +1,3 @@
-// Package tablestorage writes rows to Azure Table Storage as entities.
-//
-// [Service] holds the row checks, and [Account.Table] is the way to the real service.
 package tablestorage
 
 import (
@@ -10,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"sluice/shared/connect"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 )
@@ -21,118 +19,174 @@ const (
 	maxTextLength  = 32 << 10
 	maxProperties  = 252 - 1 // one is the origin
 	maxEntityBytes = 1<<20 - 4096
+	// propertyBytes is what a property takes beside its name and its text, at most.
+	propertyBytes = 16
 )
 
-// originProperty holds an entity's stamp.
-const originProperty = "SluiceOrigin"
+const (
+	partitionKeyProperty = "PartitionKey"
+	rowKeyProperty       = "RowKey"
+	// originProperty holds an entity's stamp.
+	originProperty = "SluiceOrigin"
+)
 
 // A property's name follows the rules of a C# identifier.
 var propertyName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 
-// Config describes one output.
-type Config struct {
-	Output       string // "job/output"
-	Table        string
-	PartitionKey string // a column
-	RowKey       string // a column; by default, the row's stable id is the key
-	Selected     sink.Selection
+// service returns the checks that make an entity of a row.
+func (c *Config) service(out connect.Output) sink.Service {
+	e := encoder{partitionKey: c.PartitionKey.First(), rowKey: c.RowKey, selected: out.Selected}
+	traits := sink.Traits{Delivery: sink.Idempotent}
+	return sink.Service{Output: out.ID, Traits: traits, Fault: e.admit(), Encode: e.encode}
 }
 
-// Service returns the checks that make an entity of a row.
-func Service(c Config) sink.Service {
-	fault := c.Selected.Require("the partitionKey", c.PartitionKey)
-	if fault == nil && c.RowKey != "" {
-		fault = c.Selected.Require("the rowKey", c.RowKey)
+type encoder struct {
+	partitionKey, rowKey string // columns; rowKey can be empty
+	selected             sink.Selection
+}
+
+func (e encoder) admit() error {
+	if err := e.selected.Require("the partitionKey", e.partitionKey); err != nil {
+		return err
 	}
-	for _, name := range c.Selected.Names {
-		if err := checkName(name); err != nil && fault == nil {
-			fault = sink.Setupf("%w", err)
+	if e.rowKey != "" {
+		if err := e.selected.Require("the rowKey", e.rowKey); err != nil {
+			return err
 		}
 	}
-	return sink.Service{Output: c.Output, Traits: sink.Traits{Delivery: sink.Idempotent}, Fault: fault, Encode: c.encode}
+	for _, column := range e.selected.Columns {
+		if err := checkName(column.Name); err != nil {
+			return sink.Setupf("%w", err)
+		}
+	}
+	return nil
 }
 
 func checkName(name string) error {
 	if name == "Timestamp" || name == originProperty {
-		return fmt.Errorf("Table Storage would overwrite the column %s; rename it with AS", name) //nolint:staticcheck // a proper name
+		//nolint:staticcheck // the message starts with a proper name
+		return fmt.Errorf("Table Storage would overwrite the column %s; rename it with AS", name)
 	}
 	if !propertyName.MatchString(name) || sink.UTF16Length(name) > maxNameLength {
-		return fmt.Errorf("column %s needs a name of up to 255 letters, digits and underscores; rename it with AS", value.Text(name).Brief())
+		return fmt.Errorf("column %s needs a name of up to 255 letters, digits and underscores; rename it with AS",
+			value.Text(name).Brief())
 	}
 	return nil
 }
 
-func keyOf(row *sink.Row, column string) (string, error) {
-	key, err := sink.KeyText(column, row.Record().Field(column))
-	switch {
-	case err != nil:
-	case key == "" || sink.UTF16Length(key) > maxKeyLength:
-		err = fmt.Errorf("the key column %s has %d characters, and a key has 1 to %d", column, sink.UTF16Length(key), maxKeyLength)
-	case strings.ContainsAny(key, `/\#?`) || strings.ContainsFunc(key, unicode.IsControl):
-		err = fmt.Errorf(`the key column %s holds %s, and a key cannot have / \ # ? or a control character`, column, value.Text(key).Brief())
-	}
-	return key, err
-}
-
-func (c *Config) encode(row *sink.Row, item *sink.Item) (err error) {
-	item.Group, err = keyOf(row, c.PartitionKey)
+func (e encoder) encode(row *sink.Row, item *sink.Item) (err error) {
+	item.Group, err = e.keyOf(row, e.partitionKey)
 	if err != nil {
 		return err
 	}
 	item.Key = item.ID
-	if c.RowKey != "" {
-		item.Key, err = keyOf(row, c.RowKey)
+	if e.rowKey != "" {
+		item.Key, err = e.keyOf(row, e.rowKey)
 		if err != nil {
 			return err
 		}
 	}
-	entity := sink.AppendField(append(make([]byte, 0, len(row.Data)+96), '{'), "PartitionKey", value.Text(item.Group))
-	entity = sink.AppendField(entity, "RowKey", value.Text(item.Key))
-	count, size := 0, 0
-	for key, v := range row.Record().Fields() {
-		name := key.Text()
-		if v.IsNull() { // an entity has no NULL
-			continue
-		}
-		if name == "PartitionKey" || name == "RowKey" {
-			if text := string(v.AppendText(nil)); name == "PartitionKey" && text != item.Group || name == "RowKey" && text != item.Key {
-				return fmt.Errorf("column %s holds %s, which the entity's key would overwrite; rename it with AS", name, v.Brief())
-			}
-			continue
-		}
-		if err := checkName(name); err != nil {
+	made := newEntity(item.Group, item.Key, len(e.selected.Columns))
+	for name, v := range e.selected.Fields(row) {
+		if err := made.add(name, v); err != nil {
 			return err
 		}
-		if v.Kind() >= value.Record || v.Kind() == value.Float && (sink.IsInexactInteger(v) || math.IsInf(v.Float(), 0)) {
-			v = sink.AsText(v)
-		}
-		length := sink.UTF16Length(v.Text())
-		count, size = count+1, size+16+2*(len(name)+length)
-		switch {
-		case length > maxTextLength:
-			return fmt.Errorf("column %s has %d characters, and the limit of Table Storage is %d", name, length, maxTextLength)
-		case count > maxProperties:
-			return fmt.Errorf("column %s is past the %d that an entity has room for", name, maxProperties)
-		case size > maxEntityBytes:
-			return fmt.Errorf("column %s takes the entity past its limit of 1 MB", name)
-		}
-		entity = sink.AppendField(entity, name, v)
 	}
-	item.Data = append(entity, '}')
+	item.Fields = made.fields
+	item.Data = sink.AppendObject(make([]byte, 0, len(row.Data)+96), made.fields)
 	return nil
+}
+
+func (e encoder) keyOf(row *sink.Row, column string) (string, error) {
+	key, err := sink.KeyText(column, e.selected.Value(row, column))
+	if err != nil {
+		return "", err
+	}
+	if length := sink.UTF16Length(key); length == 0 || length > maxKeyLength {
+		return "", fmt.Errorf("the key column %s has %d characters, and a key has 1 to %d",
+			column, length, maxKeyLength)
+	}
+	if strings.ContainsAny(key, `/\#?`) || strings.ContainsFunc(key, unicode.IsControl) {
+		return "", fmt.Errorf(`the key column %s holds %s, and a key cannot have / \ # ? or a control character`,
+			column, value.Text(key).Brief())
+	}
+	return key, nil
+}
+
+// An entity is a row's properties, with what they count against the limits.
+type entity struct {
+	partitionKey, rowKey string
+	fields               []sink.Field // the keys, and then the properties
+	properties, bytes    int
+}
+
+func newEntity(partitionKey, rowKey string, columns int) entity {
+	fields := append(make([]sink.Field, 0, 2+columns),
+		sink.Field{Name: partitionKeyProperty, Value: value.Text(partitionKey)},
+		sink.Field{Name: rowKeyProperty, Value: value.Text(rowKey)})
+	return entity{partitionKey: partitionKey, rowKey: rowKey, fields: fields}
+}
+
+func (e *entity) add(name string, v value.Value) error {
+	switch {
+	case v.IsNull(): // an entity has no NULL
+		return nil
+	case name == partitionKeyProperty:
+		return checkSameAsKey(name, v, e.partitionKey)
+	case name == rowKeyProperty:
+		return checkSameAsKey(name, v, e.rowKey)
+	}
+	if err := checkName(name); err != nil {
+		return err
+	}
+	if isStoredAsText(v) {
+		v = sink.AsText(v)
+	}
+	length := sink.UTF16Length(v.Text())
+	e.properties++
+	e.bytes += propertyBytes + 2*(len(name)+length)
+	switch {
+	case length > maxTextLength:
+		return fmt.Errorf("column %s has %d characters, and the limit of Table Storage is %d",
+			name, length, maxTextLength)
+	case e.properties > maxProperties:
+		return fmt.Errorf("column %s is past the %d that an entity has room for", name, maxProperties)
+	case e.bytes > maxEntityBytes:
+		return fmt.Errorf("column %s takes the entity past its limit of 1 MB", name)
+	}
+	e.fields = append(e.fields, sink.Field{Name: name, Value: v})
+	return nil
+}
+
+// checkSameAsKey passes a column that has the name of a key only if it has the key's value too.
+func checkSameAsKey(name string, v value.Value, key string) error {
+	if string(v.AppendText(nil)) != key {
+		return fmt.Errorf("column %s holds %s, which the entity's key would overwrite; rename it with AS",
+			name, v.Brief())
+	}
+	return nil
+}
+
+// isStoredAsText reports whether a value that is no string becomes a property of type Edm.String.
+func isStoredAsText(v value.Value) bool {
+	isInfinite := v.Kind() == value.Float && math.IsInf(v.Float(), 0)
+	return sink.IsNested(v) || v.Kind() == value.Datetime || sink.IsPastBigint(v) || isInfinite
 }
 
 // annotate returns an entity as it is sent, with its origin and the types that JSON cannot show.
 func annotate(item sink.Item) []byte {
-	entity := append(make([]byte, 0, len(item.Data)+160), '{')
-	for key, v := range value.RawComposite(value.Record, item.Data, false).Fields() {
+	json := append(make([]byte, 0, len(item.Data)+160), '{')
+	for _, field := range item.Fields {
+		v := field.Value
 		switch {
-		case v.Kind() == value.Bigint && v.Int() != int64(int32(v.Int())):
-			entity, v = sink.AppendField(entity, key.Text()+"@odata.type", value.Text("Edm.Int64")), sink.AsText(v)
+		case v.Kind() == value.Bigint && (v.Int() < math.MinInt32 || v.Int() > math.MaxInt32):
+			json = sink.AppendField(json, field.Name+"@odata.type", value.Text("Edm.Int64"))
+			v = sink.AsText(v)
 		case v.Kind() == value.Float:
-			entity = sink.AppendField(entity, key.Text()+"@odata.type", value.Text("Edm.Double"))
+			json = sink.AppendField(json, field.Name+"@odata.type", value.Text("Edm.Double"))
 		}
-		entity = sink.AppendField(entity, key.Text(), v)
+		json = sink.AppendField(json, field.Name, v)
 	}
-	return append(sink.AppendField(entity, originProperty, value.Text(item.Stamp)), '}')
+	json = sink.AppendField(json, originProperty, value.Text(item.Stamp))
+	return append(json, '}')
 }

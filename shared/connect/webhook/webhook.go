@@ -1,7 +1,3 @@
-// Package webhook posts rows as JSON arrays to an Azure Function, a Logic App
-// or any other HTTP endpoint.
-//
-// [Service] holds the row checks, and [New] is the way to the endpoint.
 package webhook
 
 import (
@@ -11,27 +7,27 @@ import (
 	"net"
 	"net/http"
 
+	"sluice/shared/connect"
 	"sluice/shared/connect/kit/rest"
 	"sluice/shared/runtime/sink"
 )
 
-// Config describes one output.
-type Config struct {
-	Output            string // "job/output"
-	MaxRows, MaxBytes int    // of one request
-}
+func (c *Config) requestBytes() int { return c.MaxKB << 10 }
 
-// Service returns the checks of a row.
-func Service(c Config) sink.Service {
-	limit := c.MaxBytes - sink.RowIDBytes - len("[]")
+// itemBytes is the room for items in one request.
+func (c *Config) itemBytes() int { return c.requestBytes() - len("[]") }
+
+// service returns the checks of a row.
+func (c *Config) service(out connect.Output) sink.Service {
+	limit := c.itemBytes() - sink.RowIDBytes
 	return sink.Service{
-		Output: c.Output,
-		Traits: sink.Traits{Delivery: sink.Cursor, MaxRows: c.MaxRows, MaxBytes: c.MaxBytes},
+		Output: out.ID,
+		Traits: sink.Traits{Delivery: sink.Cursor, MaxRows: c.MaxRows, MaxBytes: c.requestBytes()},
 		Encode: func(row *sink.Row, item *sink.Item) error {
-			item.Data = row.Data
 			if len(row.Data) > limit {
 				return fmt.Errorf("the row has %d bytes, and maxKB leaves room for %d", len(row.Data), limit)
 			}
+			item.Data = row.Data
 			return nil
 		},
 	}
@@ -39,23 +35,19 @@ func Service(c Config) sink.Service {
 
 type transport struct {
 	client      *rest.Client
-	functionKey string
-	config      Config
-}
-
-// New returns the transport to an endpoint. functionKey can be empty.
-func New(client *rest.Client, functionKey string, config Config) sink.Transport {
-	return &transport{client, functionKey, config}
+	functionKey string // can be empty
+	config      *Config
 }
 
 func (t *transport) Limits() sink.Limits {
-	return sink.Limits{Items: t.config.MaxRows, Bytes: t.config.MaxBytes - len("[]"), Overhead: sink.RowIDBytes}
+	return sink.Limits{Items: t.config.MaxRows, Bytes: t.config.itemBytes(), Overhead: sink.RowIDBytes}
 }
 
-// Check only connects: any request could run the user's function.
+// Check only connects, since any request could run the user's function.
 func (t *transport) Check(ctx context.Context) error {
 	address := t.client.URL
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), address.Scheme)))
+	port := cmp.Or(address.Port(), address.Scheme) // the dialer knows the ports of http and https
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(address.Hostname(), port))
 	if err != nil {
 		return err
 	}
@@ -71,6 +63,7 @@ func (t *transport) Send(ctx context.Context, items []sink.Item) error {
 	if t.functionKey != "" {
 		header.Set("X-Functions-Key", t.functionKey)
 	}
-	_, err := t.client.Do(ctx, rest.Request{Method: http.MethodPost, Header: header, Body: sink.AppendArray(nil, items, true)})
+	body := sink.AppendArray(nil, items, true)
+	_, err := t.client.Do(ctx, rest.Request{Method: http.MethodPost, Header: header, Body: body})
 	return rest.Classify(t.client.URL.Host, err, http.StatusBadRequest, http.StatusUnprocessableEntity)
 }

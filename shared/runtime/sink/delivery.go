@@ -17,43 +17,56 @@ type delivery struct {
 
 	mu         sync.Mutex
 	rejections []Rejection
-	landed     []string // stamps, if ordered
-	vacant     map[itemKey]bool
+	landed     []string         // the stamps of the rows that were sent; kept only if ordered
+	refused    map[itemKey]bool // the keys whose newest item the service refused
 }
 
 type itemKey struct{ group, key string }
 
+func (item *Item) fullKey() itemKey { return itemKey{item.Group, item.Key} }
+
+// A request is the items of one call to [Transport.Send].
+type request = []Item
+
+// A run is requests that must go one after another. Different runs can go side by side.
+type run = []request
+
+// sendAll delivers or rejects every item. Of several items with one key, it sends only the newest.
 func (d *delivery) sendAll(ctx context.Context, items []Item) error {
-	limits := d.transport.Limits()
 	for len(items) > 0 {
 		newest, replaced := splitReplaced(items)
-		d.vacant = map[itemKey]bool{}
-		// A failure stops new requests but cancels none: that would leave more in doubt.
-		work, failed := errgroup.WithContext(ctx)
-		work.SetLimit(cmp.Or(limits.Parallel, 1))
-		for _, run := range d.plan(newest, limits) {
-			work.Go(func() error {
-				for _, request := range run {
-					if err := failed.Err(); err != nil {
-						return err
-					}
-					if err := d.send(ctx, request); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-		}
-		if err := work.Wait(); err != nil {
+		d.refused = map[itemKey]bool{}
+		if err := d.sendRuns(ctx, newest); err != nil {
 			return err
 		}
-		// Where the newest row of a key was refused, the one before it stands.
-		items = slices.DeleteFunc(replaced, func(item Item) bool { return !d.vacant[itemKey{item.Group, item.Key}] })
+		// Where the newest item of a key was refused, the one before it gets its turn.
+		items = slices.DeleteFunc(replaced, func(item Item) bool { return !d.refused[item.fullKey()] })
 	}
 	return nil
 }
 
-// splitReplaced keeps one item of each key. It reuses items for the first result.
+func (d *delivery) sendRuns(ctx context.Context, items []Item) error {
+	limits := d.transport.Limits()
+	// A failure stops new requests. It cancels none in flight, since their rows would then be in doubt too.
+	work, failed := errgroup.WithContext(ctx)
+	work.SetLimit(cmp.Or(limits.Parallel, 1))
+	for _, requests := range d.plan(items, limits) {
+		work.Go(func() error {
+			for _, items := range requests {
+				if err := failed.Err(); err != nil {
+					return err
+				}
+				if err := d.send(ctx, items); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return work.Wait()
+}
+
+// splitReplaced parts the newest item of each key from the older ones. newest reuses the memory of items.
 func splitReplaced(items []Item) (newest, replaced []Item) {
 	if !slices.ContainsFunc(items, func(item Item) bool { return item.Key != "" }) {
 		return items, nil
@@ -61,14 +74,14 @@ func splitReplaced(items []Item) (newest, replaced []Item) {
 	places := make(map[itemKey]int, len(items))
 	newest = items[:0]
 	for _, item := range items {
-		key := itemKey{item.Group, item.Key}
-		place, seen := places[key]
+		place, seen := places[item.fullKey()]
 		switch {
 		case !seen || item.Key == "":
-			places[key] = len(newest)
+			places[item.fullKey()] = len(newest)
 			newest = append(newest, item)
 		case Replaces(item.Stamp, newest[place].Stamp):
-			replaced, newest[place] = append(replaced, newest[place]), item
+			replaced = append(replaced, newest[place])
+			newest[place] = item
 		default:
 			replaced = append(replaced, item)
 		}
@@ -76,26 +89,19 @@ func splitReplaced(items []Item) (newest, replaced []Item) {
 	return newest, replaced
 }
 
-// plan returns runs of requests. Runs can go side by side.
-func (d *delivery) plan(items []Item, limits Limits) (runs [][][]Item) {
+// plan packs the items into requests.
+func (d *delivery) plan(items []Item, limits Limits) []run {
 	groups := [][]Item{items}
 	if !limits.MixGroups {
-		groups = nil
-		places := map[string]int{}
-		for _, item := range items {
-			place, seen := places[item.Group]
-			if !seen {
-				place, places[item.Group] = len(groups), len(groups)
-				groups = append(groups, nil)
-			}
-			groups[place] = append(groups[place], item)
-		}
+		groups = byGroup(items)
 	}
+	var runs []run
 	for _, group := range groups {
-		var requests [][]Item
+		var requests []request
 		for len(group) > 0 {
 			count := limits.fit(group)
-			requests, group = append(requests, group[:count]), group[count:]
+			requests = append(requests, group[:count])
+			group = group[count:]
 		}
 		if d.ordered {
 			runs = append(runs, requests)
@@ -106,12 +112,30 @@ func (d *delivery) plan(items []Item, limits Limits) (runs [][][]Item) {
 	return runs
 }
 
+// byGroup returns the items of each group, in their order.
+func byGroup(items []Item) [][]Item {
+	var groups [][]Item
+	places := map[string]int{}
+	for _, item := range items {
+		place, seen := places[item.Group]
+		if !seen {
+			place = len(groups)
+			places[item.Group] = place
+			groups = append(groups, nil)
+		}
+		groups[place] = append(groups[place], item)
+	}
+	return groups
+}
+
 // fit returns how many of the first items make one request: at least one.
 func (l Limits) fit(items []Item) int {
 	size := 0
 	for i := range items {
 		size += len(items[i].Data) + len(items[i].Properties) + l.Overhead
-		if i > 0 && (i == l.Items || l.Bytes > 0 && size > l.Bytes) {
+		tooMany := i == l.Items
+		tooLarge := l.Bytes > 0 && size > l.Bytes
+		if i > 0 && (tooMany || tooLarge) {
 			return i
 		}
 	}
@@ -158,6 +182,6 @@ func (d *delivery) record(items []Item) {
 func (d *delivery) reject(item Item, reason string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.rejections = append(d.rejections, Rejection{item.Index, reason})
-	d.vacant[itemKey{item.Group, item.Key}] = true
+	d.rejections = append(d.rejections, Rejection{Index: item.Index, Reason: reason})
+	d.refused[item.fullKey()] = true
 }

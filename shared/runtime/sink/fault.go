@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 )
 
 // Setupf returns an [ErrSetup] that says what to mend.
@@ -47,26 +47,33 @@ const (
 func Retry(ctx context.Context, try func() error) error {
 	var last error
 	outages := 0
-	waits := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 5 * time.Second}
-	_, err := backoff.Retry(ctx, func() (none struct{}, _ error) {
+	attempt := func() error {
 		last = try()
-		throttle, throttled := errors.AsType[*Throttle](last)
-		_, refused := errors.AsType[*Refusal](last)
-		switch {
-		case throttled && throttle.After > 0:
-			return none, &backoff.RetryAfterError{Duration: throttle.After}
-		case last == nil || throttled:
-			return none, last
+		if last == nil {
+			return nil
+		}
+		if throttle, throttled := errors.AsType[*Throttle](last); throttled {
+			if throttle.After > 0 {
+				return backoff.RetryAfter(throttle.After, last)
+			}
+			return last
 		}
 		outages++
+		_, refused := errors.AsType[*Refusal](last)
 		if refused || errors.Is(last, ErrSetup) || outages == outageTries {
-			return none, backoff.Permanent(last)
+			return backoff.Permanent(last)
 		}
-		return none, last
-	}, backoff.WithBackOff(waits), backoff.WithMaxElapsedTime(throttleBudget))
-	if err == nil {
-		return nil
+		return last
 	}
+	waits := &backoff.ExponentialBackOff{
+		InitialInterval:     50 * time.Millisecond,
+		RandomizationFactor: 0.5,
+		Multiplier:          2,
+		MaxInterval:         5 * time.Second,
+	}
+	// The library's error would only wrap the last one, which says all that the caller acts on.
+	_, _ = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, attempt() },
+		backoff.WithBackOff(waits), backoff.WithMaxElapsedTime(throttleBudget))
 	return last
 }
 

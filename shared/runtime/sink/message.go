@@ -2,8 +2,6 @@ package sink
 
 import (
 	"fmt"
-
-	"sluice/shared/query/value"
 )
 
 // maxMessageKey is the limit of both Event Hubs and Service Bus.
@@ -18,40 +16,61 @@ type MessageFormat struct {
 
 // Admit returns an [ErrSetup] if the query lacks a column that the format needs.
 func (f MessageFormat) Admit(selected Selection) error {
-	if err := selected.Require("in propertyColumns", f.PropertyColumns...); err != nil || f.PartitionKey == "" {
+	if err := selected.Require("in propertyColumns", f.PropertyColumns...); err != nil {
 		return err
+	}
+	if f.PartitionKey == "" {
+		return nil
 	}
 	return selected.Require("the partitionKey", f.PartitionKey)
 }
 
-// Encode is a [Service]'s Encode.
-func (f MessageFormat) Encode(row *Row, item *Item) (err error) {
-	if f.PartitionKey != "" {
-		item.Group, err = KeyText(f.PartitionKey, row.Record().Field(f.PartitionKey))
-		if err != nil {
-			return err
-		}
-		if length := UTF16Length(item.Group); length > maxMessageKey {
-			return fmt.Errorf("the partition key %s has %d characters, and the limit is %d", f.PartitionKey, length, maxMessageKey)
-		}
+// Encode makes a message of a row. It suits [Service.Encode].
+func (f MessageFormat) Encode(row *Row, item *Item) error {
+	key, err := f.keyOf(row)
+	if err != nil {
+		return err
 	}
+	item.Group = key
 	item.Data = row.Data
 	if len(f.PropertyColumns) > 0 {
-		body, properties := append(make([]byte, 0, len(row.Data)), '{'), []byte{'{'}
-		for key, v := range row.Record().Fields() {
-			switch place := IndexOf(f.PropertyColumns, key.Text()); {
-			case place < 0:
-				body = AppendField(body, key.Text(), v)
-			case v.Kind() >= value.Record || v.Kind() == value.Float && IsInexactInteger(v):
-				properties = AppendField(properties, f.PropertyColumns[place], AsText(v))
-			case !v.IsNull():
-				properties = AppendField(properties, f.PropertyColumns[place], v)
-			}
-		}
-		item.Data, item.Properties = append(body, '}'), append(properties, '}')
+		item.Data, item.Properties = f.splitProperties(row)
 	}
 	if size := len(item.Data) + len(item.Properties); size > f.MaxBytes {
 		return fmt.Errorf("the message has %d bytes, and the limit is %d", size, f.MaxBytes)
 	}
 	return nil
+}
+
+func (f MessageFormat) keyOf(row *Row) (string, error) {
+	if f.PartitionKey == "" {
+		return "", nil
+	}
+	key, err := KeyText(f.PartitionKey, row.Record().Field(f.PartitionKey))
+	if err != nil {
+		return "", err
+	}
+	if length := UTF16Length(key); length > maxMessageKey {
+		return "", fmt.Errorf("the partition key %s has %d characters, and the limit is %d",
+			f.PartitionKey, length, maxMessageKey)
+	}
+	return key, nil
+}
+
+// splitProperties returns two JSON objects: the row without its property columns, and those columns.
+func (f MessageFormat) splitProperties(row *Row) (body, properties []byte) {
+	body = append(make([]byte, 0, len(row.Data)), '{')
+	properties = []byte{'{'}
+	for key, v := range row.Record().Fields() {
+		place := IndexOf(f.PropertyColumns, key.Text())
+		switch {
+		case place < 0:
+			body = AppendField(body, key.Text(), v)
+		case IsNested(v) || IsPastBigint(v): // a property has no type for these
+			properties = AppendField(properties, f.PropertyColumns[place], AsText(v))
+		case !v.IsNull():
+			properties = AppendField(properties, f.PropertyColumns[place], v)
+		}
+	}
+	return append(body, '}'), append(properties, '}')
 }

@@ -17,16 +17,16 @@ type Versioned interface {
 	// Versions returns what is stored under the items' keys.
 	Versions(ctx context.Context, items []Item) (map[string]Version, error)
 
-	// Commit writes all the items or none, and returns [ErrConflict] unless each
-	// keyed item's key has its version in stored, or is absent as it is there.
+	// Commit writes all the items or none. It returns [ErrConflict] if a keyed item's key is not
+	// as stored says: it has another version, or it exists though stored does not list it.
 	Commit(ctx context.Context, items []Item, stored map[string]Version) error
 }
 
 // A Replacer writes keyed items so that none replaces a newer row, even if its
 // writer is a former owner that comes late. The zero Replacer is ready.
 type Replacer struct {
-	// Most streams never repeat a key, and are best served by writing blind.
-	// Others nearly always do.
+	// readFirst says that the last request found some of its keys stored. Most streams never repeat
+	// a key, and need no read before a write. The others nearly always repeat them.
 	readFirst atomic.Bool
 }
 
@@ -43,10 +43,11 @@ func (r *Replacer) Send(ctx context.Context, service Versioned, items []Item) er
 	}
 	r.readFirst.Store(len(stored) > 0)
 	var newer []Item
-	var places []int
+	var places []int // of newer's items, in items
 	for i, item := range items {
 		if item.Key == "" || Replaces(item.Stamp, stored[item.Key].Stamp) {
-			newer, places = append(newer, item), append(places, i)
+			newer = append(newer, item)
+			places = append(places, i)
 		}
 	}
 	if len(newer) == 0 {

@@ -10,28 +10,31 @@ import (
 	"sluice/shared/query/value"
 )
 
-// Record returns the row's columns, borrowed from Data.
+// Record returns the row's JSON as a record that borrows Data, for a sink that sends JSON.
+// Its datetimes are strings. A sink that works by column uses a [Selection].
 func (r *Row) Record() value.Value { return value.RawComposite(value.Record, r.Data, false) }
 
-// StampLength is the length of every [Origin.Stamp], and StampSource of the
-// part of it that names the source.
 const (
+	// StampLength is the length of every [Origin.Stamp].
 	StampLength = 64
+	// StampSource is the length of a stamp's first part, which names the source.
 	StampSource = 16
 )
 
-// Stamp returns the origin as a keyed row stores it: hexadecimal text that,
-// within one source, sorts by age. Time leads, because a recreated hub numbers
-// its events from zero again.
+// Stamp returns the origin as a keyed row stores it: hexadecimal text that, within one source, sorts by age.
+// The time comes before the sequence number, because a recreated hub numbers its events from zero again.
 func (o Origin) Stamp() string {
+	const signBit = 1 << 63 // flipping it makes negative numbers sort first
 	source := fnv.New64a()
 	source.Write([]byte(o.Source))
+
 	var raw [StampLength / 2]byte
 	binary.BigEndian.PutUint64(raw[0:], source.Sum64())
-	binary.BigEndian.PutUint64(raw[8:], uint64(o.Enqueued)^1<<63)
-	binary.BigEndian.PutUint64(raw[16:], uint64(o.Sequence)^1<<63)
+	binary.BigEndian.PutUint64(raw[8:], uint64(o.Enqueued)^signBit)
+	binary.BigEndian.PutUint64(raw[16:], uint64(o.Sequence)^signBit)
 	binary.BigEndian.PutUint32(raw[24:], uint32(o.Part))
 	binary.BigEndian.PutUint32(raw[28:], uint32(o.Index))
+
 	var text [StampLength]byte
 	hex.Encode(text[:], raw[:])
 	return string(text[:])
@@ -40,7 +43,9 @@ func (o Origin) Stamp() string {
 // Replaces reports whether a row with the stamp incoming may take the place of
 // one with the stamp stored, which is empty if Sluice did not write that row.
 func Replaces(incoming, stored string) bool {
-	return len(stored) != StampLength || stored[:StampSource] != incoming[:StampSource] || stored <= incoming
+	sameSource := len(stored) == StampLength && stored[:StampSource] == incoming[:StampSource]
+	// The ages of rows from different sources cannot be compared, so the later write wins.
+	return !sameSource || stored <= incoming
 }
 
 // StableID returns 32 hexadecimal digits that stand for parts, the same in
@@ -48,7 +53,8 @@ func Replaces(incoming, stored string) bool {
 func StableID(parts ...string) string {
 	text := make([]byte, 0, 192)
 	for _, part := range parts {
-		text = append(append(text, part...), 0)
+		text = append(text, part...)
+		text = append(text, 0)
 	}
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:16])
@@ -61,26 +67,10 @@ func KeyText(column string, v value.Value) (string, error) {
 		return "", fmt.Errorf("the key column %s is missing or null", column)
 	case value.Record, value.Array:
 		return "", fmt.Errorf("the key column %s holds %s, and a key must be text or a number", column, v.Brief())
-	case value.String:
-		return v.Text(), nil
+	case value.String, value.Datetime:
+		return AsText(v).Text(), nil
 	}
 	return string(v.AppendText(nil)), nil
-}
-
-// A Selection is what is known of an output's columns before any row arrives.
-type Selection struct {
-	Names []string
-	Star  bool // rows can have more
-}
-
-// Require returns an [ErrSetup] if no row can have one of the columns.
-func (s Selection) Require(role string, columns ...string) error {
-	for _, column := range columns {
-		if !s.Star && IndexOf(s.Names, column) < 0 {
-			return Setupf("the query does not select %s, which is %s", column, role)
-		}
-	}
-	return nil
 }
 
 // IndexOf finds a name as queries do, whatever its case. It is -1 if there is none.

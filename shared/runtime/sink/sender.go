@@ -12,10 +12,11 @@ type Item struct {
 	Stamp string // of the row's origin
 	ID    string // the row's stable id
 
-	Data       []byte // a JSON object
-	Properties []byte // of a message, as a JSON object
-	Group      string // items of one request must have the same, such as a partition key
-	Key        string // within the group; an item replaces an older one with the same
+	Data       []byte  // a JSON object
+	Fields     []Field // the values in Data, if the transport needs their kinds
+	Properties []byte  // of a message, as a JSON object
+	Group      string  // such as a partition key; one request holds the items of one group
+	Key        string  // an item replaces an older one with the same Group and Key
 }
 
 // A Service is what the real and the embedded form of an output share.
@@ -55,8 +56,8 @@ type Sender struct {
 	service   Service
 	transport Transport
 
-	// landed holds, for each stream whose last Write failed, the rows that it
-	// did deliver. So a service that cannot deduplicate is not sent them again.
+	// landed holds, for each stream whose last Write failed, the stamps of the rows that did land.
+	// The next Write skips those rows, since a Cursor service would store them twice.
 	landed sync.Map
 }
 
@@ -99,18 +100,19 @@ func (s *Sender) Write(ctx context.Context, batch *Batch) error {
 	return err
 }
 
+// encode returns the items to send. It skips the rows that have landed, and rejects those that fail their checks.
 func (s *Sender) encode(batch *Batch, d *delivery) []Item {
 	slices.Sort(d.landed)
 	items := make([]Item, 0, len(batch.Rows))
 	for i := range batch.Rows {
 		row := &batch.Rows[i]
 		stamp := row.Origin.Stamp()
-		if _, done := slices.BinarySearch(d.landed, stamp); done {
+		if _, landed := slices.BinarySearch(d.landed, stamp); landed {
 			continue
 		}
 		items = append(items, Item{Index: i, Stamp: stamp, ID: StableID(s.service.Output, stamp)})
 		if err := s.service.Encode(row, &items[len(items)-1]); err != nil {
-			d.rejections = append(d.rejections, Rejection{i, err.Error()})
+			d.rejections = append(d.rejections, Rejection{Index: i, Reason: err.Error()})
 			items = items[:len(items)-1]
 		}
 	}

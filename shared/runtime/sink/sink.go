@@ -1,7 +1,8 @@
 // Package sink is the contract of an output, with the row checks and retries
 // that all outputs share.
 //
-// The adapters are in its subfolders. Start at [Sink].
+// It knows no service: the sinks are in the folders of connect. Start at [Sink].
+// A service that takes rows in requests needs only a [Service] and a [Transport].
 package sink
 
 import (
@@ -35,6 +36,14 @@ type Reader interface {
 	Read(ctx context.Context, yield func(row []byte) error) error
 }
 
+// WithReader returns s as a sink that is also a [Reader].
+func WithReader(s Sink, r Reader) Sink {
+	return struct {
+		Sink
+		Reader
+	}{s, r}
+}
+
 // ErrSetup marks a fault that a person must mend, such as a missing table.
 // Any other error is an outage. Either way, the batch waits.
 var ErrSetup = errors.New("output needs attention")
@@ -46,8 +55,8 @@ const (
 	// Idempotent sinks drop repeats themselves, by a mark or by the row's id,
 	// even in other batch boundaries or from two writers at once.
 	Idempotent Delivery = iota
-	// Cursor sinks cannot. The caller records each Write before the next, so
-	// only one that was in flight can repeat.
+	// Cursor sinks cannot drop repeats. The caller records each Write before it
+	// starts the next, so only a Write that was in flight can repeat.
 	Cursor
 	// Files sinks get a whole file in each Write. A repeated Write has the
 	// same Stream, File and rows, and must make the same objects.
@@ -63,7 +72,7 @@ type Traits struct {
 	// position stay together, so a sink still splits what it cannot send.
 	MaxRows, MaxBytes int
 
-	// Window closes a file: its rows arrived in one such span of time.
+	// Window is the longest span of time over which one file gathers rows.
 	Window time.Duration
 
 	// Pause is how long the service wants to rest after a Write of so many

@@ -16,11 +16,11 @@ var systemColumns = []string{"EventProcessedUtcTime", "EventEnqueuedUtcTime", "P
 type Table struct {
 	Name     string
 	Columns  []Column
-	places   map[string]int
-	required []int
+	places   map[string]int // by folded name
+	required []int          // the columns that every row must have
 }
 
-// NewTable keeps columns.
+// NewTable returns a table that keeps the slice columns.
 func NewTable(name string, columns []Column) *Table {
 	t := &Table{Name: name, Columns: columns, places: make(map[string]int, len(columns))}
 	for i, column := range columns {
@@ -45,9 +45,11 @@ func (t *Table) Place(name string) int {
 
 // Admit returns an [ErrSetup] if no row of the query could fit the table.
 func (t *Table) Admit(selected Selection) error {
-	for _, name := range selected.Names {
-		if t.Place(name) < 0 && (!selected.Star || !slices.Contains(systemColumns, name)) {
-			return Setupf("table %s has no column %s that can be written: add it, or take it out of the query", t.Name, name)
+	for _, name := range selected.Names() {
+		optional := selected.Star && slices.Contains(systemColumns, name)
+		if t.Place(name) < 0 && !optional {
+			return Setupf("table %s has no column %s that can be written: add it, or take it out of the query",
+				t.Name, name)
 		}
 	}
 	for _, place := range t.required {
@@ -56,6 +58,31 @@ func (t *Table) Admit(selected Selection) error {
 		}
 	}
 	return nil
+}
+
+// Fields returns the columns that a row gives, in the table's order, names and types.
+func (t *Table) Fields(selected Selection, row *Row) ([]Field, error) {
+	fitter := Fitter{Table: t, Selected: selected}
+	cells := make([]Cell, len(t.Columns))
+	if err := fitter.Fit(row, cells); err != nil {
+		return nil, err
+	}
+	fields := make([]Field, 0, len(cells))
+	for i, cell := range cells {
+		if cell.Given {
+			fields = append(fields, Field{Name: t.Columns[i].Name, Value: cell.Value})
+		}
+	}
+	return fields, nil
+}
+
+// Reshape returns a row as a JSON object in the table's order, names and types.
+func (t *Table) Reshape(row *Row) ([]byte, error) {
+	fields, err := t.Fields(Selection{}, row)
+	if err != nil {
+		return nil, err
+	}
+	return AppendObject(make([]byte, 0, len(row.Data)+16), fields), nil
 }
 
 // A Cell is a row's value for one column.
@@ -74,11 +101,12 @@ func (e *UnknownColumnError) Error() string {
 // A Fitter matches the rows of one batch to a table, on one goroutine.
 type Fitter struct {
 	*Table
+	Selected Selection
 	// Strict makes every name that the table lacks an error, even where no
 	// value would be lost.
 	Strict bool
 
-	// Rows mostly name their columns in the order of the row before.
+	// recent holds the fields of the row before. The next row mostly has the same, in the same order.
 	recent []namedPlace
 }
 
@@ -88,54 +116,56 @@ type namedPlace struct {
 }
 
 // Fit fills cells, which must be zero, with one converted value for each column.
-func (f *Fitter) Fit(record value.Value, cells []Cell) error {
-	for i, fields := 0, record.Cursor(); ; i++ {
-		key, ok := fields.Next()
-		if !ok {
-			break
+func (f *Fitter) Fit(row *Row, cells []Cell) error {
+	fields := row.Record().Cursor()
+	for position := 0; ; position++ {
+		key, more := fields.Next()
+		if !more {
+			return f.checkRequired(cells)
 		}
-		v, _ := fields.Next()
 		name := key.Text()
-		if i == len(f.recent) {
-			f.recent = append(f.recent, namedPlace{name, f.Place(name)})
-		} else if f.recent[i].name != name {
-			f.recent[i] = namedPlace{name, f.Place(name)}
-		}
-		place := f.recent[i].place
+		v, _ := fields.Next()
+
+		place := f.placeAt(position, name)
 		if place < 0 {
-			if !f.Strict && (v.IsNull() || slices.Contains(systemColumns, name)) {
+			harmless := v.IsNull() || slices.Contains(systemColumns, name)
+			if harmless && !f.Strict {
 				continue
 			}
-			return &UnknownColumnError{f.Name, name}
+			return &UnknownColumnError{Table: f.Name, Column: name}
 		}
-		v, err := f.Columns[place].Convert(v)
+
+		column := &f.Columns[place]
+		// Any other column stores a datetime as the text that the row has already.
+		if column.Class == Datetime {
+			v = f.Selected.typed(name, v)
+		}
+		v, err := column.Convert(v)
 		if err != nil {
 			return err
 		}
-		if cell := cells[place]; cell.Given && cell.String() != v.String() {
-			return fmt.Errorf("column %s is given twice, as %s and %s", f.Columns[place].Name, cell.Brief(), v.Brief())
+		if earlier := cells[place]; earlier.Given && earlier.String() != v.String() {
+			return fmt.Errorf("column %s is given twice, as %s and %s", column.Name, earlier.Brief(), v.Brief())
 		}
-		cells[place] = Cell{v, true}
+		cells[place] = Cell{Value: v, Given: true}
 	}
+}
+
+// placeAt is [Table.Place] for the field at a position in its row.
+func (f *Fitter) placeAt(position int, name string) int {
+	if position == len(f.recent) {
+		f.recent = append(f.recent, namedPlace{name, f.Place(name)})
+	} else if f.recent[position].name != name {
+		f.recent[position] = namedPlace{name, f.Place(name)}
+	}
+	return f.recent[position].place
+}
+
+func (f *Fitter) checkRequired(cells []Cell) error {
 	for _, place := range f.required {
 		if !cells[place].Given {
 			return fmt.Errorf("the required column %s is missing", f.Columns[place].Name)
 		}
 	}
 	return nil
-}
-
-// Reshape returns a row as a JSON object in the table's names and types.
-func (t *Table) Reshape(row *Row) ([]byte, error) {
-	cells := make([]Cell, len(t.Columns))
-	if err := (&Fitter{Table: t}).Fit(row.Record(), cells); err != nil {
-		return nil, err
-	}
-	object := append(make([]byte, 0, len(row.Data)+16), '{')
-	for i, cell := range cells {
-		if cell.Given {
-			object = AppendField(object, t.Columns[i].Name, cell.Value)
-		}
-	}
-	return append(object, '}'), nil
 }

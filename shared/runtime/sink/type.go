@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -63,13 +64,19 @@ type Column struct {
 const (
 	minute = 60 * value.TicksPerSecond
 	day    = 24 * 60 * minute
+
+	// These are the limits of SQL Server's older datetime types.
+	startOf1753    = -79257 * day
+	startOf1900    = -25567 * day
+	endOf6June2079 = 39969*day - 1
 )
 
 // aliases are the names of PostgreSQL, Kusto, Power BI and ASA.
 var aliases = map[string]string{
 	"bool": "bit", "boolean": "bit", "integer": "int", "long": "bigint", "int64": "bigint",
 	"double": "float", "double precision": "float", "numeric": "decimal",
-	"string": "nvarchar", "text": "nvarchar", "ntext": "nvarchar", "character varying": "nvarchar", "character": "nchar",
+	"string": "nvarchar", "text": "nvarchar", "ntext": "nvarchar",
+	"character varying": "nvarchar", "character": "nchar",
 	"timestamp": "datetime2", "timestamptz": "datetimeoffset", "uuid": "uniqueidentifier", "guid": "uniqueidentifier",
 	"jsonb": "json", "dynamic": "json", "record": "json", "array": "json",
 }
@@ -90,23 +97,25 @@ var types = map[string]Type{
 	"varchar":          {Class: Text, Charset: Western},
 	"char":             {Class: Text, Charset: Western},
 	"date":             {Class: Datetime, Step: day},
-	"smalldatetime":    {Class: Datetime, Step: minute, Min: -25567 * day, Max: 39969*day - 1}, // 1900 to 6 June 2079
-	"datetime":         {Class: Datetime, Scale: 3, Min: -79257 * day},                         // from 1753
+	"smalldatetime":    {Class: Datetime, Step: minute, Min: startOf1900, Max: endOf6June2079},
+	"datetime":         {Class: Datetime, Scale: 3, Min: startOf1753},
 	"datetime2":        {Class: Datetime, Scale: 7},
 	"datetimeoffset":   {Class: Datetime, Scale: 7, Offset: true},
 	"uniqueidentifier": {Class: GUID},
 	"json":             {Class: JSON},
 }
 
-var typeSyntax = regexp.MustCompile(`^([a-z][a-z0-9 ]*?) ?(?:\( ?(max|\d{1,9}) ?(?:, ?(\d{1,4}) ?)?\))?( not null| null)?$`)
+var typeSyntax = regexp.MustCompile(`^([a-z][a-z0-9 ]*?) ?` + // the type's name
+	`(?:\( ?(max|\d{1,9}) ?(?:, ?(\d{1,4}) ?)?\))?` + // a size and a scale, in brackets
+	`( not null| null)?$`)
 
 // ParseColumn reads a declaration such as "nvarchar(50) not null".
 func ParseColumn(name, declaration string) (Column, error) {
-	parts := typeSyntax.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(declaration), " ")))
-	if parts == nil {
-		parts = make([]string, 5)
+	normal := strings.ToLower(strings.Join(strings.Fields(declaration), " "))
+	var base, size, scale, nullability string
+	if parts := typeSyntax.FindStringSubmatch(normal); parts != nil {
+		base, size, scale, nullability = parts[1], parts[2], parts[3], parts[4]
 	}
-	base := parts[1]
 	if alias, ok := aliases[base]; ok {
 		base = alias
 	}
@@ -116,38 +125,45 @@ func ParseColumn(name, declaration string) (Column, error) {
 			"nvarchar(100), nvarchar(max), datetime2, datetimeoffset, uniqueidentifier and json", declaration)
 	}
 	t.Name = base
-	if t.Class == Datetime && t.Min == 0 {
-		t.Min = int64(value.FirstTime)
+	if t.Class == Datetime {
+		t.Min = cmp.Or(t.Min, int64(value.FirstTime))
+		t.Max = cmp.Or(t.Max, int64(value.LastTime))
 	}
-	if t.Class == Datetime && t.Max == 0 {
-		t.Max = int64(value.LastTime)
-	}
-	if !t.size(parts[2], parts[3]) {
+	if !t.resize(size, scale) {
 		return Column{}, fmt.Errorf("the size in %q does not suit %s", declaration, base)
 	}
-	return Column{Name: name, Type: t, NotNull: parts[4] == " not null"}, nil
+	return Column{Name: name, Type: t, NotNull: nullability == " not null"}, nil
 }
 
-// size applies the numbers in a declaration's brackets, which may be empty.
-func (t *Type) size(firstText, secondText string) (ok bool) {
-	first, _ := strconv.Atoi(firstText)
-	second, _ := strconv.Atoi(secondText)
+// resize applies the numbers in a declaration's brackets, which may be empty.
+// It reports whether they suit the type.
+func (t *Type) resize(sizeText, scaleText string) bool {
+	size, _ := strconv.Atoi(sizeText)
+	scale, _ := strconv.Atoi(scaleText)
+	oneNumber := sizeText != "max" && scaleText == ""
 	switch {
-	case t.Class == Text && (firstText == "" || firstText == "max"):
-		t.Name = strings.TrimSuffix(strings.TrimSuffix(t.Name, "char"), "var") + "varchar(max)"
-		return secondText == ""
-	case firstText == "":
+	case t.Class == Text && (sizeText == "" || sizeText == "max"):
+		// Text with no limit cannot have a fixed width, so char becomes varchar.
+		prefix := strings.TrimSuffix(strings.TrimSuffix(t.Name, "char"), "var")
+		t.Name = prefix + "varchar(max)"
+		return scaleText == ""
+	case sizeText == "":
 		return true
 	case t.Name == "decimal":
-		t.Name, t.Precision, t.Scale = fmt.Sprintf("decimal(%d,%d)", first, second), first, second
-		return first > 0 && second <= first
+		t.Name = fmt.Sprintf("decimal(%d,%d)", size, scale)
+		t.Precision = size
+		t.Scale = scale
+		return size > 0 && scale <= size
 	case t.Class == Text:
-		t.Length, ok = first, first > 0
-	case t.Class == Datetime && t.Scale == 7:
-		t.Scale, ok = first, first <= 7
+		t.Name += "(" + sizeText + ")"
+		t.Length = size
+		return oneNumber && size > 0
+	case t.Class == Datetime && t.Scale == maxScale:
+		t.Name += "(" + sizeText + ")"
+		t.Scale = size
+		return oneNumber && size <= maxScale
 	}
-	t.Name += "(" + firstText + ")"
-	return ok && firstText != "max" && secondText == ""
+	return false
 }
 
 // MustType returns a type that the program itself names.

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"sluice/shared/app"
-	"sluice/shared/app/job"
+	"sluice/shared/connect"
 	"sluice/shared/format"
 	"sluice/shared/query/value"
 	"sluice/shared/workbench/table"
@@ -34,9 +34,9 @@ func printJob(ctx context.Context, out io.Writer, j *app.Job, sent int) error {
 			return err
 		}
 		fmt.Fprintf(out, "%s/%s (%s): %d rows", j.Name, output.Name, output.Config.Type, len(rows))
-		if key := output.Config.PartitionKey.First(); output.Config.Type == job.OutputCosmos {
-			fmt.Fprintf(out, ", by %s", key)
-			rows = countBy(rows, key)
+		if grouper, ok := output.Config.Sink.(connect.Grouper); ok {
+			fmt.Fprintf(out, ", by %s", grouper.GroupColumn())
+			rows = countBy(rows, grouper.GroupColumn())
 		}
 		fmt.Fprintln(out)
 		if err := table.Write(out, rows, maxCell); err != nil {

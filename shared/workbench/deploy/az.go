@@ -31,7 +31,8 @@ func (d *Deployment) az(ctx context.Context, args ...string) ([]byte, error) {
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	if errors.Is(err, exec.ErrNotFound) {
-		return nil, errors.New("the Azure CLI, az, is not installed: https://learn.microsoft.com/cli/azure/install-azure-cli")
+		return nil, errors.New("the Azure CLI, az, is not installed: " +
+			"https://learn.microsoft.com/cli/azure/install-azure-cli")
 	} else if err != nil {
 		return nil, fmt.Errorf("az: %w\n%s", err, bytes.TrimSpace(complaint.Bytes()))
 	}

@@ -10,93 +10,124 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-	"github.com/google/uuid"
+	"github.com/cenkalti/backoff/v7"
 
 	"sluice/shared/app"
+	"sluice/shared/connect"
+	"sluice/shared/connect/kit/retry"
 )
 
-const firewallRule = "sluice-deploy"
+const (
+	firewallRule = "sluice-deploy"
+	// firewallPatience is how long a new rule can take to work.
+	firewallPatience = 5 * time.Minute
+)
 
-// Azure SQL says which address it refused. PostgreSQL only drops the connection.
-var refusedAddress = regexp.MustCompile(`Client with IP address '([\d.]+)' is not allowed`)
+// A database is a resource that takes scripts, under the name of its connection.
+type database struct {
+	connect.Database
+	connection string
+}
+
+func (d *Deployment) databases() []database {
+	var databases []database
+	for _, need := range d.needs.All() {
+		if db, ok := need.Resource.(connect.Database); ok {
+			databases = append(databases, database{db, need.Connection})
+		}
+	}
+	return databases
+}
 
 // prepareDatabases makes the identity's user, the tables and the grants.
 func (d *Deployment) prepareDatabases(ctx context.Context) error {
 	if d.SkipTables {
 		return nil
 	}
-	user := d.outputs.IdentityName.Value
-	for _, connection := range d.needs.SQLDatabases {
-		statement, err := sqlServerUser(user, d.outputs.ClientID.Value)
-		if err == nil {
-			err = d.runSQL(ctx, connection, nil, append([]string{statement}, app.Preparation(d.Jobs, connection, user)...))
-		}
-		if err != nil {
-			return fmt.Errorf("connection %s: %w", connection, err)
-		}
+	who := connect.Principals{
+		Administrator: d.administrator.Name,
+		User:          d.outputs.IdentityName.Value,
+		ClientID:      d.outputs.ClientID.Value,
+		ObjectID:      d.outputs.PrincipalID.Value,
 	}
-	for _, connection := range d.needs.PostgresDatabases {
-		// Only the database called postgres has this function.
-		statement := fmt.Sprintf("SELECT pgaadauth_create_principal_with_oid(%[1]s, %s, 'service', false, false) WHERE NOT EXISTS (SELECT FROM pg_roles WHERE rolname = %[1]s);",
-			literal(user), literal(d.outputs.PrincipalID.Value))
-		err := d.runSQL(ctx, connection, map[string]string{connection + "__user": d.administrator.Name, connection + "__database": "postgres"}, []string{statement})
-		if err == nil {
-			err = d.runSQL(ctx, connection, map[string]string{connection + "__user": d.administrator.Name}, app.Preparation(d.Jobs, connection, user))
-		}
+	for _, db := range d.databases() {
+		scripts, err := db.Scripts(who, app.Preparation(d.Jobs, db.connection, who.User))
 		if err != nil {
-			return fmt.Errorf("connection %s (the server's firewall must admit this machine): %w", connection, err)
+			return fmt.Errorf("connection %s: %w", db.connection, err)
+		}
+		for _, script := range scripts {
+			err := d.runScript(ctx, db.connection, script)
+			if err != nil && script.Advice != "" {
+				return fmt.Errorf("connection %s (%s): %w", db.connection, script.Advice, err)
+			}
+			if err != nil {
+				return fmt.Errorf("connection %s: %w", db.connection, err)
+			}
 		}
 	}
 	return nil
 }
 
-// sqlServerUser names the identity by its client id, which needs no access to the directory.
-func sqlServerUser(name, clientID string) (string, error) {
-	id, err := uuid.Parse(clientID)
-	if err != nil {
-		return "", fmt.Errorf("the identity's client id: %w", err)
-	}
-	for _, group := range [][]byte{id[:4], id[4:6], id[6:8]} {
-		slices.Reverse(group) // as a uniqueidentifier is stored
-	}
-	return fmt.Sprintf("IF DATABASE_PRINCIPAL_ID(N%s) IS NULL CREATE USER [%s] WITH SID = 0x%X, TYPE = E;",
-		literal(name), strings.ReplaceAll(name, "]", "]]"), id[:]), nil
-}
-
-func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
-func (d *Deployment) runSQL(ctx context.Context, connection string, extra map[string]string, statements []string) error {
+func (d *Deployment) runScript(ctx context.Context, connection string, script connect.Script) error {
 	if d.DryRun {
-		script := strings.Join(statements, "\n")
-		_, err := fmt.Fprintf(d.Out, "# On the database of connection %s:\n#   %s\n", connection, strings.ReplaceAll(script, "\n", "\n#   "))
+		comment := strings.ReplaceAll(strings.Join(script.Statements, "\n"), "\n", "\n#   ")
+		_, err := fmt.Fprintf(d.Out, "# On the database of connection %s:\n#   %s\n", connection, comment)
 		return err
 	}
 	settings := map[string]string{}
 	maps.Copy(settings, d.outputs.Addresses.Value)
-	maps.Copy(settings, extra)
-	run := func() (struct{}, error) {
-		for _, statement := range statements {
-			if err := d.Query(ctx, settings, connection, statement); refusedAddress.MatchString(fmt.Sprint(err)) {
-				return struct{}{}, err
-			} else if err != nil {
-				return struct{}{}, backoff.Permanent(err)
+	for suffix, text := range script.Parts {
+		settings[connection+"__"+suffix] = text
+	}
+	run := func() error {
+		for _, statement := range script.Statements {
+			if err := d.Query(ctx, settings, connection, statement); err != nil {
+				return err
 			}
 		}
-		return struct{}{}, nil
-	}
-	_, err := run()
-	refused := refusedAddress.FindStringSubmatch(fmt.Sprint(err))
-	if refused == nil || d.texts("existing")[connection] != "" {
-		return err // the firewall of a server that is not ours stays as it is
+		return nil
 	}
 
-	server, _, _ := strings.Cut(settings[connection+"__server"], ".")
-	rule := []string{"--resource-group", d.Group, "--server", server, "--name", firewallRule}
-	fmt.Fprintf(d.Progress, "  opening the firewall of %s to %s, for this step only\n", server, refused[1])
-	err = d.azJSON(ctx, nil, slices.Concat([]string{"sql", "server", "firewall-rule", "create"}, rule, []string{"--start-ip-address", refused[1], "--end-ip-address", refused[1]})...)
-	if err == nil {
-		_, err = backoff.Retry(ctx, run, backoff.WithMaxElapsedTime(5*time.Minute))
+	err := run()
+	address := refusedAddress(err)
+	isOurs := d.texts("existing")[connection] == "" // the firewall of any other server stays as it is
+	if address == "" || !isOurs {
+		return err
 	}
-	return errors.Join(err, d.azJSON(context.WithoutCancel(ctx), nil, append([]string{"sql", "server", "firewall-rule", "delete"}, rule...)...))
+	server, _, _ := strings.Cut(settings[connection+"__server"], ".")
+	return d.throughFirewall(ctx, server, address, run)
+}
+
+var firewallRefusal = regexp.MustCompile(`Client with IP address '([\d.]+)' is not allowed`)
+
+// refusedAddress returns the address that a firewall refused, or "". Azure SQL names it in its error,
+// while PostgreSQL only drops the connection.
+func refusedAddress(err error) string {
+	if match := firewallRefusal.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// throughFirewall admits an address to a server for as long as run takes.
+func (d *Deployment) throughFirewall(ctx context.Context, server, address string, run func() error) error {
+	rule := func(ctx context.Context, verb string, more ...string) error {
+		command := []string{"sql", "server", "firewall-rule", verb}
+		which := []string{"--resource-group", d.Group, "--server", server, "--name", firewallRule}
+		return d.azJSON(ctx, nil, slices.Concat(command, which, more)...)
+	}
+	runOnceAdmitted := func() error {
+		err := run()
+		if refusedAddress(err) == "" {
+			return backoff.Permanent(err)
+		}
+		return err
+	}
+
+	fmt.Fprintf(d.Progress, "  opening the firewall of %s to %s, for this step only\n", server, address)
+	err := rule(ctx, "create", "--start-ip-address", address, "--end-ip-address", address)
+	if err == nil {
+		err = retry.Do(ctx, runOnceAdmitted, backoff.WithMaxElapsedTime(firewallPatience))
+	}
+	return errors.Join(err, rule(context.WithoutCancel(ctx), "delete"))
 }

@@ -13,11 +13,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"sluice/infra/bicep"
 	"sluice/shared/app"
 	"sluice/shared/app/generate"
+	"sluice/shared/connect"
 )
 
 // A Deployment is one app on its way to one resource group.
@@ -43,7 +45,7 @@ type Deployment struct {
 	// Patience is how long the new app has to answer.
 	Patience time.Duration
 
-	needs         *generate.Needs
+	needs         *connect.Needs
 	values        map[string]any // the template's parameters
 	template      string
 	administrator administrator
@@ -72,21 +74,7 @@ type step struct {
 // Run deploys, or with DryRun prints the commands that would.
 func (d *Deployment) Run(ctx context.Context) error {
 	d.needs = generate.NeedsOf(app.Jobs(d.Jobs))
-	signIn := step{"sign-in", d.signIn, "run 'az login', and 'az account set' to choose the subscription"}
-	checks := step{"checks", d.check, "nothing in Azure has changed"}
-	upload := step{"zip", d.upload, "a new role can take ten minutes to work; deploy again"}
-	probe := step{"status", d.probe, "the new code is in place; look at Application Insights, or go back with 'sluice deploy --rollback'"}
-	steps := []step{
-		checks, signIn,
-		{"resource group", d.findGroup, "to make the group, give --location"},
-		{"what-if", d.whatIf, "nothing in Azure has changed; mend the parameter that the message names"},
-		{"Bicep", d.provision, "assigning roles needs Owner or Role Based Access Control Administrator, or else set assignRoles to false; the old code is still running"},
-		{"SQL user and tables", d.prepareDatabases, "sign in as the database's Entra administrator, or run what --dry-run prints yourself and deploy with --skip-tables"},
-		upload, probe,
-	}
-	if d.Rollback {
-		steps = []step{checks, signIn, upload, probe}
-	}
+	steps := d.steps()
 	for i, s := range steps {
 		fmt.Fprintf(d.Progress, "[%d/%d] %s\n", i+1, len(steps), s.name)
 		if err := s.run(ctx); err != nil {
@@ -94,6 +82,30 @@ func (d *Deployment) Run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (d *Deployment) steps() []step {
+	start := []step{
+		{"checks", d.check, "nothing in Azure has changed"},
+		{"sign-in", d.signIn, "run 'az login', and 'az account set' to choose the subscription"},
+	}
+	resources := []step{
+		{"resource group", d.findGroup, "to make the group, give --location"},
+		{"what-if", d.whatIf, "nothing in Azure has changed; mend the parameter that the message names"},
+		{"Bicep", d.provision, "assigning roles needs Owner or Role Based Access Control Administrator, " +
+			"or else set assignRoles to false; the old code is still running"},
+		{"SQL user and tables", d.prepareDatabases, "sign in as the database's Entra administrator, " +
+			"or run what --dry-run prints yourself and deploy with --skip-tables"},
+	}
+	code := []step{
+		{"zip", d.upload, "a new role can take ten minutes to work; deploy again"},
+		{"status", d.probe, "the new code is in place; " +
+			"look at Application Insights, or go back with 'sluice deploy --rollback'"},
+	}
+	if d.Rollback {
+		return slices.Concat(start, code)
+	}
+	return slices.Concat(start, resources, code)
 }
 
 func (d *Deployment) check(context.Context) error {
@@ -107,36 +119,41 @@ func (d *Deployment) check(context.Context) error {
 	return d.compare()
 }
 
-func (d *Deployment) signIn(ctx context.Context) error {
-	var account struct {
-		Name string
-		User struct{ Name, Type string }
-	}
-	if err := d.azJSON(ctx, &account, "account", "show"); err != nil {
+// An account is what `az account show` says of who is signed in.
+type account struct {
+	Name string // of the subscription
+	User struct{ Name, Type string }
+}
+
+func (d *Deployment) signIn(ctx context.Context) (err error) {
+	var signedIn account
+	if err := d.azJSON(ctx, &signedIn, "account", "show"); err != nil {
 		return err
 	}
 	if !d.DryRun {
-		fmt.Fprintf(d.Progress, "  %s, in subscription %s\n", account.User.Name, account.Name)
+		fmt.Fprintf(d.Progress, "  %s, in subscription %s\n", signedIn.User.Name, signedIn.Name)
 	}
-	if d.Rollback || len(d.needs.SQLDatabases)+len(d.needs.PostgresDatabases) == 0 {
+	if d.Rollback || len(d.databases()) == 0 {
 		return nil
 	}
 	if given := d.values["administrator"]; given != nil {
 		return convert(given, &d.administrator)
 	}
-	who := &d.administrator
-	who.Name, who.Type = account.User.Name, "User"
-	d.values["administrator"] = who
-	var found struct{ ID, AppID, DisplayName string }
-	if account.User.Type != "servicePrincipal" {
-		err := d.azJSON(ctx, &found, "ad", "signed-in-user", "show")
-		who.ID = found.ID
-		return err
-	}
-	err := d.azJSON(ctx, &found, "ad", "sp", "show", "--id", account.User.Name)
-	// Azure SQL knows an application by its client id, and PostgreSQL by its object id.
-	*who = administrator{Name: found.DisplayName, ID: found.AppID, Type: "Application", ObjectID: found.ID}
+	d.administrator, err = d.lookUp(ctx, signedIn)
+	d.values["administrator"] = d.administrator
 	return err
+}
+
+// lookUp returns whoever is signed in, as the administrator of a database.
+func (d *Deployment) lookUp(ctx context.Context, signedIn account) (administrator, error) {
+	var found struct{ ID, AppID, DisplayName string }
+	if signedIn.User.Type != "servicePrincipal" {
+		err := d.azJSON(ctx, &found, "ad", "signed-in-user", "show")
+		return administrator{Name: signedIn.User.Name, ID: found.ID, Type: "User"}, err
+	}
+	err := d.azJSON(ctx, &found, "ad", "sp", "show", "--id", signedIn.User.Name)
+	// Azure SQL knows an application by its client id, and PostgreSQL by its object id.
+	return administrator{Name: found.DisplayName, ID: found.AppID, Type: "Application", ObjectID: found.ID}, err
 }
 
 func (d *Deployment) findGroup(ctx context.Context) error {
@@ -158,7 +175,10 @@ func (d *Deployment) whatIf(ctx context.Context) error {
 	d.template = filepath.Join(d.Dir, "infra", "bicep", "main.bicep")
 	if _, err := os.Stat(d.template); err != nil {
 		d.template = d.kept("bicep", "main.bicep")
-		if err := errors.Join(os.RemoveAll(d.kept("bicep")), os.CopyFS(d.kept("bicep"), bicep.Template)); err != nil {
+		if err := os.RemoveAll(d.kept("bicep")); err != nil {
+			return err
+		}
+		if err := os.CopyFS(d.kept("bicep"), bicep.Template); err != nil {
 			return err
 		}
 	}
@@ -182,7 +202,8 @@ func (d *Deployment) provision(ctx context.Context) error {
 		return errors.New("the deployment has no output appName")
 	}
 	if grants := d.grants(); len(grants) > 0 {
-		fmt.Fprintf(d.Out, "# The template does not do these. The app's identity is %s (object id %s).\n", d.outputs.IdentityName.Value, d.outputs.PrincipalID.Value)
+		fmt.Fprintf(d.Out, "# The template does not do these. The app's identity is %s (object id %s).\n",
+			d.outputs.IdentityName.Value, d.outputs.PrincipalID.Value)
 		for _, grant := range grants {
 			fmt.Fprintln(d.Out, "#  ", grant)
 		}
@@ -190,9 +211,13 @@ func (d *Deployment) provision(ctx context.Context) error {
 	return nil
 }
 
+// placeholders stand for the template's outputs in a dry run.
 func placeholders() outputs {
 	var o outputs
-	o.AppName.Value, o.HostName.Value, o.IdentityName.Value, o.PrincipalID.Value = "APP", "APP.azurewebsites.net", "IDENTITY", "OBJECT-ID"
+	o.AppName.Value = "APP"
+	o.HostName.Value = "APP.azurewebsites.net"
+	o.IdentityName.Value = "IDENTITY"
+	o.PrincipalID.Value = "OBJECT-ID"
 	o.ClientID.Value = "00000000-0000-0000-0000-000000000000"
 	return o
 }
@@ -202,7 +227,8 @@ func (d *Deployment) upload(ctx context.Context) error {
 		return err
 	}
 	err := d.azJSON(ctx, nil, "functionapp", "deployment", "source", "config-zip",
-		"--resource-group", d.Group, "--name", d.outputs.AppName.Value, "--src", d.kept(nextZip), "--build-remote", "false")
+		"--resource-group", d.Group, "--name", d.outputs.AppName.Value,
+		"--src", d.kept(nextZip), "--build-remote", "false")
 	if err != nil || d.DryRun {
 		return err
 	}

@@ -75,7 +75,8 @@ func (d *Deployment) recallPrevious() (err error) {
 func (d *Deployment) compare() error {
 	current, err := os.ReadFile(d.kept(currentZip))
 	if errors.Is(err, fs.ErrNotExist) {
-		fmt.Fprintf(d.Progress, "  no earlier deployment is kept in %s; if one is running, compare first with 'sluice check --against DIR'\n", d.kept())
+		fmt.Fprintf(d.Progress, "  no earlier deployment is kept in %s; "+
+			"if one is running, compare first with 'sluice check --against DIR'\n", d.kept())
 		return nil
 	} else if err != nil {
 		return err

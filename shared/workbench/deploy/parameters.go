@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"sluice/shared/app/generate"
-	"sluice/shared/app/job"
 	"sluice/shared/format"
 )
 
@@ -33,15 +32,9 @@ func (d *Deployment) readParameters() error {
 		}
 	}
 	path := filepath.Join(d.Dir, "infra", "bicep", d.Environment+".parameters.json")
-	var file generate.Parameters
-	text, err := format.ReadText(path)
-	if err == nil {
-		err = json.Unmarshal(text, &file)
-	}
-	if missing := errors.Is(err, fs.ErrNotExist); missing && d.Environment != DefaultEnvironment {
-		return fmt.Errorf(`environment %s needs the file %s; {"parameters": {}} takes every default`, d.Environment, path)
-	} else if err != nil && !missing {
-		return fmt.Errorf("%s: %w", path, err)
+	file, err := d.readEnvironment(path)
+	if err != nil {
+		return err
 	}
 	d.values = map[string]any{}
 	for name, parameter := range file.Parameters {
@@ -51,26 +44,47 @@ func (d *Deployment) readParameters() error {
 	if err := d.choosePlan(); err != nil {
 		return err
 	}
+	if err := d.checkSettings(); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
 
+func (d *Deployment) readEnvironment(path string) (file generate.Parameters, err error) {
+	text, err := format.ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if d.Environment == DefaultEnvironment {
+			return file, nil
+		}
+		return file, fmt.Errorf(`environment %s needs the file %s; {"parameters": {}} takes every default`,
+			d.Environment, path)
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &file)
+	}
+	if err != nil {
+		return file, fmt.Errorf("%s: %w", path, err)
+	}
+	return file, nil
+}
+
+// checkSettings refuses app settings that hold a secret, or that lack an address which the template cannot know.
+func (d *Deployment) checkSettings() error {
 	settings := d.texts("settings")
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		isKey := strings.HasSuffix(name, "__key") || strings.HasSuffix(name, "__clientSecret")
-		if (isKey || secretSetting.MatchString(settings[name])) && !strings.HasPrefix(settings[name], "@Microsoft.KeyVault(") {
-			return fmt.Errorf("%s: the setting %s holds a secret; put it in Key Vault, and give @Microsoft.KeyVault(SecretUri=...) here", path, name)
+		isSecret := isKey || secretSetting.MatchString(settings[name])
+		if isSecret && !strings.HasPrefix(settings[name], "@Microsoft.KeyVault(") {
+			return fmt.Errorf("the setting %s holds a secret; "+
+				"put it in Key Vault, and give @Microsoft.KeyVault(SecretUri=...) here", name)
 		}
 	}
-	var unaddressed []string
-	for _, house := range d.needs.Eventhouses {
-		unaddressed = append(unaddressed, house.Connection)
-	}
-	for connection, kind := range d.needs.Others {
-		if kind == job.OutputHTTP {
-			unaddressed = append(unaddressed, connection)
-		}
-	}
-	for _, connection := range unaddressed {
-		if settings[connection] == "" && settings[connection+"__endpoint"] == "" {
-			return fmt.Errorf("%s: give the address of connection %s as %[2]s__endpoint, under settings", path, connection)
+	for _, need := range d.needs.All() {
+		access := need.Resource.Access(d.provisionOf(need.Connection))
+		hasAddress := settings[need.Connection] != "" || settings[need.Connection+"__endpoint"] != ""
+		if access.NeedsAddress && !hasAddress {
+			return fmt.Errorf("give the address of connection %[1]s as %[1]s__endpoint, under settings",
+				need.Connection)
 		}
 	}
 	return nil
@@ -91,7 +105,8 @@ func (d *Deployment) choosePlan() error {
 	if d.values["plan"] == nil {
 		d.values["plan"] = running
 	} else if d.values["plan"] != running {
-		return fmt.Errorf("app %s is on the %s plan, and Azure cannot move it. Its state is in storage, so delete it with 'az functionapp delete -g %s -n %[1]s', delete %[4]s, and deploy again",
+		return fmt.Errorf("app %s is on the %s plan, and Azure cannot move it. Its state is in storage, "+
+			"so delete it with 'az functionapp delete -g %s -n %[1]s', delete %[4]s, and deploy again",
 			name, running, d.Group, d.kept(outputsFile))
 	}
 	return nil
@@ -105,70 +120,4 @@ func (d *Deployment) texts(parameter string) map[string]string {
 		texts[name] = fmt.Sprint(v)
 	}
 	return texts
-}
-
-// grants lists what the identity needs, and the template does not give it.
-func (d *Deployment) grants() []string {
-	var grants []string
-	existing, noRoles := d.texts("existing"), d.values["assignRoles"] == false
-	need := func(connection, format string, args ...any) {
-		if existing[connection] != "" || noRoles {
-			grants = append(grants, connection+": "+fmt.Sprintf(format, args...))
-		}
-	}
-	for _, namespace := range d.needs.Namespaces {
-		for _, hub := range namespace.Hubs {
-			need(namespace.Connection, "Azure Event Hubs Data Sender on hub %s", hub.Name)
-			if slices.Contains(hub.Roles, "receiver") {
-				need(namespace.Connection, "Azure Event Hubs Data Receiver on hub %s, which needs the consumer groups %s", hub.Name, strings.Join(hub.ConsumerGroups, ", "))
-			}
-		}
-	}
-	need(job.DefaultStorageConnection, "Storage Blob Data Owner on the account, which needs the container packages")
-	for _, account := range d.needs.StorageAccounts {
-		for _, container := range account.Containers {
-			if role := map[string]string{"reader": "Reader", "contributor": "Contributor"}[container.Role]; role != "" {
-				need(account.Connection, "Storage Blob Data %s on container %s", role, container.Name)
-			}
-		}
-		for _, table := range account.Tables {
-			need(account.Connection, "Storage Table Data Contributor on table %s", table)
-		}
-	}
-	for _, account := range d.needs.CosmosAccounts {
-		for _, c := range account.Containers {
-			need(account.Connection, "Cosmos DB Built-in Data Contributor on container %s/%s, partitioned by /%s", c.Database, c.Name, strings.Join(c.PartitionKey, ", /"))
-		}
-	}
-	for _, bus := range d.needs.ServiceBuses {
-		for _, name := range slices.Concat(bus.Queues, bus.Topics) {
-			need(bus.Connection, "Azure Service Bus Data Sender on %s", name)
-		}
-	}
-	need("insights", "Monitoring Metrics Publisher on Application Insights")
-	return append(grants, d.otherGrants(existing, noRoles)...)
-}
-
-// otherGrants are those that are no Azure role.
-func (d *Deployment) otherGrants(existing map[string]string, noRoles bool) []string {
-	var grants []string
-	for _, house := range d.needs.Eventhouses {
-		grants = append(grants, house.Connection+": the tables and mappings of each job's tables.kql")
-		if existing[house.Connection] == "" || noRoles {
-			grants = append(grants, house.Connection+": the ingestor role on "+strings.Join(house.Databases, ", "))
-		}
-	}
-	for _, connection := range slices.Sorted(maps.Keys(d.needs.Others)) {
-		if d.needs.Others[connection] == job.OutputPowerBI {
-			grants = append(grants, connection+": Contributor on the Power BI workspace, in a tenant that lets service principals use its APIs")
-		}
-	}
-	for _, j := range d.Jobs {
-		for _, reference := range j.References {
-			if reference.Config.Query != "" {
-				grants = append(grants, fmt.Sprintf("%s: SELECT on what reference %s of job %s reads", reference.Config.Connection, reference.Name, j.Name))
-			}
-		}
-	}
-	return grants
 }

@@ -9,23 +9,25 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"sluice/shared/app"
+	"sluice/shared/connect/kit/retry"
 	"sluice/shared/runtime/pipeline"
 )
 
 // probe waits for the status function to say that the app is healthy.
 func (d *Deployment) probe(ctx context.Context) error {
 	address := "https://" + d.outputs.HostName.Value + "/api/status"
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	err := retry.Do(ctx, func() error {
 		// A new app has no keys until its host has started.
 		var keys struct{ FunctionKeys struct{ Default string } }
-		err := d.azJSON(ctx, &keys, "functionapp", "keys", "list", "--resource-group", d.Group, "--name", d.outputs.AppName.Value)
-		if err == nil && !d.DryRun {
-			err = d.askStatus(ctx, address, keys.FunctionKeys.Default)
+		err := d.azJSON(ctx, &keys, "functionapp", "keys", "list",
+			"--resource-group", d.Group, "--name", d.outputs.AppName.Value)
+		if err != nil || d.DryRun {
+			return err
 		}
-		return struct{}{}, err
+		return d.askStatus(ctx, address, keys.FunctionKeys.Default)
 	}, backoff.WithMaxElapsedTime(d.Patience))
 	if d.DryRun {
 		fmt.Fprintf(d.Out, "# GET %s, with the default key in x-functions-key\n", address)
@@ -57,7 +59,8 @@ func (d *Deployment) askStatus(ctx context.Context, address, key string) error {
 		}
 	}
 	for _, j := range d.Jobs {
-		if !slices.ContainsFunc(status.Jobs, func(s *pipeline.Status) bool { return s.Job == j.Name && s.Deployment == j.Deployment() }) {
+		isThisDeployment := func(s *pipeline.Status) bool { return s.Job == j.Name && s.Deployment == j.Deployment() }
+		if !slices.ContainsFunc(status.Jobs, isThisDeployment) {
 			problems = append(problems, j.Name+": an older deployment answered")
 		}
 	}

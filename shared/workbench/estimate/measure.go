@@ -66,10 +66,11 @@ func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 			return Usage{}, err
 		}
 		events = min(events, bytesToRun/generator.MeanSize())
-		for number := range entry.Config.Partitions {
+		partitions := entry.Config.Source.Stream().Partitions
+		for number := range partitions {
 			m.partitions = append(m.partitions, &partition{
 				input: input, number: number, generator: generator, last: stream.Position{Sequence: -1},
-				interval: time.Duration(float64(entry.Config.Partitions) / rate * float64(time.Second)),
+				interval: time.Duration(float64(partitions) / rate * float64(time.Second)),
 				next:     began.Add(time.Duration((float64(number) + 0.3) / rate * float64(time.Second))),
 			})
 		}

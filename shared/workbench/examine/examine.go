@@ -74,7 +74,7 @@ func checkOutputs(ctx context.Context, c *app.Compiled) error {
 	var mistakes diag.List
 	for _, statement := range c.Program.Statements {
 		out := c.Output(statement)
-		s, err := services.Sink(c.Name, out.Name, out.Config, statement.Columns, statement.Star)
+		s, err := services.Sink(out)
 		if err == nil {
 			err = errors.Join(s.Check(ctx), s.Close())
 		}

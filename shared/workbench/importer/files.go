@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/shared/connect/kit/asa"
 	"sluice/shared/format"
-	"sluice/shared/workbench/asa"
 	"sluice/shared/workbench/jobtest"
 )
 
 // add puts a file in a folder of the job, unless its name would lead elsewhere.
 func (c *conversion) add(dir, name string, data []byte) string {
 	if !filepath.IsLocal(name) || strings.ContainsAny(name, `/\:`) {
-		c.note("%q cannot be the name of a file, so it is left out", name)
+		c.Note("%q cannot be the name of a file, so it is left out", name)
 		return ""
 	}
 	c.files[path.Join(dir, name)] = data
@@ -27,7 +27,7 @@ func (c *conversion) add(dir, name string, data []byte) string {
 func (c *conversion) addFunctions() {
 	for _, f := range c.from.Functions {
 		if f.Script == "" {
-			c.note("function %s is a %s, and only JavaScript runs here: write it as udf/%[1]s.js", f.Name, f.Kind)
+			c.Note("function %s is a %s, and only JavaScript runs here: write it as udf/%[1]s.js", f.Name, f.Kind)
 			continue
 		}
 		c.add("udf", f.Name+".js", []byte(c.from.UDFs()[f.Name]))
@@ -45,7 +45,7 @@ func (c *conversion) copyData(from, formatName, dir, alias string) string {
 		data, err = readWithin(root, relative)
 	}
 	if err != nil {
-		c.note("the file %s of %s is left out: it is missing, or lies outside the folder that holds the project", from, alias)
+		c.Note("the file %s of %s is left out: it is missing, or lies outside the folder that holds the project", from, alias)
 		return ""
 	}
 	options := format.OptionsFor(from)
@@ -79,10 +79,10 @@ func (c *conversion) addTests() {
 	var names []string
 	for _, test := range c.from.Tests {
 		if test.Expected == nil {
-			c.note("test %s is left out, because it requires no output", test.Name)
+			c.Note("test %s is left out, because it requires no output", test.Name)
 			continue
 		}
-		dir := path.Join(jobtest.TestsDir, unique(plainName(test.Name, "case"), &names))
+		dir := path.Join(jobtest.TestsDir, unique(asa.PlainName(test.Name, "case"), &names))
 		for _, input := range test.Inputs {
 			folder := jobtest.InputsDir
 			if input.Reference {

@@ -1,7 +1,7 @@
 // Package importer turns a Stream Analytics job into a job's folder.
 //
-// It copies settings by name, from a list that has no secret in it, and says what
-// is left for a person to do. Start at [Import].
+// Each connector converts its own inputs and outputs. Settings are copied only by name, so that no
+// secret is, and a checklist says what is left for a person to do. Start at [Import].
 package importer
 
 import (
@@ -11,31 +11,23 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"sluice/shared/app/job"
+	"sluice/shared/connect"
+	"sluice/shared/connect/kit/asa"
 	"sluice/shared/format"
 	"sluice/shared/query/engine"
-	"sluice/shared/workbench/asa"
 )
 
 // An Imported is a job that was written.
 type Imported struct {
-	Dir      string
-	Files    []string
-	Settings []Setting // the app settings to fill in
-	Notes    []string  // what was not carried over, or needs a look
-}
-
-// A Setting is an app setting that a connection names.
-type Setting struct {
-	Name, Holds string
-
-	base, account string
+	Dir   string
+	Files []string
+	connect.Checklist
 }
 
 func (i *Imported) String() string {
@@ -63,9 +55,13 @@ type conversion struct {
 	files map[string][]byte
 }
 
-func (c *conversion) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(c.Notes, note) {
-		c.Notes = append(c.Notes, note)
+// importOf returns an endpoint as a connector takes it. noun is input, reference or output.
+func (c *conversion) importOf(noun string, e asa.Endpoint) *connect.Import {
+	return &connect.Import{
+		Endpoint:      e,
+		Checklist:     &c.Checklist,
+		Owner:         noun + " " + e.Name,
+		Compatibility: c.to.Compatibility,
 	}
 }
 
@@ -77,7 +73,8 @@ func Import(path, appDir, name string) ([]*Imported, error) {
 		return nil, err
 	}
 	if name != "" && (len(jobs) > 1 || name != jobName(name)) {
-		return nil, fmt.Errorf("a name needs a file with one job, and is up to %d letters, digits, _ and -, starting with a letter", maxName)
+		return nil, fmt.Errorf("a name needs a file with one job, "+
+			"and is up to %d letters, digits, _ and -, starting with a letter", maxName)
 	}
 	var conversions []*conversion
 	var names []string
@@ -109,19 +106,8 @@ func Import(path, appDir, name string) ([]*Imported, error) {
 // maxName leaves room in a consumer group's name, which is made from the job's.
 const maxName = 40
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
-// plainName makes a name that is safe for a folder or a hub.
-func plainName(name, otherwise string) string {
-	name = strings.Trim(notInName.ReplaceAllString(name, "-"), "-_")
-	if name == "" {
-		return otherwise
-	}
-	return name
-}
-
 func jobName(name string) string {
-	name = plainName(name, "job")
+	name = asa.PlainName(name, "job")
 	reserved := []string{job.TickFunction, job.IngestFunction, job.StatusFunction, "host", "admin", "api"}
 	if name[0] <= '9' || slices.Contains(reserved, strings.ToLower(name)) {
 		name = "job-" + name
@@ -167,7 +153,7 @@ func (c *conversion) convert() error {
 	}
 	c.files[job.ConfigFile] = config.Bytes()
 	if _, err := job.Parse(c.to.Name, c.Dir, config.String()); err != nil {
-		c.note("%v", err)
+		c.Note("%v", err)
 	}
 	return nil
 }
@@ -197,11 +183,11 @@ func (c *conversion) endpoints() (inputs, outputs []asa.Endpoint) {
 		program, err = engine.Compile(filepath.Join(c.Dir, job.QueryFile), string(query), options)
 	}
 	if err != nil {
-		c.note("the query does not compile:\n%v", err)
+		c.Note("the query does not compile:\n%v", err)
 		return defined, c.from.Outputs
 	}
 	for _, warning := range program.Warnings {
-		c.note("%v", warning)
+		c.Note("%v", warning)
 	}
 	for _, in := range program.Inputs {
 		inputs = append(inputs, asa.Endpoint{Name: in.Name})
@@ -228,7 +214,7 @@ func (c *conversion) define(noun string, used, defined []asa.Endpoint) {
 			e.Reference = used[i].Reference
 			used[i] = e
 		} else {
-			c.note("%s %s is left out, because the query does not use it", noun, e.Name)
+			c.Note("%s %s is left out, because the query does not use it", noun, e.Name)
 		}
 	}
 }

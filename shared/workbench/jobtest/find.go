@@ -17,8 +17,8 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"sluice/shared/app/job"
+	"sluice/shared/connect/kit/asa"
 	"sluice/shared/format"
-	"sluice/shared/workbench/asa"
 	"sluice/shared/workbench/filerun"
 )
 

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sluice/shared/app/job"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/sink"
@@ -108,10 +107,7 @@ func (r *run) refuseRepeats(ctx context.Context, parts []*part) error {
 	for _, s := range r.job.Program.Statements {
 		out := r.job.Output(s)
 		into, chosen := r.destination(out.Name)
-		// A window's row has no origin but its merge, so it needs an id of its own.
-		hasID := out.Config.DocumentID != "" || sink.IndexOf(s.Columns, "id") >= 0
-		replaces := out.Config.Replaces() && (out.Config.Type != job.OutputCosmos || !s.Stateful || hasID)
-		if chosen && into == "" && !replaces {
+		if chosen && into == "" && !out.Config.Sink.Replaces(out.Output) {
 			appending = append(appending, out.Name)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azeventhubs/v2"
-	"github.com/Azure/go-amqp"
 
 	"sluice/shared/connect/eventhub/hub"
 	"sluice/shared/connect/kit/cloud"
@@ -29,22 +28,28 @@ type Config struct {
 }
 
 // The host retries a failed batch, so the SDK's own retries are kept short.
-var retries = azeventhubs.RetryOptions{MaxRetries: 2, RetryDelay: 500 * time.Millisecond, MaxRetryDelay: 4 * time.Second}
+var retries = azeventhubs.RetryOptions{
+	MaxRetries:    2,
+	RetryDelay:    500 * time.Millisecond,
+	MaxRetryDelay: 4 * time.Second,
+}
 
-// name returns the hub as the SDK wants it: a connection string may hold it already.
+// name returns the hub's name as the SDK wants it, which is empty if the connection string names the hub already.
 func (c Config) name() (string, error) {
-	switch entity := cloud.Fields(c.ConnectionString)["entitypath"]; {
-	case entity == "":
+	entity := cloud.Fields(c.ConnectionString)["entitypath"]
+	if entity == "" {
 		return c.Hub, nil
-	case !value.SameName(entity, c.Hub):
+	}
+	if !value.SameName(entity, c.Hub) {
 		return "", fmt.Errorf("the connection string is for the hub %s, and the job names %s", entity, c.Hub)
 	}
 	return "", nil
 }
 
-// NewConsumer returns the SDK's client for the hub and consumer group. It dials nothing.
-func (c Config) NewConsumer() (*azeventhubs.ConsumerClient, error) {
-	group, options := cmp.Or(c.ConsumerGroup, azeventhubs.DefaultConsumerGroup), &azeventhubs.ConsumerClientOptions{RetryOptions: retries}
+// newConsumer returns the SDK's client for the hub and consumer group. It dials nothing.
+func (c Config) newConsumer() (*azeventhubs.ConsumerClient, error) {
+	group := cmp.Or(c.ConsumerGroup, azeventhubs.DefaultConsumerGroup)
+	options := &azeventhubs.ConsumerClientOptions{RetryOptions: retries}
 	if c.ConnectionString == "" {
 		return azeventhubs.NewConsumerClient(c.Namespace, c.Hub, group, c.Credential, options)
 	}
@@ -93,7 +98,7 @@ func New(config Config) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	consumer, err := config.NewConsumer()
+	consumer, err := config.newConsumer()
 	if err != nil {
 		return nil, err
 	}
@@ -121,69 +126,67 @@ func (h *Hub) Partition(ctx context.Context, id string) (stream.Partition, error
 	if err != nil {
 		return stream.Partition{}, h.explain(err)
 	}
-	found := stream.Partition{Empty: p.IsEmpty, First: max(p.BeginningSequenceNumber, 0), Last: stream.Position{Sequence: p.LastEnqueuedSequenceNumber}}
-	if found.Last.Sequence >= 0 {
-		found.Last.Enqueued = value.TimeOf(p.LastEnqueuedOn)
+	last := stream.Position{Sequence: p.LastEnqueuedSequenceNumber}
+	if last.Sequence >= 0 {
+		last.Enqueued = value.TimeOf(p.LastEnqueuedOn)
 	}
-	if found.Empty {
-		found.First = found.Last.Sequence + 1
+	first := max(p.BeginningSequenceNumber, 0)
+	if p.IsEmpty {
+		first = last.Sequence + 1
 	}
-	return found, nil
+	return stream.Partition{Empty: p.IsEmpty, First: first, Last: last}, nil
 }
 
 // Send implements [hub.Hub]. If a message is too large, none is sent.
 func (h *Hub) Send(ctx context.Context, route hub.Route, messages []hub.Message) error {
 	batches, err := h.pack(ctx, route, messages)
-	for i := 0; err == nil && i < len(batches); i++ {
-		err = h.producer.SendEventDataBatch(ctx, batches[i], nil)
+	if err != nil {
+		return h.explain(err)
 	}
-	return h.explain(err)
+	for _, batch := range batches {
+		if err := h.producer.SendEventDataBatch(ctx, batch, nil); err != nil {
+			return h.explain(err)
+		}
+	}
+	return nil
 }
 
-func (h *Hub) pack(ctx context.Context, route hub.Route, messages []hub.Message) ([]*azeventhubs.EventDataBatch, error) {
+// pack puts the messages in as few batches as the hub's size limit allows.
+func (h *Hub) pack(ctx context.Context, to hub.Route, messages []hub.Message) ([]*azeventhubs.EventDataBatch, error) {
 	options := &azeventhubs.EventDataBatchOptions{}
-	if route.Partition != "" {
-		options.PartitionID = &route.Partition
-	} else if route.Key != "" {
-		options.PartitionKey = &route.Key
+	if to.Partition != "" {
+		options.PartitionID = &to.Partition
+	} else if to.Key != "" {
+		options.PartitionKey = &to.Key
 	}
 	var batches []*azeventhubs.EventDataBatch
 	for len(messages) > 0 {
 		batch, err := h.producer.NewEventDataBatch(ctx, options)
-		for err == nil && len(messages) > 0 {
-			event := &azeventhubs.EventData{Body: messages[0].Body, Properties: hub.PropertyMap(messages[0].Properties)}
-			if err = batch.AddEventData(event, nil); err == nil {
-				messages = messages[1:]
-			}
+		if err != nil {
+			return nil, err
 		}
-		if err != nil && (!errors.Is(err, azeventhubs.ErrEventDataTooLarge) || batch.NumEvents() == 0) {
+		if err := fill(batch, messages); err != nil {
 			return nil, err
 		}
 		batches = append(batches, batch)
+		messages = messages[batch.NumEvents():]
 	}
 	return batches, nil
 }
 
-func (h *Hub) explain(err error) error {
-	if err == nil {
-		return nil
+// fill adds messages to an empty batch until it is full. It fails if not even the first one fits.
+func fill(batch *azeventhubs.EventDataBatch, messages []hub.Message) error {
+	for i, message := range messages {
+		event := &azeventhubs.EventData{Body: message.Body, Properties: hub.PropertyMap(message.Properties)}
+		err := batch.AddEventData(event, nil)
+		if isFull := i > 0 && errors.Is(err, azeventhubs.ErrEventDataTooLarge); isFull {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
 	}
-	var condition amqp.ErrCond
-	if remote, ok := errors.AsType[*amqp.Error](err); ok {
-		condition = remote.Condition
-	}
-	status := 0
-	if answered := (interface{ RPCCode() int })(nil); errors.As(err, &answered) {
-		status = answered.RPCCode()
-	}
-	sdk, _ := errors.AsType[*azeventhubs.Error](err)
-	switch {
-	case errors.Is(err, azeventhubs.ErrEventDataTooLarge) || condition == amqp.ErrCondMessageSizeExceeded:
-		err = hub.ErrTooLarge
-	case status == 404 || condition == amqp.ErrCondNotFound || condition == "com.microsoft:argument-out-of-range":
-		err = fmt.Errorf("%w: %w", stream.ErrNotFound, err)
-	case status == 401 || sdk != nil && sdk.Code == azeventhubs.ErrorCodeUnauthorizedAccess:
-		err = fmt.Errorf("%w: %w", hub.ErrDenied, err)
-	}
-	return fmt.Errorf("hub %s: %w", h.name, err)
+	return nil
 }
+
+func (h *Hub) explain(err error) error { return explain(h.name, err) }

@@ -38,7 +38,7 @@ func TestConnectionStrings(t *testing.T) {
 }
 
 func TestEventOfKeepsWhatJSONHasNoFormFor(t *testing.T) {
-	event := EventOf(&azeventhubs.ReceivedEventData{
+	event := eventOf(&azeventhubs.ReceivedEventData{
 		EventData:      azeventhubs.EventData{Properties: map[string]any{"at": time.Unix(0, 0).UTC(), "id": amqp.UUID{1}, "nan": math.NaN(), "n": int64(1<<53 + 1)}},
 		RawAMQPMessage: &azeventhubs.AMQPAnnotatedMessage{Body: azeventhubs.AMQPAnnotatedMessageBody{Value: "a value section"}},
 	})

@@ -12,10 +12,11 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azeventhubs/v2/checkpoints"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"sluice/shared/connect/eventhub/hub"
 	"sluice/shared/connect/kit/cloud"
+	"sluice/shared/connect/kit/retry"
 	"sluice/shared/runtime/stream"
 )
 
@@ -29,7 +30,7 @@ type Consumer struct {
 	// A batch ends at MaxBatch events, or after Wait.
 	MaxBatch int
 	Wait     time.Duration
-	// Balance is how often partitions are claimed. A dead consumer's are free after six times that.
+	// Balance is how often partitions are claimed. A dead consumer's partitions are free after six times that.
 	Balance time.Duration
 	// Deliver is given the same batch until it returns nil.
 	Deliver func(context.Context, *stream.Batch) error
@@ -39,70 +40,92 @@ type Consumer struct {
 // Run consumes until ctx ends, and then finishes the batches in hand and gives
 // up its partitions. It outlasts an outage, and fails only on a wrong set-up.
 func (c Consumer) Run(ctx context.Context) error {
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		err := (&Hub{name: c.Hub}).explain(cloud.Plain(c.run(ctx)))
+	err := untilDone(ctx, c.Log, "the consumer stopped, and starts again", func() error {
+		err := explain(c.Hub, cloud.Plain(c.run(ctx)))
 		if errors.Is(err, stream.ErrNotFound) || errors.Is(err, hub.ErrDenied) {
-			err = backoff.Permanent(err)
+			return backoff.Permanent(err)
 		}
-		return struct{}{}, err
-	}, backoff.WithMaxElapsedTime(0), c.notify("the consumer stopped, and starts again"))
+		return err
+	})
 	if ctx.Err() != nil {
 		return nil // it was asked to stop
 	}
 	return err
 }
 
-func (c Consumer) notify(message string, attributes ...any) backoff.RetryOption {
-	return backoff.WithNotify(func(err error, _ time.Duration) { c.Log.Error(message, append(attributes, "error", err)...) })
+// untilDone retries with no limit, and logs each failure under message.
+func untilDone(ctx context.Context, log *slog.Logger, message string, try func() error) error {
+	notify := func(err error, _ time.Duration) { log.Error(message, "error", err) }
+	return retry.Do(ctx, try, backoff.WithMaxElapsedTime(0), backoff.WithNotify(notify))
 }
 
 func (c Consumer) run(ctx context.Context) error {
-	if _, err := c.Checkpoints.Create(ctx, nil); err != nil && !bloberror.HasCode(err, bloberror.ContainerAlreadyExists) {
+	_, err := c.Checkpoints.Create(ctx, nil)
+	if err != nil && !bloberror.HasCode(err, bloberror.ContainerAlreadyExists) {
 		return fmt.Errorf("the container of checkpoints: %w", err)
 	}
 	store, err := checkpoints.NewBlobStore(c.Checkpoints, nil)
 	if err != nil {
 		return err
 	}
-	client, err := c.NewConsumer()
+	client, err := c.newConsumer()
 	if err != nil {
 		return backoff.Permanent(err)
 	}
-	defer closeSoon(client.Close)
+	defer closeReader(client.Close)
+	earliest := azeventhubs.StartPosition{Earliest: new(true)}
 	processor, err := azeventhubs.NewProcessor(client, store, &azeventhubs.ProcessorOptions{
-		LoadBalancingStrategy: azeventhubs.ProcessorStrategyGreedy, UpdateInterval: c.Balance, PartitionExpirationDuration: 6 * c.Balance,
-		StartPositions: azeventhubs.StartPositions{Default: azeventhubs.StartPosition{Earliest: new(true)}}, Prefetch: int32(c.MaxBatch),
+		LoadBalancingStrategy:       azeventhubs.ProcessorStrategyGreedy,
+		UpdateInterval:              c.Balance,
+		PartitionExpirationDuration: 6 * c.Balance,
+		StartPositions:              azeventhubs.StartPositions{Default: earliest},
+		Prefetch:                    int32(c.MaxBatch),
 	})
 	if err != nil {
 		return err
 	}
+	return c.process(ctx, processor)
+}
 
-	// Receiving stops first, then delivering, and the processor last: it closes the links.
+// process runs the processor. When ctx ends, receiving stops first. The batches in hand are then
+// delivered, and the processor stops last, because it closes the links that their checkpoints need.
+func (c Consumer) process(ctx context.Context, processor *azeventhubs.Processor) error {
 	receiving, stopReceiving := context.WithCancel(ctx)
 	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(receiving, func() { time.AfterFunc(stopTimeout, stopWorking) })
-	var partitions sync.WaitGroup
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for p := processor.NextPartitionClient(receiving); p != nil; p = processor.NextPartitionClient(receiving) {
-			partitions.Go(func() {
-				defer closeSoon(p.Close)
-				if err := c.consume(receiving, working, p); receiving.Err() == nil && !isTaken(err) {
-					c.Log.Error("could not read the partition", "partition", p.PartitionID(), "error", cloud.Plain(err))
-				}
-			})
-		}
-		partitions.Wait()
+
+	var dispatcher sync.WaitGroup
+	dispatcher.Go(func() {
+		c.consumeClaimed(receiving, working, processor)
 		stopWorking()
-	}()
-	err = processor.Run(working)
+	})
+	err := processor.Run(working)
 	stopReceiving()
-	<-done
+	dispatcher.Wait()
 	return err
 }
 
+// consumeClaimed consumes each partition that the processor claims, and returns when all have stopped.
+func (c Consumer) consumeClaimed(receiving, working context.Context, processor *azeventhubs.Processor) {
+	var partitions sync.WaitGroup
+	defer partitions.Wait()
+	for {
+		p := processor.NextPartitionClient(receiving)
+		if p == nil {
+			return
+		}
+		partitions.Go(func() {
+			defer closeReader(p.Close)
+			err := c.consume(receiving, working, p)
+			if receiving.Err() == nil && !isTaken(err) {
+				c.Log.Error("could not read the partition", "partition", p.PartitionID(), "error", cloud.Plain(err))
+			}
+		})
+	}
+}
+
 func (c Consumer) consume(receiving, working context.Context, p *azeventhubs.ProcessorPartitionClient) error {
+	log := c.Log.With("partition", p.PartitionID())
 	for {
 		wait, cancel := context.WithTimeout(receiving, c.Wait)
 		received, err := p.ReceiveEvents(wait, c.MaxBatch, nil)
@@ -115,41 +138,42 @@ func (c Consumer) consume(receiving, working context.Context, p *azeventhubs.Pro
 		}
 		batch := &stream.Batch{Hub: c.Hub, Partition: p.PartitionID(), Events: make([]stream.Event, len(received))}
 		for i, data := range received {
-			batch.Events[i] = EventOf(data)
+			batch.Events[i] = eventOf(data)
 		}
-		deliver := func() (struct{}, error) { return struct{}{}, c.Deliver(working, batch) }
-		if _, err := backoff.Retry(working, deliver, backoff.WithMaxElapsedTime(0), c.notify("the batch waits", "partition", batch.Partition)); err != nil {
+		deliver := func() error { return c.Deliver(working, batch) }
+		if err := untilDone(working, log, "the batch waits", deliver); err != nil {
 			return err
 		}
 		if err := p.UpdateCheckpoint(working, received[len(received)-1], nil); err != nil {
-			c.Log.Warn("no checkpoint was written, so the batch may come again", "partition", batch.Partition, "error", cloud.Plain(err))
+			log.Warn("no checkpoint was written, so the batch may come again", "error", cloud.Plain(err))
 		}
 	}
 }
 
 // isTaken reports whether another consumer has the partition.
-func isTaken(err error) bool {
-	sdk, ok := errors.AsType[*azeventhubs.Error](err)
-	return ok && sdk.Code == azeventhubs.ErrorCodeOwnershipLost
-}
+func isTaken(err error) bool { return hasCode(err, azeventhubs.ErrorCodeOwnershipLost) }
 
-func closeSoon(closeIt func(context.Context) error) {
+// closeReader closes a client or a link that only reads. Nothing is lost if that fails.
+func closeReader(closeIt func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	_ = closeIt(ctx) // nothing is lost with a link that only reads
+	_ = closeIt(ctx)
 }
 
 // CheckGroup returns [stream.ErrNotFound] if the consumer group is missing. It
 // reads no event, and takes the partition from no one.
 func (h *Hub) CheckGroup(ctx context.Context, partition string) error {
-	client, err := h.consumer.NewPartitionClient(partition, &azeventhubs.PartitionClientOptions{StartPosition: azeventhubs.StartPosition{Latest: new(true)}})
+	options := &azeventhubs.PartitionClientOptions{StartPosition: azeventhubs.StartPosition{Latest: new(true)}}
+	client, err := h.consumer.NewPartitionClient(partition, options)
 	if err != nil {
 		return h.explain(err)
 	}
-	defer closeSoon(client.Close)
+	defer closeReader(client.Close)
 	wait, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	if _, err = client.ReceiveEvents(wait, 1, nil); errors.Is(err, context.DeadlineExceeded) || isTaken(err) {
+	_, err = client.ReceiveEvents(wait, 1, nil)
+	groupExists := errors.Is(err, context.DeadlineExceeded) || isTaken(err)
+	if groupExists {
 		return nil
 	}
 	return h.explain(err)

@@ -2,14 +2,10 @@ package azurehub
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"maps"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azeventhubs/v2"
 
-	"sluice/shared/query/value"
 	"sluice/shared/runtime/stream"
 )
 
@@ -31,18 +27,17 @@ type reader struct {
 	expiry *time.Timer
 }
 
-func (r *reader) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
-	_ = r.client.Close(ctx) // nothing is lost with a link that only reads
-}
+func (r *reader) close() { closeReader(r.client.Close) }
 
 // Read implements [hub.Hub]. AMQP cannot say that there are no more events, so
 // it first asks the hub for its last one.
 func (h *Hub) Read(ctx context.Context, partition string, start stream.Start, limit int) ([]stream.Event, error) {
 	p, err := h.Partition(ctx, partition)
-	if err != nil || p.Empty || limit <= 0 || p.Last.Sequence < start.Sequence || p.Last.Enqueued < start.Enqueued {
+	if err != nil {
 		return nil, err
+	}
+	if p.Empty || limit <= 0 || !reaches(p.Last, start) {
+		return nil, nil
 	}
 	r, err := h.takeReader(partition, start, p)
 	if err != nil {
@@ -57,33 +52,40 @@ func (h *Hub) Read(ctx context.Context, partition string, start stream.Start, li
 	return events, nil
 }
 
-func (r *reader) receive(ctx context.Context, start stream.Start, last int64, limit int) (events []stream.Event, _ error) {
-	// How many events are left is known only once the first has arrived.
-	for size, step := 0, 1; step > 0 && size < readBytes; step = min(limit-len(events), int(last-r.last.Sequence), receiveStep) {
+// reaches reports whether a position is at or after start.
+func reaches(at stream.Position, start stream.Start) bool {
+	return at.Sequence >= start.Sequence && at.Enqueued >= start.Enqueued
+}
+
+// receive returns up to limit events from start on, and stops at the sequence number last.
+func (r *reader) receive(ctx context.Context, start stream.Start, last int64, limit int) ([]stream.Event, error) {
+	var events []stream.Event
+	size := 0
+	wanted := 1 // how many events are left is known only once the first has arrived
+	for wanted > 0 && size < readBytes {
 		wait, cancel := context.WithTimeout(ctx, receiveTimeout)
-		received, err := r.client.ReceiveEvents(wait, step, nil)
+		received, err := r.client.ReceiveEvents(wait, wanted, nil)
 		cancel()
 		if err != nil {
 			return nil, err
 		}
 		for _, data := range received {
-			event := EventOf(data)
+			event := eventOf(data)
 			r.last = event.Position
-			if event.Sequence >= start.Sequence && event.Enqueued >= start.Enqueued {
-				events, size = append(events, event), size+len(event.Body)
+			if reaches(event.Position, start) {
+				events = append(events, event)
+				size += len(event.Body)
 			}
 		}
+		left := int(last - r.last.Sequence)
+		wanted = min(limit-len(events), left, receiveStep)
 	}
 	return events, nil
 }
 
 // takeReader returns the idle link if the read goes on where it stopped, or a new one.
 func (h *Hub) takeReader(partition string, start stream.Start, p stream.Partition) (*reader, error) {
-	h.mu.Lock()
-	idle := h.readers[partition]
-	delete(h.readers, partition)
-	h.mu.Unlock()
-	if idle != nil && idle.expiry.Stop() {
+	if idle := h.takeIdle(partition); idle != nil {
 		if idle.last.Sequence+1 == start.Sequence {
 			return idle, nil
 		}
@@ -96,8 +98,25 @@ func (h *Hub) takeReader(partition string, start stream.Start, p stream.Partitio
 	case start.Enqueued > 0:
 		position = azeventhubs.StartPosition{EnqueuedTime: new(start.Enqueued.Std()), Inclusive: true}
 	}
-	client, err := h.consumer.NewPartitionClient(partition, &azeventhubs.PartitionClientOptions{StartPosition: position})
+	options := &azeventhubs.PartitionClientOptions{StartPosition: position}
+	client, err := h.consumer.NewPartitionClient(partition, options)
 	return &reader{client: client}, err
+}
+
+// takeIdle returns the partition's idle link, or nil if it has none or the link has expired.
+func (h *Hub) takeIdle(partition string) *reader {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	idle := h.readers[partition]
+	delete(h.readers, partition)
+	if idle == nil {
+		return nil
+	}
+	stoppedInTime := idle.expiry.Stop()
+	if !stoppedInTime {
+		return nil
+	}
+	return idle
 }
 
 func (h *Hub) keepReader(partition string, r *reader) {
@@ -105,62 +124,4 @@ func (h *Hub) keepReader(partition string, r *reader) {
 	defer h.mu.Unlock()
 	r.expiry = time.AfterFunc(readerIdle, r.close)
 	h.readers[partition] = r
-}
-
-// EventOf returns an event that the SDK received.
-func EventOf(data *azeventhubs.ReceivedEventData) stream.Event {
-	event := stream.Event{Position: stream.Position{Sequence: data.SequenceNumber}, Body: data.Body, Offset: data.Offset}
-	if data.EnqueuedTime != nil {
-		event.Enqueued = value.TimeOf(*data.EnqueuedTime)
-	}
-	if data.PartitionKey != nil {
-		event.PartitionKey = *data.PartitionKey
-	}
-	// The SDK fills Body only for a message with exactly one data section.
-	if raw := data.RawAMQPMessage; raw != nil && event.Body == nil {
-		for _, section := range raw.Body.Data {
-			event.Body = append(event.Body, section...)
-		}
-		switch body := raw.Body.Value.(type) {
-		case string:
-			event.Body = []byte(body)
-		case []byte:
-			event.Body = body
-		}
-	}
-	system := map[string]any{}
-	maps.Copy(system, data.SystemProperties)
-	if data.MessageID != nil {
-		system["message-id"] = *data.MessageID
-	}
-	if data.CorrelationID != nil {
-		system["correlation-id"] = data.CorrelationID
-	}
-	if data.ContentType != nil {
-		system["content-type"] = *data.ContentType
-	}
-	event.Properties, event.System = objectOf(data.Properties), objectOf(system)
-	return event
-}
-
-// objectOf returns AMQP properties as a JSON object. What JSON has no form for becomes text.
-func objectOf(properties map[string]any) []byte {
-	if len(properties) == 0 {
-		return nil
-	}
-	fields := make(map[string]json.RawMessage, len(properties))
-	for name, property := range properties {
-		if id, ok := property.(fmt.Stringer); ok {
-			if _, isTime := property.(time.Time); !isTime {
-				property = id.String()
-			}
-		}
-		text, err := json.Marshal(property)
-		if err != nil {
-			text = value.AppendQuoted(nil, fmt.Sprint(property))
-		}
-		fields[name] = text
-	}
-	object, _ := json.Marshal(fields) // each field is valid JSON
-	return object
 }

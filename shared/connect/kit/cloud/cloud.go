@@ -1,4 +1,4 @@
-// Package cloud holds what the adapters of Azure's services have in common:
+// Package cloud holds what the clients of Azure's services have in common:
 // errors that are short and hold no secret, and connection strings.
 package cloud
 
@@ -30,18 +30,27 @@ func (a *Answer) Error() string {
 const maxDetail = 500
 
 var (
-	// Some services quote the request's address or signature back.
-	secrets = regexp.MustCompile(`(?i)(\?[\w%.-]+=|\b(?:sig|key|code|token|password)=|bearer |signature found in the HTTP request ')[^\s"'<>]+`)
-	markup  = regexp.MustCompile(`<\?xml[^>]*>|</?\w+>|\s+`)
+	// secrets finds a secret by the text before it. Some services quote the request's address or signature back.
+	secrets = regexp.MustCompile(`(?i)(` +
+		`\?[\w%.-]+=` + // the start of a query
+		`|\b(?:sig|key|code|token|password)=` +
+		`|bearer ` +
+		`|signature found in the HTTP request '` +
+		`)[^\s"'<>]+`)
+	markup = regexp.MustCompile(`<\?xml[^>]*>|</?\w+>|\s+`)
 )
 
 // NewAnswer makes an Answer of a reply and its body.
 func NewAnswer(response *http.Response, body []byte) *Answer {
-	detail := secrets.ReplaceAllString(string(body[:min(len(body), 8*maxDetail)]), "${1}...")
-	detail = strings.Join(strings.Fields(markup.ReplaceAllString(detail, " ")), " ")
+	detail := string(body[:min(len(body), 8*maxDetail)]) // markup can be most of a body
+	detail = secrets.ReplaceAllString(detail, "${1}...")
+	detail = markup.ReplaceAllString(detail, " ")
+	detail = strings.Join(strings.Fields(detail), " ")
 	return &Answer{
-		Status: response.StatusCode, Code: response.Header.Get("x-ms-error-code"), Header: response.Header,
+		Status: response.StatusCode,
+		Code:   response.Header.Get("x-ms-error-code"),
 		Detail: strings.ToValidUTF8(detail[:min(len(detail), maxDetail)], ""),
+		Header: response.Header,
 	}
 }
 
@@ -69,6 +78,11 @@ func Fields(connectionString string) map[string]string {
 		}
 	}
 	return fields
+}
+
+// EndpointHost returns the host in the Endpoint of an Event Hubs or Service Bus connection string.
+func EndpointHost(endpoint string) string {
+	return strings.Trim(strings.TrimPrefix(endpoint, "sb://"), "/")
 }
 
 // IsLoopback reports whether a host is this machine, where emulators run without TLS.

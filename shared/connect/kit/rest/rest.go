@@ -4,10 +4,12 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,18 +17,22 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
 
+	"sluice/shared/connect"
 	"sluice/shared/connect/kit/cloud"
 	"sluice/shared/runtime/sink"
 )
 
-const maxReplyBytes = 8 << 20
+const (
+	maxReplyBytes = 8 << 20
+	// minSecretLength spares the short parts of a URL, such as "api", from being blanked in an error.
+	minSecretLength = 12
+)
 
-// A redirect would turn a POST into a GET, and its 200 would lose the rows.
+// transport follows no redirect. One would turn a POST into a GET, whose 200 would lose the rows.
 var transport = &http.Client{
 	Timeout:       100 * time.Second,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -40,19 +46,41 @@ type Client struct {
 	signsIn  bool
 }
 
-// New dials nothing. With a credential, each request has a token for scope.
-func New(endpoint string, credential azcore.TokenCredential, scope string) (*Client, error) {
-	address, err := url.Parse(endpoint)
-	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
-		return nil, errors.New("the address must be a URL that starts with https://")
+// An Endpoint describes the URL that a connection holds.
+type Endpoint struct {
+	What    string // names the URL in errors
+	Default string // for a connection that gives only an identity; empty if the URL is required
+	Scope   string // of the Entra token in each request; empty to send none
+}
+
+// Open returns a client of the URL in the connection's setting X or X__endpoint. It dials nothing.
+func Open(c connect.Connection, e Endpoint) (*Client, error) {
+	text := cmp.Or(c.Secret(), c.Part("endpoint"), e.Default)
+	if text == "" {
+		return nil, c.Missing(e.What, "endpoint")
 	}
+	if !c.IsSet() {
+		return nil, c.Missing(e.What, "credential")
+	}
+	address, err := url.Parse(text)
+	if err != nil || !isHTTP(address) {
+		return nil, c.Malformed(e.What + ", starting with https://")
+	}
+
+	client := &Client{URL: address, signsIn: e.Scope != ""}
 	var options runtime.PipelineOptions
-	if credential != nil {
-		options.PerRetry = []policy.Policy{runtime.NewBearerTokenPolicy(credential, []string{scope},
-			&policy.BearerTokenOptions{InsecureAllowCredentialWithHTTP: cloud.IsLoopback(address.Hostname())})}
+	if client.signsIn {
+		bearer := &policy.BearerTokenOptions{InsecureAllowCredentialWithHTTP: cloud.IsLoopback(address.Hostname())}
+		options.PerRetry = []policy.Policy{runtime.NewBearerTokenPolicy(c.Credential(), []string{e.Scope}, bearer)}
 	}
-	pipeline := runtime.NewPipeline("sluice", "v1", options, &policy.ClientOptions{Transport: transport, Retry: policy.RetryOptions{MaxRetries: -1}})
-	return &Client{URL: address, pipeline: pipeline, signsIn: credential != nil}, nil
+	// The retries are sink.Retry's.
+	noRetries := &policy.ClientOptions{Transport: transport, Retry: policy.RetryOptions{MaxRetries: -1}}
+	client.pipeline = runtime.NewPipeline("sluice", "v1", options, noRetries)
+	return client, nil
+}
+
+func isHTTP(address *url.URL) bool {
+	return address.Host != "" && (address.Scheme == "https" || address.Scheme == "http")
 }
 
 // A Request is one call.
@@ -67,7 +95,7 @@ type Request struct {
 // Do makes one attempt. A reply that is not a success is a [*cloud.Answer].
 func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 	body, err := c.do(ctx, r)
-	// A token can be revoked before it expires. The pipeline has dropped it now.
+	// A token can be revoked before it expires. After a 401 the pipeline fetches a new one.
 	if Status(err) == http.StatusUnauthorized && c.signsIn {
 		return c.do(ctx, r)
 	}
@@ -75,24 +103,10 @@ func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 }
 
 func (c *Client) do(ctx context.Context, r Request) ([]byte, error) {
-	address := *c.URL
-	for _, part := range r.Path {
-		address = *address.JoinPath(url.PathEscape(part))
-	}
-	if r.Query != nil {
-		address.RawQuery = r.Query.Encode()
-	}
-	request, err := runtime.NewRequest(ctx, r.Method, address.String())
-	if err == nil && r.Body != nil {
-		err = request.SetBody(streaming.NopCloser(bytes.NewReader(r.Body)), "application/json; charset=utf-8")
-	}
+	request, err := c.newRequest(ctx, r)
 	if err != nil {
 		return nil, cloud.Plain(err)
 	}
-	for name, values := range r.Header {
-		request.Raw().Header[name] = values
-	}
-	runtime.SkipBodyDownload(request)
 	response, err := c.pipeline.Do(request)
 	if err != nil {
 		return nil, cloud.Plain(err)
@@ -105,6 +119,29 @@ func (c *Client) do(ctx context.Context, r Request) ([]byte, error) {
 	return body, err
 }
 
+func (c *Client) newRequest(ctx context.Context, r Request) (*policy.Request, error) {
+	address := *c.URL
+	for _, part := range r.Path {
+		address = *address.JoinPath(url.PathEscape(part))
+	}
+	if r.Query != nil {
+		address.RawQuery = r.Query.Encode()
+	}
+	request, err := runtime.NewRequest(ctx, r.Method, address.String())
+	if err != nil {
+		return nil, err
+	}
+	if r.Body != nil {
+		body := streaming.NopCloser(bytes.NewReader(r.Body))
+		if err := request.SetBody(body, "application/json; charset=utf-8"); err != nil {
+			return nil, err
+		}
+	}
+	maps.Copy(request.Raw().Header, r.Header)
+	runtime.SkipBodyDownload(request) // the pipeline would read a reply of any size
+	return request, nil
+}
+
 // withoutSecrets blanks what a reply quotes of the endpoint's path and query, or of the headers.
 func (c *Client) withoutSecrets(body []byte, header http.Header) []byte {
 	secrets := strings.Split(c.URL.Path, "/")
@@ -115,7 +152,7 @@ func (c *Client) withoutSecrets(body []byte, header http.Header) []byte {
 		secrets = append(secrets, values...)
 	}
 	for _, secret := range secrets {
-		if len(secret) >= 12 {
+		if len(secret) >= minSecretLength {
 			body = bytes.ReplaceAll(body, []byte(secret), []byte("..."))
 		}
 	}
@@ -142,8 +179,10 @@ func Classify(service string, err error, rowFaults ...int) error {
 	if !answered {
 		return err
 	}
-	const retryWith = 449 // Cosmos DB: a concurrent write
-	switch status, after := answer.Status, retryAfter(answer.Header); {
+	const retryWith = 449 // Cosmos DB's answer to a concurrent write
+	status := answer.Status
+	after := retryAfter(answer.Header)
+	switch {
 	case status == http.StatusRequestEntityTooLarge || slices.Contains(rowFaults, status):
 		return &sink.Refusal{Item: sink.Unknown, Reason: err.Error()}
 	case status == http.StatusTooManyRequests || status == retryWith || after > 0:

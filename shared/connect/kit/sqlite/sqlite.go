@@ -16,7 +16,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"sluice/shared/connect/kit/retry"
+
+	"github.com/cenkalti/backoff/v7"
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 )
@@ -25,9 +27,12 @@ import (
 type Format struct {
 	Version int
 	Schema  string
-	// PageSize is 16384 if it is 0. Large pages halve the work of writing batches.
+	// PageSize is defaultPageSize if it is 0.
 	PageSize int
 }
+
+// defaultPageSize is four times SQLite's own, which halves the work of writing batches.
+const defaultPageSize = 16384
 
 // A File is one database. Its methods are safe for concurrent use.
 type File struct {
@@ -106,20 +111,14 @@ func (f *File) open(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o750); err != nil {
 		return err
 	}
-	name := "file:" + (&url.URL{Path: filepath.ToSlash(f.path)}).EscapedPath() + "?_pragma=busy_timeout(30000)"
+	address := url.URL{Path: filepath.ToSlash(f.path)}
+	name := "file:" + address.EscapedPath() + "?_pragma=busy_timeout(30000)"
 	writer, err := sql.Open("sqlite", name+"&_txlock=immediate&_pragma=synchronous(full)")
 	if err != nil {
 		return err
 	}
 	writer.SetMaxOpenConns(1)
-	// Processes that make the same file at once get SQLITE_BUSY without a wait.
-	_, err = backoff.Retry(ctx, func() (struct{}, error) {
-		err := f.prepare(ctx, writer)
-		if failure, ok := errors.AsType[*driver.Error](err); err != nil && (!ok || failure.Code()&0xff != codes.SQLITE_BUSY) {
-			err = backoff.Permanent(err)
-		}
-		return struct{}{}, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(10*time.Millisecond)), backoff.WithMaxElapsedTime(30*time.Second))
+	err = f.prepareWhenFree(ctx, writer)
 	if err == nil {
 		f.reader, err = sql.Open("sqlite", name+"&_pragma=query_only(true)")
 	}
@@ -131,19 +130,48 @@ func (f *File) open(ctx context.Context) error {
 	return nil
 }
 
+// prepareWhenFree waits for other processes that are making the same file. They get
+// SQLITE_BUSY at once, whatever the busy timeout.
+func (f *File) prepareWhenFree(ctx context.Context, db *sql.DB) error {
+	try := func() error {
+		err := f.prepare(ctx, db)
+		if isBusy(err) {
+			return err
+		}
+		return backoff.Permanent(err)
+	}
+	often := backoff.WithBackOff(backoff.NewConstantBackOff(10 * time.Millisecond))
+	return retry.Do(ctx, try, often, backoff.WithMaxElapsedTime(30*time.Second))
+}
+
+func isBusy(err error) bool {
+	const primaryCode = 0xff // the higher bits only say more about the same fault
+	failure, ok := errors.AsType[*driver.Error](err)
+	return ok && failure.Code()&primaryCode == codes.SQLITE_BUSY
+}
+
+// prepare makes the tables of a new file, and refuses a file of another version.
 func (f *File) prepare(ctx context.Context, db *sql.DB) error {
+	const askVersion = "PRAGMA user_version" // it is 0 in a new file
 	var version int
-	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == f.format.Version {
+	if err := db.QueryRowContext(ctx, askVersion).Scan(&version); err != nil {
 		return err
 	}
-	if version != 0 {
-		return fmt.Errorf("its format is version %d, and this build of sluice reads version %d", version, f.format.Version)
+	if version == f.format.Version {
+		return nil
 	}
-	if _, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = wal", cmp.Or(f.format.PageSize, 16384))); err != nil {
+	if version != 0 {
+		return fmt.Errorf("its format is version %d, and this build of sluice reads version %d",
+			version, f.format.Version)
+	}
+	pageSize := cmp.Or(f.format.PageSize, defaultPageSize)
+	_, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = wal", pageSize))
+	if err != nil {
 		return err
 	}
 	return transact(ctx, db, func(tx *sql.Tx) error {
-		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version != 0 {
+		// Another process may have made the tables before this one got the lock.
+		if err := tx.QueryRowContext(ctx, askVersion).Scan(&version); err != nil || version != 0 {
 			return err
 		}
 		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s; PRAGMA user_version = %d", f.format.Schema, f.format.Version))

@@ -1,0 +1,153 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"sluice/shared/connect"
+	"sluice/shared/connect/blob"
+	"sluice/shared/connect/connectors"
+	"sluice/shared/format"
+)
+
+// An Input is a stream of events: the keys that every input has, and those of its type.
+type Input struct {
+	Type        string   `yaml:"type,omitempty"`
+	Connection  string   `yaml:"connection,omitempty"`
+	Format      string   `yaml:"format,omitempty"`      // json, csv, avro or text
+	Delimiter   string   `yaml:"delimiter,omitempty"`   // of csv
+	Compression string   `yaml:"compression,omitempty"` // none, gzip or deflate
+	Capture     *Capture `yaml:"capture,omitempty"`
+
+	Source connect.SourceConfig `yaml:"-"`
+	// Hub is the name of the stream that Source reads.
+	Hub string `yaml:"-"`
+
+	foreign []string // the keys that were given, and belong only to other types
+}
+
+// Capture keeps an input's raw events as Event Hubs Capture does.
+type Capture = blob.Capture
+
+// plainInput has only the shared keys, since it lacks the YAML methods.
+type plainInput Input
+
+// inputKeys returns the keys of every type of input.
+func inputKeys() keySet {
+	keys := keysOfStruct(reflect.TypeFor[Input]())
+	keys.choose("type", connectors.Names(connectors.Sources))
+	for _, source := range connectors.Sources {
+		keys = keys.withConnector(source.New(), source.Choices)
+	}
+	for i, key := range keys {
+		// The schema has one list of keys for all types, so it can require only a key that they all require.
+		keys[i].required = !slices.ContainsFunc(connectors.Sources, func(source connect.SourceType) bool {
+			return !slices.Contains(keysOfConfig(source.New()).required(), key.name)
+		})
+	}
+	return keys
+}
+
+func sourceType(name string) (connect.SourceType, bool) {
+	byDefault := connectors.Sources[0].Name
+	return connectors.Named(connectors.Sources, cmp.Or(strings.ToLower(name), byDefault))
+}
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (in *Input) UnmarshalYAML(node *yaml.Node) error {
+	sharedErr := node.Decode((*plainInput)(in))
+	if source, known := sourceType(in.Type); known {
+		in.Source = source.New()
+	}
+	foreign, err := decodeOwnKeys(node, reflect.TypeFor[Input](), in.Source, inputKeys())
+	in.foreign = foreign
+	return connect.JoinTypeErrors(sharedErr, err)
+}
+
+// MarshalYAML implements yaml.Marshaler. The source's required keys come first, since they say what is read.
+func (in Input) MarshalYAML() (any, error) {
+	var shared, own yaml.Node
+	if err := errors.Join(shared.Encode(plainInput(in)), own.Encode(in.Source)); err != nil {
+		return nil, err
+	}
+	required := keysOfConfig(in.Source).required()
+	var leading, trailing []*yaml.Node
+	for pair := range slices.Chunk(own.Content, 2) {
+		if slices.Contains(required, pair[0].Value) {
+			leading = append(leading, pair...)
+		} else {
+			trailing = append(trailing, pair...)
+		}
+	}
+	return &yaml.Node{Kind: yaml.MappingNode, Content: slices.Concat(leading, shared.Content, trailing)}, nil
+}
+
+func (j *Job) completeInput(i int, check *connect.Checker) {
+	in := &j.Inputs[i].Config
+	source, known := sourceType(in.Type)
+	if !known {
+		types := strings.Join(connectors.Names(connectors.Sources), ", ")
+		check.Report("type", "unknown input type %q; the types are %s", in.Type, types)
+		return
+	}
+	in.Type = source.Name
+	check.Type = source.Name
+	if in.Source == nil { // the input has no keys at all
+		in.Source = source.New()
+	}
+	reportForeign(check, "input", in.foreign, reflect.TypeFor[Input](), in.Source)
+
+	in.Connection = cmp.Or(in.Connection, source.Connection)
+	place := connect.Input{Job: j.Name, Function: j.Function(i)}
+	for _, earlier := range j.Inputs[:i] {
+		if earlier.Config.Connection == in.Connection && earlier.Config.Source != nil {
+			place.Earlier = append(place.Earlier, earlier.Config.Source)
+		}
+	}
+	in.Source.Complete(check, place)
+	in.Hub = in.Source.Stream().Name
+	check.SettingName(in.Connection)
+	in.completeFormat(check)
+}
+
+func (in *Input) completeFormat(check *connect.Checker) {
+	bodyFormat, err := format.ParseFormat(in.Format)
+	if err != nil {
+		check.Report("format", "%v", err)
+	}
+	in.Format = string(bodyFormat)
+
+	compression, err := format.ParseCompression(in.Compression)
+	if err != nil {
+		check.Report("compression", "%v", err)
+	}
+	in.Compression = string(compression)
+
+	if utf8.RuneCountInString(in.Delimiter) > 1 {
+		check.Report("delimiter", `a delimiter is one character; write a tab as "\t"`)
+	}
+}
+
+// shares is [connect.Exclusive.Shares] for any two inputs.
+func (in Input) shares(other Input) (key, what string) {
+	exclusive, ok := in.Source.(connect.Exclusive)
+	if !ok || in.Connection != other.Connection {
+		return "", ""
+	}
+	return exclusive.Shares(other.Source)
+}
+
+// Codec says how the input's bodies are written. Load has checked the names.
+func (in Input) Codec() format.Options {
+	options := format.Options{Format: format.Format(in.Format), Compression: format.Compression(in.Compression)}
+	if in.Delimiter != "" {
+		options.Delimiter, _ = utf8.DecodeRuneInString(in.Delimiter)
+	}
+	return options
+}

@@ -1,0 +1,54 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"sluice/shared/runtime/sink"
+)
+
+// SinkInto returns a new sink for an output, with another destination unless
+// that is empty. The caller closes it.
+func (j *Job) SinkInto(output, destination string) (sink.Sink, error) {
+	out, err := j.outputNamed(output)
+	if err != nil {
+		return nil, err
+	}
+	if destination != "" {
+		out.Config, err = out.Config.Into(out.Name, destination)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return j.app.Services.Sink(out)
+}
+
+func (c *Compiled) outputNamed(name string) (Output, error) {
+	for _, statement := range c.Program.Statements {
+		if out := c.Output(statement); strings.EqualFold(out.Name, name) {
+			return out, nil
+		}
+	}
+	return Output{}, unknown("output", name, c.Outputs.Names())
+}
+
+// Rows yields what an embedded output holds.
+func (j *Job) Rows(ctx context.Context, output string, yield func(row []byte) error) error {
+	return j.RowsIn(ctx, output, "", yield)
+}
+
+// RowsIn is Rows for another destination of the output.
+func (j *Job) RowsIn(ctx context.Context, output, destination string, yield func(row []byte) error) error {
+	s, err := j.SinkInto(output, destination)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	reader, ok := s.(sink.Reader)
+	if !ok {
+		return fmt.Errorf("output %s is not an embedded one that keeps its rows; "+
+			"read it with the service's own tools", output)
+	}
+	return reader.Read(ctx, yield)
+}

@@ -1,0 +1,70 @@
+package eventhouse
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"sluice/shared/connect"
+	"sluice/shared/connect/kit/rest"
+	"sluice/shared/runtime/sink"
+)
+
+// scope is that of an Entra token for any Kusto cluster.
+const scope = "https://kusto.kusto.windows.net/.default"
+
+// A transport streams rows into one table.
+type transport struct {
+	client                   *rest.Client
+	database, table, mapping string
+}
+
+func openTransport(c connect.Connection, config *Config, selected sink.Selection) (sink.Transport, error) {
+	client, err := rest.Open(c, rest.Endpoint{What: "the cluster's query URI", Scope: scope})
+	if err != nil {
+		return nil, err
+	}
+	mapping := config.mappingName(config.mapping(selected))
+	return &transport{client: client, database: config.Database, table: config.Table, mapping: mapping}, nil
+}
+
+func (*transport) Limits() sink.Limits {
+	return sink.Limits{Bytes: requestBytes, Overhead: sink.RowIDBytes}
+}
+
+func (t *transport) Send(ctx context.Context, items []sink.Item) error {
+	var lines []byte
+	for _, item := range items {
+		lines = sink.AppendWith(lines, item.Data, sink.RowIDColumn, item.ID)
+		lines = append(lines, '\n')
+	}
+	return t.call(ctx, rest.Request{
+		Method: http.MethodPost,
+		Path:   []string{"v1", "rest", "ingest", t.database, t.table},
+		Query:  url.Values{"streamFormat": {"Json"}, "mappingName": {t.mapping}},
+		Body:   lines,
+	})
+}
+
+func (t *transport) Check(ctx context.Context) error {
+	command := fmt.Sprintf(".show table %s ingestion json mapping %s", quoteName(t.table), quote(t.mapping))
+	body, err := json.Marshal(map[string]string{"db": t.database, "csl": command})
+	if err != nil {
+		return err
+	}
+	return t.call(ctx, rest.Request{Method: http.MethodPost, Path: []string{"v1", "rest", "mgmt"}, Body: body})
+}
+
+// call blames no row for a 400. Rows are checked beforehand, so that status means a
+// missing table, mapping or streaming policy.
+func (t *transport) call(ctx context.Context, request rest.Request) error {
+	_, err := t.client.Do(ctx, request)
+	status := rest.Status(err)
+	err = rest.Classify("Kusto table "+t.database+"/"+t.table, err)
+	if status == http.StatusBadRequest || status == http.StatusNotFound {
+		return fmt.Errorf("%w; run the commands that `sluice generate` writes, and allow five minutes", err)
+	}
+	return err
+}

@@ -1,0 +1,85 @@
+package eventhub
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sluice/shared/connect"
+)
+
+// parameter is the parameter of main.bicep that lists the namespaces.
+const parameter = "namespaces"
+
+// The roles that the app can need on a hub.
+const (
+	roleSender   = "sender"
+	roleReceiver = "receiver"
+)
+
+// A namespace is the resource of an Event Hubs connection.
+type namespace struct {
+	Connection string         `json:"connection"`
+	Hubs       []*hubResource `json:"hubs"`
+}
+
+type hubResource struct {
+	Name           string   `json:"name"`
+	Partitions     int      `json:"partitions"`
+	RetentionDays  int      `json:"retentionDays"`
+	ConsumerGroups []string `json:"consumerGroups"`
+	Roles          []string `json:"roles"`
+}
+
+func (h *hubResource) isRead() bool { return slices.Contains(h.Roles, roleReceiver) }
+
+// needHub returns a hub that the app can send to. An input's hub needs that too, for the ingest function.
+func needHub(needs *connect.Needs, connection, name string) *hubResource {
+	n := connect.Require(needs, parameter, connection, &namespace{Connection: connection})
+	for _, known := range n.Hubs {
+		if known.Name == name {
+			return known
+		}
+	}
+	h := &hubResource{
+		Name:           name,
+		Partitions:     defaultPartitions,
+		RetentionDays:  defaultRetentionDays,
+		ConsumerGroups: []string{},
+		Roles:          []string{roleSender},
+	}
+	n.Hubs = append(n.Hubs, h)
+	return h
+}
+
+// Need implements [connect.SinkConfig].
+func (c *SinkConfig) Need(needs *connect.Needs, connection string) {
+	needHub(needs, connection, strings.ToLower(c.Hub))
+}
+
+// Need implements [connect.SourceConfig]. A hub gets the most partitions and days that any of its inputs asks for.
+func (c *SourceConfig) Need(needs *connect.Needs, connection string) {
+	h := needHub(needs, connection, c.Hub)
+	if !h.isRead() {
+		h.Partitions = c.Partitions // the first input may ask for fewer than the default
+		h.Roles = append(h.Roles, roleReceiver)
+	}
+	h.Partitions = max(h.Partitions, c.Partitions)
+	h.RetentionDays = max(h.RetentionDays, c.RetentionDays)
+	if !strings.EqualFold(c.ConsumerGroup, "$Default") { // every hub has that one
+		h.ConsumerGroups = connect.AddName(h.ConsumerGroups, c.ConsumerGroup)
+	}
+	h.ConsumerGroups = connect.AddName(h.ConsumerGroups, c.rebuildGroup())
+}
+
+func (n *namespace) Access(connect.Provision) connect.Access {
+	var roles []string
+	for _, h := range n.Hubs {
+		roles = append(roles, "Azure Event Hubs Data Sender on hub "+h.Name)
+		if h.isRead() {
+			const receiver = "Azure Event Hubs Data Receiver on hub %s, which needs the consumer groups %s"
+			roles = append(roles, fmt.Sprintf(receiver, h.Name, strings.Join(h.ConsumerGroups, ", ")))
+		}
+	}
+	return connect.Access{Roles: roles}
+}

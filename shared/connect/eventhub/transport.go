@@ -1,0 +1,95 @@
+package eventhub
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/stream"
+)
+
+// sendBytes leaves room in a send for the key and AMQP's framing.
+const sendBytes = hub.MaxEventBytes - 2048
+
+// A transport sends an output's rows to a hub, real or embedded.
+type transport struct {
+	hub            hub.Hub
+	rowsPerMessage int
+}
+
+func (*transport) Limits() sink.Limits {
+	return sink.Limits{Bytes: sendBytes, Overhead: 128, Parallel: 32}
+}
+
+func (t *transport) Check(ctx context.Context) error {
+	_, err := t.hub.Partitions(ctx)
+	return classify(err)
+}
+
+func (t *transport) Send(ctx context.Context, items []sink.Item) error {
+	messages := make([]hub.Message, 0, len(items)/t.rowsPerMessage+1)
+	for rows := range slices.Chunk(items, t.rowsPerMessage) {
+		messages = append(messages, messageOf(rows))
+	}
+	return classify(t.hub.Send(ctx, hub.Route{Key: items[0].Group}, messages))
+}
+
+// messageOf returns one message with a line for each row. It has the id and the properties of the first.
+func messageOf(rows []sink.Item) hub.Message {
+	first := &rows[0]
+	body := slices.Clip(first.Data) // so that appending copies it: Data borrows from the batch
+	for _, row := range rows[1:] {
+		body = append(body, '\n')
+		body = append(body, row.Data...)
+	}
+	properties := first.Properties
+	if properties == nil {
+		properties = []byte("{}")
+	}
+	return hub.Message{Body: body, Properties: sink.AppendWith(nil, properties, sink.RowIDColumn, first.ID)}
+}
+
+func classify(err error) error {
+	switch {
+	case errors.Is(err, hub.ErrTooLarge):
+		return &sink.Refusal{Item: sink.Unknown, Reason: err.Error()}
+	case errors.Is(err, stream.ErrNotFound), errors.Is(err, hub.ErrDenied):
+		return sink.Setupf("%w", err)
+	}
+	return err
+}
+
+// Read implements [sink.Reader]. It yields each line of each event that the hub still holds.
+func (t *transport) Read(ctx context.Context, yield func(row []byte) error) error {
+	partitions, err := t.hub.Partitions(ctx)
+	if err != nil {
+		return err
+	}
+	for _, partition := range partitions {
+		if err := t.readPartition(ctx, partition, yield); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *transport) readPartition(ctx context.Context, partition string, yield func(row []byte) error) error {
+	var start stream.Start
+	for {
+		events, err := t.hub.Read(ctx, partition, start, 1000)
+		if err != nil || len(events) == 0 {
+			return err
+		}
+		for _, event := range events {
+			for line := range bytes.Lines(event.Body) {
+				if err := yield(bytes.TrimSpace(line)); err != nil {
+					return err
+				}
+			}
+		}
+		start.Sequence = events[len(events)-1].Sequence + 1
+	}
+}

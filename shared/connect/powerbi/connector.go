@@ -1,0 +1,94 @@
+// Package powerbi is the connector that pushes rows to a table of a Power BI push semantic model,
+// which the REST API calls a dataset. Start at [Config].
+package powerbi
+
+import (
+	"cmp"
+	"regexp"
+
+	"github.com/google/uuid"
+
+	"sluice/shared/connect"
+	"sluice/shared/runtime/sink"
+)
+
+const (
+	typeName          = "powerbi"
+	defaultConnection = "PowerBI"
+)
+
+// Sink is the output of type powerbi.
+var Sink = connect.SinkType{
+	Type:   connect.Type{Name: typeName, Connection: defaultConnection, ASAKinds: []string{"powerbi"}},
+	New:    func() connect.SinkConfig { return &Config{} },
+	Import: importOutput,
+}
+
+// Config holds the keys of an output.
+type Config struct {
+	Workspace string          `yaml:"workspace,omitempty"` // its id; by default, the signed-in user's own
+	Dataset   string          `yaml:"dataset,omitempty"`
+	Table     string          `yaml:"table,omitempty"`
+	Columns   connect.Columns `yaml:"columns,omitempty"`
+}
+
+var workspaceID = connect.NameRule{
+	Pattern: regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`),
+	Words:   "the workspace's id, which is in its address after /groups/",
+}
+
+// Complete implements [connect.SinkConfig].
+func (c *Config) Complete(check *connect.Checker) {
+	check.Columns(c.Columns)
+	c.Dataset = cmp.Or(c.Dataset, check.Name)
+	c.Table = cmp.Or(c.Table, check.Name)
+	if c.Workspace != "" {
+		check.Named("workspace", c.Workspace, workspaceID)
+	}
+	if len(c.Columns) > maxColumns {
+		check.Report("columns", "Power BI takes 75 columns, and one is the row's id")
+	}
+}
+
+// Open implements [connect.SinkConfig].
+func (c *Config) Open(conn connect.Connection, out connect.Output) (sink.Sink, error) {
+	return conn.Sender(connect.Destination{
+		Type:    typeName,
+		Name:    c.Dataset + "." + c.Table,
+		Service: c.service(out),
+		Dial:    func() (sink.Transport, error) { return openTransport(conn, *c, out.Selected) },
+	})
+}
+
+// Redirect implements [connect.SinkConfig].
+func (c Config) Redirect(dataset string) connect.Redirect {
+	c.Dataset = dataset
+	return connect.Redirect{Config: &c}
+}
+
+// Replaces implements [connect.SinkConfig].
+func (*Config) Replaces(connect.Output) bool { return false }
+
+// Need implements [connect.SinkConfig].
+func (*Config) Need(needs *connect.Needs, connection string) {
+	connect.Require(needs, "", connection, workspace{})
+}
+
+// A workspace is a resource that no template can make.
+type workspace struct{}
+
+func (workspace) Access(connect.Provision) connect.Access {
+	const grant = "Contributor on the Power BI workspace, in a tenant that lets service principals use its APIs"
+	return connect.Access{Manual: []string{grant}}
+}
+
+func importOutput(from *connect.Import) (string, connect.SinkConfig) {
+	connection := from.Account(defaultConnection, "the connection of Power BI")
+	c := &Config{Dataset: from.Setting("Dataset"), Table: from.Setting("Table")}
+	if id := from.Setting("GroupId"); uuid.Validate(id) == nil {
+		c.Workspace = id
+	} else {
+		from.Remark("set workspace to the id of the Power BI workspace")
+	}
+	return connection, c
+}

@@ -1,0 +1,157 @@
+package powerbi
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"sync"
+
+	"sluice/shared/connect"
+	"sluice/shared/connect/kit/rest"
+	"sluice/shared/runtime/sink"
+)
+
+// Where the service is, and the scope of an Entra token for it.
+const (
+	apiEndpoint = "https://api.powerbi.com"
+	apiScope    = "https://analysis.windows.net/powerbi/api/.default"
+)
+
+// A transport pushes rows to a dataset, which the first rows create if it is missing.
+type transport struct {
+	client  *rest.Client
+	config  Config
+	label   string
+	pushURL bool // the client's URL takes the rows, so there is no dataset to find
+	// varyingColumns says that one row can have a column that the others lack.
+	varyingColumns bool
+
+	// mu also keeps this instance to one request at a time, since a dataset allows only five.
+	mu        sync.Mutex
+	datasetID string // empty until the dataset is found
+	idColumn  presence
+	// outdated means that the table lacks a column. The table is redefined only then,
+	// since that drops whatever else a person has added to it.
+	outdated bool
+}
+
+// A presence says whether the table has the column for a row's id. A table that ASA or a person
+// made does not. The API cannot list a table's columns, so the first request finds out.
+type presence int
+
+const (
+	untried presence = iota
+	present
+	absent
+)
+
+func openTransport(c connect.Connection, config Config, selected sink.Selection) (sink.Transport, error) {
+	endpoint := rest.Endpoint{What: "a dataset's push URL", Default: apiEndpoint}
+	if c.Secret() == "" { // a push URL holds its own key
+		endpoint.Scope = apiScope
+	}
+	client, err := rest.Open(c, endpoint)
+	if err != nil {
+		return nil, err
+	}
+	config.Workspace = cmp.Or(config.Workspace, c.Part("workspace"))
+	return &transport{
+		client:         client,
+		config:         config,
+		label:          "Power BI dataset " + config.Dataset,
+		pushURL:        strings.HasSuffix(client.URL.Path, "/rows"),
+		varyingColumns: selected.Star && len(config.Columns) == 0,
+	}, nil
+}
+
+func (*transport) Limits() sink.Limits {
+	return sink.Limits{Items: requestRows, Bytes: requestBytes, Overhead: sink.RowIDBytes}
+}
+
+func (t *transport) Check(ctx context.Context) error {
+	if t.pushURL {
+		return rest.Classify(t.label, t.post(ctx, nil, false))
+	}
+	_, err := t.findDataset(ctx)
+	return err
+}
+
+func (t *transport) Send(ctx context.Context, items []sink.Item) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.pushURL && t.datasetID == "" {
+		id, err := t.prepareDataset(ctx, items)
+		if err != nil {
+			return err
+		}
+		t.datasetID = id
+		t.outdated = false
+	}
+
+	err := t.push(ctx, items)
+	status := rest.Status(err)
+	lacksColumn := isMissingColumn(err)
+	switch {
+	case lacksColumn && t.varyingColumns:
+		return rest.Classify(t.label, err, status) // only the rows that have the column are at fault
+	case lacksColumn || status == http.StatusNotFound:
+		// The next request looks for the dataset again.
+		t.datasetID = ""
+		t.idColumn = untried
+		t.outdated = lacksColumn
+		return rest.Classify(t.label, err)
+	}
+	return rest.Classify(t.label, err, http.StatusBadRequest)
+}
+
+// push posts the rows with their ids, unless the table turns out to have no column for them.
+func (t *transport) push(ctx context.Context, items []sink.Item) error {
+	if t.idColumn != untried {
+		return t.post(ctx, items, t.idColumn == present)
+	}
+	err := t.post(ctx, items, true)
+	if err == nil {
+		t.idColumn = present
+	}
+	if !isRefused(err) {
+		return err
+	}
+	err = t.post(ctx, items, false)
+	if err == nil {
+		t.idColumn = absent
+	}
+	return err
+}
+
+// isRefused reports whether err has one of the two statuses with which the service answers an unknown column.
+func isRefused(err error) bool {
+	status := rest.Status(err)
+	return status == http.StatusBadRequest || status == http.StatusNotFound
+}
+
+func isMissingColumn(err error) bool {
+	return isRefused(err) && strings.Contains(err.Error(), "Column") && strings.Contains(err.Error(), "not found")
+}
+
+func (t *transport) post(ctx context.Context, items []sink.Item, withIDs bool) error {
+	request := rest.Request{Method: http.MethodPost}
+	if t.pushURL {
+		request.Body = sink.AppendArray(nil, items, withIDs)
+	} else {
+		request.Path = t.path(t.datasetID, "tables", t.config.Table, "rows")
+		request.Body = append(sink.AppendArray([]byte(`{"rows":`), items, withIDs), '}')
+	}
+	_, err := t.client.Do(ctx, request)
+	return err
+}
+
+// path returns a path under the workspace's datasets.
+func (t *transport) path(parts ...string) []string {
+	path := []string{"v1.0", "myorg"}
+	if t.config.Workspace != "" {
+		path = append(path, "groups", t.config.Workspace)
+	}
+	path = append(path, "datasets")
+	return append(path, parts...)
+}
