@@ -10,16 +10,25 @@ import (
 	"sluice/shared/testkit/apptest"
 )
 
+func readPage(t *testing.T, path string) string {
+	t.Helper()
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(page), "\r\n", "\n")
+}
+
 // TestTheMigrationGuide runs each command of the page, and looks for the lines below it.
 func TestTheMigrationGuide(t *testing.T) {
 	s := newShell(t)
-	page, err := os.ReadFile("../docs/guides/migration.md")
-	if err == nil {
-		err = os.CopyFS(s.dir, os.DirFS("testdata/migration"))
+	if err := os.CopyFS(s.dir, os.DirFS("testdata/migration")); err != nil {
+		t.Fatal(err)
 	}
-	commands := regexp.MustCompile("(?m)^\\$ sluice (.*)\n((?:[^$`].*\n)*)").FindAllStringSubmatch(string(page), -1)
-	if err != nil || len(commands) == 0 {
-		t.Fatalf("found %d commands: %v", len(commands), err)
+	page := readPage(t, "../docs/guides/migration.md")
+	commands := regexp.MustCompile("(?m)^\\$ sluice (.*)\n((?:[^$`].*\n)*)").FindAllStringSubmatch(page, -1)
+	if len(commands) == 0 {
+		t.Fatal("the page has no commands")
 	}
 	for _, command := range commands {
 		stdout, stderr, code := s.try(strings.Fields(command[1])...)
@@ -45,8 +54,9 @@ func TestTheShippedJobsPassTheirTests(t *testing.T) {
 func TestQuery(t *testing.T) {
 	s := newShell(t)
 	apptest.WriteFiles(t, s.dir, map[string]string{
-		"q.asaql": "SELECT CAST(temp AS bigint) AS t INTO warm FROM s WHERE temp > 1\nSELECT temp INTO none FROM s WHERE tmep > 1",
-		"s.json":  "{\"temp\":5}\n{\"temp\":\"hot\"}\nhello world 1\n",
+		"q.asaql": "SELECT CAST(temp AS bigint) AS t INTO warm FROM s WHERE temp > 1\n" +
+			"SELECT temp INTO none FROM s WHERE tmep > 1",
+		"s.json": "{\"temp\":5}\n{\"temp\":\"hot\"}\nhello world 1\n",
 	})
 	for _, c := range []outcome{
 		{"--input s=s.json", 0, `{"t":5}`},

@@ -25,23 +25,10 @@ func readPage(t *testing.T, path string) string {
 }
 
 func TestDocsListEveryFunction(t *testing.T) {
-	const path, marker = "../../../docs/reference/language.md", "-update -->\n"
-	var groups []builtin.Group
-	rows := map[builtin.Group][]string{}
-	for _, f := range builtin.All() {
-		if rows[f.Group] == nil {
-			groups = append(groups, f.Group)
-		}
-		rows[f.Group] = append(rows[f.Group], fmt.Sprintf("| `%s` | %s |\n", f.Signature(), f.Doc))
-	}
-	want := ""
-	for _, group := range groups {
-		slices.SortFunc(rows[group], func(a, b string) int {
-			return strings.Compare(strings.ToLower(a), strings.ToLower(b))
-		})
-		want += fmt.Sprintf("\n### %s\n\n| Function | |\n|---|---|\n%s", group, strings.Join(rows[group], ""))
-	}
+	const path = "../../../docs/reference/functions.md"
+	const marker = "-update -->\n"
 	head, got, _ := strings.Cut(readPage(t, path), marker)
+	want := windowList() + functionList()
 	if *update {
 		if err := os.WriteFile(path, []byte(head+marker+want), 0o644); err != nil {
 			t.Fatal(err)
@@ -49,6 +36,45 @@ func TestDocsListEveryFunction(t *testing.T) {
 	} else if got != want {
 		t.Error("the function list is out of date: go test ./shared/query/engine -run Docs -update")
 	}
+}
+
+func windowList() string {
+	var rows []string
+	for _, w := range builtin.Windows {
+		params := w.Params
+		for _, length := range w.Lengths {
+			if length.Optional {
+				params += " [, " + strings.ToLower(length.Name) + "]"
+			}
+		}
+		rows = append(rows, listRow(w.Name+"("+params+")", w.Doc))
+	}
+	return listSection("Windows", rows)
+}
+
+func functionList() string {
+	var groups []builtin.Group
+	rows := map[builtin.Group][]string{}
+	for _, f := range builtin.All() {
+		if rows[f.Group] == nil {
+			groups = append(groups, f.Group)
+		}
+		rows[f.Group] = append(rows[f.Group], listRow(f.Signature(), f.Doc))
+	}
+	list := ""
+	for _, group := range groups {
+		list += listSection(string(group), rows[group])
+	}
+	return list
+}
+
+func listRow(signature, doc string) string { return fmt.Sprintf("| `%s` | %s |\n", signature, doc) }
+
+func listSection(title string, rows []string) string {
+	slices.SortFunc(rows, func(a, b string) int {
+		return strings.Compare(strings.ToLower(a), strings.ToLower(b))
+	})
+	return fmt.Sprintf("\n## %s\n\n| Call | Meaning |\n|---|---|\n%s", title, strings.Join(rows, ""))
 }
 
 func TestDocsQueriesCompile(t *testing.T) {
