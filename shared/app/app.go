@@ -29,7 +29,7 @@ type Options struct {
 	// Guest is for tools on a laptop. They leave a job whose hubs and state are
 	// real to its deployment.
 	Guest bool
-	// Partial opens the jobs that are right, though others have mistakes.
+	// Partial opens the jobs that have no mistake, even if others do.
 	Partial bool
 	// Instance names this process among those that can run at once. By default
 	// it is random.
@@ -53,10 +53,12 @@ type App struct {
 // Open compiles the jobs and connects to nothing yet.
 func Open(o Options) (*App, error) {
 	compiled, mistakes := Load(o.Dir)
-	if mistakes != nil && (!o.Partial || compiled == nil) {
+	canGoOn := o.Partial && len(compiled) > 0
+	if mistakes != nil && !canGoOn {
 		return nil, mistakes
 	}
-	o.Instance, o.Log = cmp.Or(o.Instance, rand.Text()), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	o.Instance = cmp.Or(o.Instance, rand.Text())
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if o.Now == nil {
 		o.Now = time.Now
 	}
@@ -108,7 +110,8 @@ func unknown(kind, name string, known []string) error {
 
 // Tick does what is due in every job.
 func (a *App) Tick(ctx context.Context) error {
-	// By the clock, since each tick may be a new instance's first.
+	// The hubs are watched every fifth minute of the clock. A count of ticks would not do,
+	// since each tick may be a new instance's first.
 	watch := !a.Local && a.Now().Minute()%5 == 0
 	return a.eachJob(func(j *Job) error {
 		err := j.Pipeline.Tick(ctx)
@@ -136,7 +139,8 @@ func (a *App) Status(ctx context.Context) *Status {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		all.Jobs, all.Healthy = append(all.Jobs, status), all.Healthy && status.Healthy
+		all.Jobs = append(all.Jobs, status)
+		all.Healthy = all.Healthy && status.Healthy
 		return nil
 	})
 	slices.SortFunc(all.Jobs, func(a, b *pipeline.Status) int { return strings.Compare(a.Job, b.Job) })
@@ -195,7 +199,7 @@ func (a *App) Reload() error {
 	return errors.Join(errs...)
 }
 
-// Close lets go of every connection. Nothing depends on it being called.
+// Close closes every connection. A process that dies without calling it loses nothing.
 func (a *App) Close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()

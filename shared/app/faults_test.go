@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"sluice/shared/app"
-	"sluice/shared/query/value"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/stream"
@@ -37,7 +36,8 @@ func TestADamagedObjectIsNamedAndLosesNothing(t *testing.T) {
 	whole, err := r.Named("j").Pipeline.Store.Get(t.Context(), name)
 	r.Must(err)
 	replace(whole[:len(whole)/2])
-	if err := process(r, 2, noon, "{}"); err == nil || !strings.Contains(err.Error(), name+": it is damaged") || r.Status(t.Context()).Healthy {
+	err = process(r, 2, noon, "{}")
+	if err == nil || !strings.Contains(err.Error(), name+": it is damaged") || r.Status(t.Context()).Healthy {
 		t.Errorf("got %v", err)
 	}
 	replace(whole)
@@ -51,7 +51,8 @@ func TestStateThatOutgrowsTheInstanceWaits(t *testing.T) {
 	r.Must(process(r, 0, noon, "{}", "{}"))
 	small := r.Named("j").Pipeline.Config
 	small.Room = func() error { return errors.New("no room") }
-	if err := pipeline.New(small).Tick(t.Context()); err == nil || !strings.Contains(r.Status(t.Context()).Jobs[0].Problems[0], "no room") {
+	err := pipeline.New(small).Tick(t.Context())
+	if err == nil || !strings.Contains(r.Status(t.Context()).Jobs[0].Problems[0], "no room") {
 		t.Errorf("got %v", err)
 	}
 	r.WantRows("j", "o")
@@ -76,10 +77,12 @@ func TestABatchTooLargeForItsDeadlineStillEnds(t *testing.T) {
 	r := apptest.New(t, files("SELECT v INTO o FROM i", config))
 	hurried := r.Named("j").Pipeline.Config
 	out := &slow{Sink: hurried.Outputs[0].Sink}
-	hurried.Outputs, hurried.Tuning.PieceBytes = []pipeline.Output{{Name: "o", Type: "sql", Sink: out}}, 1000
-	p, batch := pipeline.New(hurried), &stream.Batch{Partition: "0"}
+	hurried.Outputs = []pipeline.Output{{Name: "o", Type: "sql", Sink: out}}
+	hurried.Tuning.PieceBytes = 1000
+	p := pipeline.New(hurried)
+	batch := &stream.Batch{Partition: "0"}
 	for i := range 80 {
-		batch.Events = append(batch.Events, stream.Event{Position: stream.Position{Sequence: int64(i), Enqueued: value.TimeOf(noon)}, Body: fmt.Appendf(nil, `{"v":%d}`, i)})
+		batch.Events = append(batch.Events, eventAt(int64(i), noon, fmt.Sprintf(`{"v":%d}`, i)))
 	}
 	for err := errors.ErrUnsupported; err != nil && out.writes < 50; {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -101,9 +104,11 @@ func TestNoSecretReachesAnErrorOrTheStatus(t *testing.T) {
 	defer refusing.Close()
 	const secret = "aHVudGVyMg"
 	r := apptest.New(t, files("SELECT v INTO a FROM i SELECT v INTO b FROM i SELECT v INTO c FROM i",
-		"inputs: {i: {hub: h}}\noutputs: {a: {type: http}, b: {type: powerbi}, c: {type: blob, connection: Lake, container: lake}}"))
-	r.Settings["Http"], r.Settings["PowerBI"] = refusing.URL+"/?code="+secret, refusing.URL+"/rows?key="+secret
-	r.Settings["Lake"] = "BlobEndpoint=" + refusing.URL + "/a;SharedAccessSignature=sig=" + secret + ";AccountName=a;AccountKey=" + secret + "=="
+		oneInput+"outputs: {a: {type: http}, b: {type: powerbi}, c: {type: blob, connection: Lake, container: lake}}"))
+	r.Settings["Http"] = refusing.URL + "/?code=" + secret
+	r.Settings["PowerBI"] = refusing.URL + "/rows?key=" + secret
+	r.Settings["Lake"] = "BlobEndpoint=" + refusing.URL + "/a;SharedAccessSignature=sig=" + secret +
+		";AccountName=a;AccountKey=" + secret + "=="
 	r.Redeploy(nil)
 	r.Must(process(r, 0, noon, `{"v":1}`))
 	r.Skip(time.Minute)
@@ -120,7 +125,8 @@ func TestAGuestLeavesDeliveryToTheDeployment(t *testing.T) {
 	r.Must(process(r, 0, noon, `{"v":0}`))
 	tool := func() *pipeline.Pipeline {
 		guest := r.Named("j").Pipeline.Config
-		guest.Guest, guest.Instance = true, "laptop"
+		guest.Guest = true
+		guest.Instance = "laptop"
 		return pipeline.New(guest)
 	}
 	r.Redeploy(files("SELECT v AS q INTO o FROM i", config))
@@ -129,7 +135,8 @@ func TestAGuestLeavesDeliveryToTheDeployment(t *testing.T) {
 	}
 	r.Fire()
 	result, err := tool().Replay(t.Context(), nil)
-	if err = errors.Join(err, tool().Tick(t.Context())); err != nil || result.Replayed != 1 {
+	err = errors.Join(err, tool().Tick(t.Context()))
+	if err != nil || result.Replayed != 1 {
 		t.Fatalf("got %+v, %v", result, err)
 	}
 	r.WantRows("j", "o")
@@ -145,7 +152,12 @@ func TestPacing(t *testing.T) {
 		events int
 		held   time.Duration
 	}{
-		{time.Hour, 1, 0}, {time.Second, 5, pace}, {0, 50, pace}, {time.Minute, 1, 0}, {time.Second, 2500, 0}, {time.Second, 1000, 2375 * time.Millisecond},
+		{time.Hour, 1, 0},
+		{time.Second, 5, pace},
+		{0, 50, pace},
+		{time.Minute, 1, 0},
+		{time.Second, 2500, 0},
+		{time.Second, 1000, 2375 * time.Millisecond},
 	} {
 		began := p.Replied.Add(batch.pause)
 		p.Hold(pace, began, began, batch.events)
@@ -171,7 +183,8 @@ func TestAnEventThatIsRedeliveredAfterAFixLandsOnce(t *testing.T) {
 }
 
 func TestARowThatAQueuedOutputRefusesKeepsItsEvent(t *testing.T) {
-	const yaml = "inputs: {i: {hub: h}}\noutputs: {o: {type: powerbi}, p: {type: blob, container: lake, format: parquet, columns: {v: nvarchar(9)}}}"
+	const lake = "{type: blob, container: lake, format: parquet, columns: {v: nvarchar(9)}}"
+	const yaml = oneInput + "outputs: {o: {type: powerbi}, p: " + lake + "}"
 	r := apptest.New(t, files("SELECT v INTO o FROM i SELECT v INTO p FROM i", yaml))
 	body := `{"v":"` + strings.Repeat("x", 4001) + `"}`
 	r.Send("h", body)

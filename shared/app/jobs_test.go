@@ -2,7 +2,6 @@ package app_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,19 +16,24 @@ import (
 )
 
 const (
-	config  = "inputs: {i: {hub: h, partitions: 2}}\noutputs: {o: {type: sql, table: t}}\n"
-	config2 = "inputs: {i: {hub: h, partitions: 2}}\noutputs: {o: {type: sql, table: t}, p: {type: sql, table: u}}\n"
+	oneInput = "inputs: {i: {hub: h}}\n"
+	config   = "inputs: {i: {hub: h, partitions: 2}}\noutputs: {o: {type: sql, table: t}}\n"
+	config2  = "inputs: {i: {hub: h, partitions: 2}}\noutputs: {o: {type: sql, table: t}, p: {type: sql, table: u}}\n"
 )
 
 func files(query, yaml string) map[string]string {
 	return map[string]string{"j/query.asaql": query, "j/job.yaml": yaml}
 }
 
+func eventAt(sequence int64, at time.Time, body string) stream.Event {
+	return stream.Event{Position: stream.Position{Sequence: sequence, Enqueued: value.TimeOf(at)}, Body: []byte(body)}
+}
+
 // process hands the job events of partition 0 that the hub does not have.
 func process(r *apptest.Rig, first int64, at time.Time, bodies ...string) error {
 	batch := &stream.Batch{Hub: "h", Partition: "0"}
 	for i, body := range bodies {
-		batch.Events = append(batch.Events, stream.Event{Position: stream.Position{Sequence: first + int64(i), Enqueued: value.TimeOf(at)}, Body: []byte(body)})
+		batch.Events = append(batch.Events, eventAt(first+int64(i), at, body))
 	}
 	return r.Named("j").Pipeline.Process(context.Background(), 0, batch)
 }
@@ -86,8 +90,9 @@ func TestAnEventThatARebuildReadIsNotReplayedToo(t *testing.T) {
 
 func TestReplayIntoAWindow(t *testing.T) {
 	for _, closed := range []bool{false, true} {
-		app := files("SELECT SUM(v / r.d) AS s INTO o FROM i JOIN r ON i.k = r.k GROUP BY TumblingWindow(day, 7)", config+"references: {r: {file: r.csv}}")
-		app["j/query.asaql"] = strings.Replace(app["j/query.asaql"], "r.d", "CAST(r.d AS bigint)", 1)
+		const query = `SELECT SUM(v / CAST(r.d AS bigint)) AS s INTO o
+			FROM i JOIN r ON i.k = r.k GROUP BY TumblingWindow(day, 7)`
+		app := files(query, config+"references: {r: {file: r.csv}}")
 		app["j/r.csv"] = "k,d\na,1\nb,0\n"
 		r := apptest.New(t, app)
 		r.Send("h", `{"k":"a","v":1}`, `{"k":"b","v":20}`)
@@ -117,7 +122,8 @@ func TestOnErrorStopWaitsAndSaysWhy(t *testing.T) {
 	if err := process(r, 0, now, `{"v":5}`, `{"v":0}`); err == nil || !strings.Contains(err.Error(), "event 1 of h/0") {
 		t.Fatalf("got %v", err)
 	}
-	if status := r.Status(t.Context()); status.Healthy || !strings.Contains(status.Jobs[0].Problems[0], "onError: stop") || len(r.Letters("j")) > 0 {
+	status := r.Status(t.Context())
+	if status.Healthy || !strings.Contains(status.Jobs[0].Problems[0], "onError: stop") || len(r.Letters("j")) > 0 {
 		t.Errorf("the status is %+v", status.Jobs[0])
 	}
 	r.Redeploy(files("SELECT 10 / NULLIF(v, 0) AS q INTO o FROM i", yaml))
@@ -145,12 +151,15 @@ func TestStartIsTheFirstOutputTime(t *testing.T) {
 }
 
 func TestTimePoliciesAndGapsAreCounted(t *testing.T) {
-	r := apptest.New(t, files("SELECT COUNT(*) AS n INTO o FROM i TIMESTAMP BY t GROUP BY TumblingWindow(hour, 1)", config))
+	const query = "SELECT COUNT(*) AS n INTO o FROM i TIMESTAMP BY t GROUP BY TumblingWindow(hour, 1)"
+	r := apptest.New(t, files(query, config))
 	noon := time.Date(2026, 1, 1, 12, 30, 0, 0, time.UTC)
-	r.Must(process(r, 0, noon, `{"t":"2026-01-01T12:00:00Z"}`, `{"t":"2026-01-01T12:30:00Z"}`, `{"t":"2026-01-01T12:29:59Z"}`, `{"t":"2026-01-01T12:50:00Z"}`))
-	r.Must(process(r, 10, noon, `{"t":"2026-01-01T12:30:00Z"}`))
+	at := func(clock string) string { return `{"t":"2026-01-01T` + clock + `Z"}` }
+	r.Must(process(r, 0, noon, at("12:00:00"), at("12:30:00"), at("12:29:59"), at("12:50:00")))
+	r.Must(process(r, 10, noon, at("12:30:00")))
 	got := r.Status(t.Context()).Jobs[0].Partitions[0].Counts
-	if got.Events != 5 || got.Late != 1 || got.OutOfOrder != 1 || got.Early != 1 || got.Missing != 6 || len(r.Letters("j")) != 1 {
+	oneOfEach := got.Late == 1 && got.OutOfOrder == 1 && got.Early == 1
+	if got.Events != 5 || !oneOfEach || got.Missing != 6 || len(r.Letters("j")) != 1 {
 		t.Errorf("the counts are %+v, with %d letters", got, len(r.Letters("j")))
 	}
 }
@@ -173,7 +182,8 @@ func TestStatusNamesAStaleCheckpoint(t *testing.T) {
 	r.Must(process(r, 500, time.Now().Add(-time.Hour), `{"v":0}`))
 	r.Send("h", `{"v":1}`)
 	r.Skip(10 * time.Minute)
-	if problems := r.Status(t.Context()).Jobs[0].Problems; len(problems) != 1 || !strings.Contains(problems[0], "--pattern '*/h/j/checkpoint/*'") {
+	problems := r.Status(t.Context()).Jobs[0].Problems
+	if len(problems) != 1 || !strings.Contains(problems[0], "--pattern '*/h/j/checkpoint/*'") {
 		t.Errorf("got %q", problems)
 	}
 }
@@ -192,17 +202,20 @@ func TestReferenceBlobs(t *testing.T) {
 		container, err := r.Services.Container("AzureWebJobsStorage", "ref")
 		r.Must(err)
 		for i, text := range []string{`{"k":1,"name":"old"}`, `{"k":1,"name":"new"}`, `{"k":1,"na`} {
-			r.Must(errors.Join(container.Delete(t.Context(), blobs[i]), container.Create(t.Context(), blobs[i], []byte(text))))
+			r.Must(container.Delete(t.Context(), blobs[i]))
+			r.Must(container.Create(t.Context(), blobs[i], []byte(text)))
 			r.Skip(time.Hour)
 			r.Must(process(r, int64(i), noon.Add(time.Duration(i)*time.Hour), fmt.Sprintf(`{"k":1,"v":%d}`, i)))
 		}
-		if problems := r.Status(t.Context()).Jobs[0].Problems; len(problems) != 1 || !strings.HasPrefix(problems[0], "reference r: ") {
+		problems := r.Status(t.Context()).Jobs[0].Problems
+		if len(problems) != 1 || !strings.HasPrefix(problems[0], "reference r: ") {
 			t.Errorf("%s: the problems are %q", path, problems)
 		}
 		// Another instance joins an old event with the version of its time.
 		r.Redeploy(nil)
 		r.Must(process(r, 3, noon, `{"k":1,"v":3}`))
-		r.WantRows("j", "o", "{'v':0,'name':'old'}", "{'v':1,'name':'new'}", "{'v':2,'name':'new'}", "{'v':3,'name':'old'}")
+		r.WantRows("j", "o", "{'v':0,'name':'old'}", "{'v':1,'name':'new'}",
+			"{'v':2,'name':'new'}", "{'v':3,'name':'old'}")
 	}
 }
 
@@ -249,8 +262,10 @@ func TestCompare(t *testing.T) {
 		"-- a comment\n" + strings.ToLower(before): "j/o keeps its state",
 		before + " HAVING COUNT(*) > 1":            "j/o keeps its state",
 		fmt.Sprintf(window, "minute, 10"):          "j/o is rebuilt from the hub, from 10m0s before its last row",
-		fmt.Sprintf(window, "day, 2"):              "j/o is rebuilt from the hub, from 48h0m0s before its last row: hub h keeps events for 24h0m0s, so its first windows will be partial",
-		"SELECT k INTO o FROM i":                   "j/o no longer has state: the events that its state still holds will give no rows",
+
+		fmt.Sprintf(window, "day, 2"): "j/o is rebuilt from the hub, from 48h0m0s before its last row: " +
+			"hub h keeps events for 24h0m0s, so its first windows will be partial",
+		"SELECT k INTO o FROM i": "j/o no longer has state: the events that its state still holds will give no rows",
 	} {
 		next, err := load(t, files(query, config))
 		if got := app.Compare(deployed, next); err != nil || len(got) != 1 || got[0].String() != want {
@@ -279,7 +294,8 @@ func TestGenerateRemovesTheFunctionOfAnInputThatIsGone(t *testing.T) {
 	} {
 		apptest.WriteFiles(t, filepath.Join(dir, "functions"), job)
 		_, err := app.Generate(dir)
-		if _, missing := os.Stat(filepath.Join(dir, "functions/j-k/function.json")); err != nil || (missing != nil) != (i == 1) {
+		_, missing := os.Stat(filepath.Join(dir, "functions/j-k/function.json"))
+		if wantMissing := i == 1; err != nil || (missing != nil) != wantMissing {
 			t.Errorf("round %d: %v, %v", i, err, missing)
 		}
 	}

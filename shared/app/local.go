@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -16,13 +14,10 @@ import (
 
 	"sluice/shared/app/generate"
 	"sluice/shared/app/host"
-	"sluice/shared/app/job"
 )
 
-const (
-	localTick  = time.Second
-	watchEvery = 300 * time.Millisecond
-)
+// localTick is how often the embedded host fires the timer.
+const localTick = time.Second
 
 // ErrInUse says that another process is delivering the embedded hubs' events.
 var ErrInUse = errors.New("another 'sluice dev' or 'sluice serve --local' is using this data folder")
@@ -31,21 +26,23 @@ var ErrInUse = errors.New("another 'sluice dev' or 'sluice serve --local' is usi
 // it calls release or dies.
 func (o *Options) Own() (release func() error, err error) {
 	dir, err := filepath.Abs(o.DataDir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o750)
-	}
 	if err != nil {
 		return nil, err
 	}
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return nil, err
+	}
 	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
+	locked, err := lock.TryLock()
+	if err != nil {
 		return nil, fmt.Errorf("lock %s: %w", dir, err)
-	} else if !locked {
+	}
+	if !locked {
 		return nil, fmt.Errorf("%s: %w; stop it, or give another folder with --data", o.DataDir, ErrInUse)
 	}
-	// The lock's last holder is dead, so its claims can be taken over at once.
-	machine, _ := os.Hostname()
-	o.Instance = digest([]string{machine, dir})
+	// Every holder of the lock gets the same name. The last one is dead, so this one takes over its claims at once.
+	hostname, _ := os.Hostname()
+	o.Instance = digest([]string{hostname, dir})
 	return lock.Close, nil
 }
 
@@ -62,13 +59,7 @@ func (a *App) RunHost(ctx context.Context, handler http.Handler) error {
 		// Until the hubs are used, batches can only be posted to the handler by
 		// hand. A tick would take their partitions for quiet, and move their
 		// times up to now.
-		for ticker := time.NewTicker(localTick); !anySent(ctx, listeners); {
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-ticker.C:
-			}
-		}
+		waitForFirstEvent(ctx, listeners)
 		h.RunTimer(ctx, generate.Tick, localTick)
 		return nil
 	})
@@ -78,47 +69,12 @@ func (a *App) RunHost(ctx context.Context, handler http.Handler) error {
 	return nil
 }
 
-// Develop is RunHost, and reloads a job when its files change. It calls
-// reloaded each time, with the mistakes of the jobs that go on as they were.
-func (a *App) Develop(ctx context.Context, handler http.Handler, reloaded func(mistakes error)) error {
-	seen := a.filesStamp()
-	for ctx.Err() == nil {
-		running, stop := context.WithCancel(ctx)
-		done := make(chan error, 1)
-		go func() { done <- a.RunHost(running, handler) }()
-		for last := seen; seen == last && ctx.Err() == nil; seen = a.filesStamp() {
-			select {
-			case err := <-done:
-				stop()
-				return err
-			case <-time.After(watchEvery):
-			}
+// waitForFirstEvent returns once an event was ever sent to one of the listeners' hubs, or ctx ends.
+func waitForFirstEvent(ctx context.Context, listeners []host.Listener) {
+	for ctx.Err() == nil && !anySent(ctx, listeners) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(localTick):
 		}
-		stop()
-		if err := <-done; err != nil || ctx.Err() != nil {
-			return err
-		}
-		reloaded(a.Reload())
 	}
-	return nil
-}
-
-// filesStamp changes when a file that a job runs on does.
-func (a *App) filesStamp() string {
-	var stamp strings.Builder
-	root := filepath.Join(a.Dir, job.FunctionsDir)
-	// A file that is being replaced can be missing for a moment, which is a change like any other.
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return fs.SkipDir
-		}
-		if entry.IsDir() && entry.Name() == "tests" && filepath.Dir(path) != root {
-			return fs.SkipDir
-		}
-		if info, err := entry.Info(); err == nil && !entry.IsDir() {
-			fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
-		}
-		return nil
-	})
-	return stamp.String()
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"sluice/shared/query/value"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/stream"
 	"sluice/shared/testkit/apptest"
@@ -22,12 +21,15 @@ var store = flag.String("store", "", "write a sample of the stored formats to th
 // add another beside it.
 var storedJob = map[string]string{
 	"j/query.asaql": `
-		SELECT k, COUNT(DISTINCT v) AS n, AVG(v) AS a, MAX(v) AS m INTO hopping FROM i GROUP BY k, HoppingWindow(hour, 2, 1)
+		SELECT k, COUNT(DISTINCT v) AS n, AVG(v) AS a, MAX(v) AS m INTO hopping FROM i ` +
+		`GROUP BY k, HoppingWindow(hour, 2, 1)
 		SELECT k, SUM(v) AS s INTO sliding FROM i GROUP BY k, SlidingWindow(hour, 1)
 		SELECT k, Collect(v) AS vs INTO sessions FROM i GROUP BY k, SessionWindow(hour, 1, 5)
-		SELECT a.v, b.v AS w INTO pairs FROM i a LEFT JOIN i b ON a.k = b.k AND DATEDIFF(second, a, b) BETWEEN 1 AND 3600
+		SELECT a.v, b.v AS w INTO pairs FROM i a LEFT JOIN i b ` +
+		`ON a.k = b.k AND DATEDIFF(second, a, b) BETWEEN 1 AND 3600
 		SELECT v, LAG(v) OVER (PARTITION BY k LIMIT DURATION(hour, 1)) AS p INTO lags FROM i
-		SELECT * INTO rises FROM i MATCH_RECOGNIZE (LIMIT DURATION(hour, 1) MEASURES First(L.v) AS low, Last(H.v) AS high
+		SELECT * INTO rises FROM i MATCH_RECOGNIZE (LIMIT DURATION(hour, 1) ` +
+		`MEASURES First(L.v) AS low, Last(H.v) AS high
 			AFTER MATCH SKIP TO NEXT ROW PATTERN (L+ H) DEFINE L AS L.v < 5, H AS H.v >= 5) AS m
 		SELECT i.k, i.v, r.name INTO docs FROM i JOIN r ON i.k = r.k
 		SELECT v INTO lake FROM i`,
@@ -45,7 +47,10 @@ outputs:
   lake: {type: blob, container: lake, window: 2h}`,
 }
 
-var storedEvents = []string{`{"k":"a","v":1}`, `{"k":"b","v":2}`, "hello", `{"k":"a","v":3}`, `{"k":"b","v":4}`, `{"k":"a","v":5}`, `{"k":"b","v":6}`}
+var storedEvents = []string{
+	`{"k":"a","v":1}`, `{"k":"b","v":2}`, "hello", `{"k":"a","v":3}`, `{"k":"b","v":4}`,
+	`{"k":"a","v":5}`, `{"k":"b","v":6}`,
+}
 
 // stopsAt is how many of the events the sample has taken.
 const stopsAt = 5
@@ -57,8 +62,9 @@ func takeStored(t *testing.T, r *apptest.Rig, from, to int) {
 		if i == 3 {
 			config.Tuning.SnapshotMin = 1 // so that there is a snapshot, with segments after it
 		}
-		at := stream.Position{Sequence: int64(i), Enqueued: value.TimeOf(noon.Add(time.Duration(i) * time.Minute))}
-		r.Must(pipeline.New(config).Process(t.Context(), 0, &stream.Batch{Partition: "0", Events: []stream.Event{{Position: at, Body: []byte(storedEvents[i])}}}))
+		event := eventAt(int64(i), noon.Add(time.Duration(i)*time.Minute), storedEvents[i])
+		batch := &stream.Batch{Partition: "0", Events: []stream.Event{event}}
+		r.Must(pipeline.New(config).Process(t.Context(), 0, batch))
 	}
 }
 
@@ -74,7 +80,10 @@ func TestStoredSamplesOpenWhole(t *testing.T) {
 	if *store != "" {
 		r := beginStored(t)
 		_, err := replay.Run(t.Context(), r.Named("j"), replay.Options{Outputs: map[string]string{"lags": "again"}})
-		r.Must(errors.Join(err, pipeline.Faults(r.Named("j").Pipeline.Store, "j").Report(t.Context(), "topic", errors.New("a fault"), noon), r.Close()))
+		r.Must(err)
+		faults := pipeline.Faults(r.Named("j").Pipeline.Store, "j")
+		r.Must(faults.Report(t.Context(), "topic", errors.New("a fault"), noon))
+		r.Must(r.Close())
 		r.Must(os.CopyFS(*store, os.DirFS(r.DataDir)))
 	}
 	unbroken := beginStored(t)
@@ -98,10 +107,12 @@ func TestStoredSamplesOpenWhole(t *testing.T) {
 			}
 			r.WantRows("j", output, unbroken.Rows("j", output)...)
 		}
-		result, err := replay.Run(t.Context(), r.Named("j"), replay.Options{Outputs: map[string]string{"lags": "again"}})
+		again := replay.Options{Outputs: map[string]string{"lags": "again"}}
+		result, err := replay.Run(t.Context(), r.Named("j"), again)
 		faults, failed := pipeline.Faults(r.Named("j").Pipeline.Store, "j").Current(t.Context(), noon)
 		r.Must(errors.Join(err, failed))
-		if got := fmt.Sprint(len(faults), " ", string(r.Letters("j")[0].Body()), " ", result.Events); got != "1 hello 0" || !result.Resumed {
+		got := fmt.Sprint(len(faults), " ", string(r.Letters("j")[0].Body()), " ", result.Events)
+		if got != "1 hello 0" || !result.Resumed {
 			t.Errorf("%s: its fault, letter and replay give %s", sample, got)
 		}
 	}

@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +26,9 @@ func TestAnOutputThatCanTakeNoRowFailsTheCheck(t *testing.T) {
 	} {
 		r := apptest.New(t, files("SELECT v INTO o FROM i", "inputs: {i: {hub: h}}\noutputs:\n  o: "+output))
 		_, err := examine.Job(t.Context(), r.Jobs()[0].Compiled)
-		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "job.yaml:3:3")) {
+		if want == "" {
+			r.Must(err)
+		} else if said := fmt.Sprint(err); !strings.Contains(said, want) || !strings.Contains(said, "job.yaml:3:3") {
 			t.Errorf("%s gives %v, want %q", output, err, want)
 		}
 	}
@@ -33,8 +36,10 @@ func TestAnOutputThatCanTakeNoRowFailsTheCheck(t *testing.T) {
 
 func TestAChainedHubHasItsReadersPartitions(t *testing.T) {
 	r := apptest.New(t, map[string]string{
-		"a/query.asaql": "SELECT v INTO o FROM i", "a/job.yaml": "inputs: {i: {hub: first}}\noutputs: {o: {type: eventhub, hub: second}}",
-		"b/query.asaql": "SELECT v INTO o FROM i", "b/job.yaml": "inputs: {i: {hub: second, partitions: 7}}\noutputs: {o: {type: discard}}",
+		"a/query.asaql": "SELECT v INTO o FROM i",
+		"a/job.yaml":    "inputs: {i: {hub: first}}\noutputs: {o: {type: eventhub, hub: second}}",
+		"b/query.asaql": "SELECT v INTO o FROM i",
+		"b/job.yaml":    "inputs: {i: {hub: second, partitions: 7}}\noutputs: {o: {type: discard}}",
 	})
 	h, _, err := r.Hub("second")
 	r.Must(err)
@@ -44,7 +49,7 @@ func TestAChainedHubHasItsReadersPartitions(t *testing.T) {
 }
 
 func TestAPackedDeadLetterIsShownAsText(t *testing.T) {
-	r := apptest.New(t, files("SELECT CAST(v AS bigint) AS v INTO o FROM i", "inputs: {i: {hub: h}}\noutputs: {o: {type: sql}}"))
+	r := apptest.New(t, files("SELECT CAST(v AS bigint) AS v INTO o FROM i", oneInput+"outputs: {o: {type: sql}}"))
 	packed, err := sender.Compress([]byte(`{"v":"x"}`), format.Gzip)
 	r.Must(err)
 	r.Send("h", string(packed), string(packed[:12]))

@@ -16,7 +16,8 @@ import (
 )
 
 func TestRetriesAndCheckpoints(t *testing.T) {
-	for retries, want := range map[int]string{-1: "0 1 2 3", 1: "0 1"} {
+	const millisecond = "00:00:00.001"
+	for retries, want := range map[int]string{host.ForEver: "0 1 2 3", 1: "0 1"} {
 		source := localhub.New(filepath.Join(t.TempDir(), "hub.db"), localhub.Options{Partitions: 1})
 		defer source.Close()
 		if err := source.Send(t.Context(), hub.Route{}, []hub.Message{{Body: []byte("a")}}); err != nil {
@@ -41,9 +42,10 @@ func TestRetriesAndCheckpoints(t *testing.T) {
 		})
 		f := host.Function{
 			Name: "f", Bindings: []connect.Binding{{Name: "events", ConsumerGroup: "g"}},
-			Retry: &host.Retry{MaxRetryCount: retries, MinimumInterval: "00:00:00.001", MaximumInterval: "00:00:00.001"},
+			Retry: &host.Retry{MaxRetryCount: retries, MinimumInterval: millisecond, MaximumInterval: millisecond},
 		}
-		h := host.Host{Handler: handler, Listeners: []host.Listener{{Function: f, Source: source}}, Log: slog.New(slog.DiscardHandler)}
+		listeners := []host.Listener{{Function: f, Source: source}}
+		h := host.Host{Handler: handler, Listeners: listeners, Log: slog.New(slog.DiscardHandler)}
 		for range 2 { // the second finds the checkpoint, even after the retries ran out
 			if err := h.Drain(t.Context()); err != nil || strings.Join(attempts, " ") != want {
 				t.Errorf("with %d retries the attempts are %v, %v", retries, attempts, err)

@@ -43,23 +43,46 @@ func Start(ctx context.Context, log *slog.Logger) (*Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Each process counts from zero, so each needs a series of its own.
-	self, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "sluice"), attribute.String("service.instance.id", uuid.NewString())), resource.WithFromEnv())
-	errs := []error{err}
-	e := &Exporter{provider: sdk.NewMeterProvider(sdk.WithResource(self), sdk.WithReader(sdk.NewPeriodicReader(otlp)))}
-	meter := e.provider.Meter("sluice")
-	for name, counter := range map[string]*metric.Int64Counter{
-		"sluice.events": &e.events, "sluice.events.untimely": &e.untimely, "sluice.rows": &e.rows, "sluice.dead_letters": &e.letters, "sluice.sink.failures": &e.failed,
-	} {
+	identity := resource.WithAttributes(
+		attribute.String("service.name", "sluice"),
+		// Each process counts from zero, so each needs a series of its own.
+		attribute.String("service.instance.id", uuid.NewString()))
+	self, err := resource.New(ctx, identity, resource.WithFromEnv())
+	provider := sdk.NewMeterProvider(sdk.WithResource(self), sdk.WithReader(sdk.NewPeriodicReader(otlp)))
+	e := &Exporter{provider: provider}
+	return e, errors.Join(err, e.makeInstruments(provider.Meter("sluice")))
+}
+
+func (e *Exporter) makeInstruments(meter metric.Meter) error {
+	counters := map[string]*metric.Int64Counter{
+		"sluice.events":          &e.events,
+		"sluice.events.untimely": &e.untimely,
+		"sluice.rows":            &e.rows,
+		"sluice.dead_letters":    &e.letters,
+		"sluice.sink.failures":   &e.failed,
+	}
+	gauges := map[string]*metric.Float64Gauge{
+		"sluice.lag":             &e.lag,
+		"sluice.watermark.delay": &e.delay,
+	}
+	seconds := metric.WithUnit("s")
+
+	var err error
+	for name, counter := range counters {
 		*counter, err = meter.Int64Counter(name)
-		errs = append(errs, err)
+		if err != nil {
+			return err
+		}
 	}
-	for name, gauge := range map[string]*metric.Float64Gauge{"sluice.lag": &e.lag, "sluice.watermark.delay": &e.delay} {
-		*gauge, err = meter.Float64Gauge(name, metric.WithUnit("s"))
-		errs = append(errs, err)
+	for name, gauge := range gauges {
+		*gauge, err = meter.Float64Gauge(name, seconds)
+		if err != nil {
+			return err
+		}
 	}
-	e.writes, err = meter.Float64Histogram("sluice.sink.duration", metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(.005, .02, .1, .5, 2, 10, 60))
-	return e, errors.Join(append(errs, err)...)
+	buckets := metric.WithExplicitBucketBoundaries(.005, .02, .1, .5, 2, 10, 60)
+	e.writes, err = meter.Float64Histogram("sluice.sink.duration", seconds, buckets)
+	return err
 }
 
 // Stop sends what is left.
@@ -82,17 +105,25 @@ func labels(pairs ...string) metric.MeasurementOption {
 
 // Took implements pipeline.Observer.
 func (e *Exporter) Took(job, input, partition string, counts state.Counts, lag time.Duration) {
-	ctx, lane := context.Background(), labels("job", job, "input", input, "partition", partition)
+	ctx := context.Background()
+	lane := labels("job", job, "input", input, "partition", partition)
 	e.events.Add(ctx, counts.Events, lane)
 	e.lag.Record(ctx, lag.Seconds(), lane)
-	for kind, count := range map[string]int64{"late": counts.Late, "early": counts.Early, "out_of_order": counts.OutOfOrder, "dropped": counts.Dropped} {
+	untimely := map[string]int64{
+		"late":         counts.Late,
+		"early":        counts.Early,
+		"out_of_order": counts.OutOfOrder,
+		"dropped":      counts.Dropped,
+	}
+	for kind, count := range untimely {
 		e.untimely.Add(ctx, count, labels("job", job, "input", input, "kind", kind))
 	}
 }
 
 // Wrote implements pipeline.Observer.
 func (e *Exporter) Wrote(job, output string, rows []sink.Row, took time.Duration, err error) {
-	ctx, to := context.Background(), labels("job", job, "output", output)
+	ctx := context.Background()
+	to := labels("job", job, "output", output)
 	e.writes.Record(ctx, took.Seconds(), to)
 	if err != nil {
 		e.failed.Add(ctx, 1, to)

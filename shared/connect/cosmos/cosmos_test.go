@@ -24,7 +24,8 @@ import (
 func TestCosmosDocuments(t *testing.T) {
 	o := outputtest.New(t, "type: cosmos, partitionKey: lang", nil)
 	b := sinktest.NewBatch(0,
-		`{"id":1346889436626259968,"Lang":"en","user":{"ids":[9007199254740992,-9007199254740993,1e30,"9007199254740993 \""]}}`,
+		`{"id":1346889436626259968,"Lang":"en",`+
+			`"user":{"ids":[9007199254740992,-9007199254740993,1e30,"9007199254740993 \""]}}`,
 		`{"id":2.50,"lang":7,"big":123456789012345678901234567890}`,
 		`{"id":"a","text":"no language"}`,
 		`{"id":"a#b","lang":"en"}`,
@@ -32,9 +33,12 @@ func TestCosmosDocuments(t *testing.T) {
 		`{"id":"a","lang":"en","deep":`+strings.Repeat("[", 129)+strings.Repeat("]", 129)+`}`,
 		`{"id":"a","lang":"en","text":"`+strings.Repeat("x", 2<<20)+`"}`,
 	).WriteTo(t, o.Open())
-	sinktest.ExpectRejected(t, b, map[int]string{2: "lang is missing", 3: "column id", 4: "must be text", 5: "limit of Cosmos DB is 128", 6: "bytes"})
+	sinktest.ExpectRejected(t, b, map[int]string{
+		2: "lang is missing", 3: "column id", 4: "must be text", 5: "limit of Cosmos DB is 128", 6: "bytes",
+	})
 	want := []string{
-		`{"user":{"ids":[9007199254740992,"-9007199254740993",1e30,"9007199254740993 \""]},"id":"1346889436626259968","lang":"en"}`,
+		`{"user":{"ids":[9007199254740992,"-9007199254740993",1e30,"9007199254740993 \""]},` +
+			`"id":"1346889436626259968","lang":"en"}`,
 		`{"big":"123456789012345678901234567890","id":"2.5","lang":"7"}`,
 	}
 	if diff := cmp.Diff(want, o.Rows()); diff != "" {
@@ -54,7 +58,8 @@ func TestCosmosFailuresInsideABatch(t *testing.T) {
 	f.FailInBatch(429, 449, 503)
 	sinktest.ExpectRejected(t, sinktest.NewBatch(0, sinktest.Rows(0, 6)...).WriteTo(t, out), nil)
 	sameNumber := strings.Replace(sinktest.Row(0), `"k":"`, `"k":"other`, 1)
-	sinktest.ExpectRejected(t, sinktest.NewBatch(3, sinktest.Row(0), sameNumber, sinktest.Row(6)).WriteTo(t, out), map[int]string{1: "unique key"})
+	b := sinktest.NewBatch(3, sinktest.Row(0), sameNumber, sinktest.Row(6)).WriteTo(t, out)
+	sinktest.ExpectRejected(t, b, map[int]string{1: "unique key"})
 	// The service refuses the newest row of a key, so the one before it stands.
 	refused := strings.Replace(sinktest.Row(7), "{", `{"ttl":"soon",`, 1)
 	sinktest.ExpectRejected(t, sinktest.NewBatch(5, sinktest.Row(7), refused).WriteTo(t, out), map[int]string{1: "400"})
@@ -68,9 +73,10 @@ func TestCosmosFailuresInsideABatch(t *testing.T) {
 func TestCosmosBatchesKeepItsLimits(t *testing.T) {
 	f := fake.NewCosmos("g")
 	defer f.Close()
-	out := outputtest.New(t, "type: cosmos, partitionKey: g", outputtest.Settings{"Cosmos": f.ConnectionString()}).Open()
-	rows := slices.Concat(slices.Repeat([]string{`{"g":"small"}`}, 250), slices.Repeat([]string{`{"g":"large","s":"` + strings.Repeat("<", 800_000) + `"}`}, 3))
-	sinktest.NewBatch(0, rows...).WriteTo(t, out)
+	o := outputtest.New(t, "type: cosmos, partitionKey: g", outputtest.Settings{"Cosmos": f.ConnectionString()})
+	small := slices.Repeat([]string{`{"g":"small"}`}, 250)
+	large := slices.Repeat([]string{`{"g":"large","s":"` + strings.Repeat("<", 800_000) + `"}`}, 3)
+	sinktest.NewBatch(0, slices.Concat(small, large)...).WriteTo(t, o.Open())
 	if len(f.Rows()) != 253 || f.Writes() != 5 {
 		t.Errorf("%d rows landed in %d requests, want 253 in 5", len(f.Rows()), f.Writes())
 	}

@@ -17,10 +17,14 @@ import (
 	"sluice/shared/runtime/store"
 )
 
-var format = sqlite.Format{Version: 1, PageSize: 4096, Schema: "CREATE TABLE objects (name TEXT PRIMARY KEY, data BLOB)"}
+var format = sqlite.Format{
+	Version:  1,
+	PageSize: 4096,
+	Schema:   "CREATE TABLE objects (name TEXT PRIMARY KEY, data BLOB)",
+}
 
-// Store implements [store.Store]. It reads through the connection that writes,
-// whose cache a write does not spoil.
+// Store implements [store.Store]. Get reads through the connection that writes,
+// because each write empties the page cache of every other connection.
 type Store struct {
 	path string
 	file *sqlite.File
@@ -95,7 +99,8 @@ func (s *Store) Get(ctx context.Context, name string) (data []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	switch err := statement.QueryRowContext(context.WithoutCancel(ctx), name).Scan(&data); {
+	err = statement.QueryRowContext(context.WithoutCancel(ctx), name).Scan(&data)
+	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
 	case err != nil:
@@ -106,10 +111,13 @@ func (s *Store) Get(ctx context.Context, name string) (data []byte, err error) {
 
 // List implements [store.Store].
 func (s *Store) List(ctx context.Context, prefix string) (names []string, err error) {
-	// No UTF-8 text holds the byte 0xff, so it ends the range of any prefix.
-	err = s.file.Query(ctx, func(row *sql.Rows) error {
-		names = append(names, "")
-		return row.Scan(&names[len(names)-1])
-	}, "SELECT name FROM objects WHERE name >= ? AND name < ? ORDER BY name", prefix, prefix+"\xff")
+	add := func(row *sql.Rows) error {
+		var name string
+		err := row.Scan(&name)
+		names = append(names, name)
+		return err
+	}
+	end := prefix + "\xff" // no UTF-8 text holds that byte, so this is above every name with the prefix
+	err = s.file.Query(ctx, add, "SELECT name FROM objects WHERE name >= ? AND name < ? ORDER BY name", prefix, end)
 	return names, err
 }

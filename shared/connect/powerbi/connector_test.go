@@ -15,7 +15,7 @@ func TestOnFake(t *testing.T) {
 	outputtest.RunOnFake(t, func(t *testing.T) outputtest.Faked {
 		f := fake.NewPowerBI()
 		keys := "type: powerbi, workspace: 00000000-0000-0000-0000-000000000000" + outputtest.Declared
-		o := outputtest.New(t, keys, outputtest.Settings{"PowerBI__endpoint": f.URL})
+		o := outputtest.New(t, keys, byIdentity(f))
 		return outputtest.Faked{Output: o, Server: &f.Server, Rows: f.Rows, Bad: outputtest.NotANumber, Repeats: true}
 	})
 }

@@ -12,18 +12,29 @@ import (
 	"sluice/shared/testkit/sinktest"
 )
 
+func byIdentity(f *fake.PowerBI) outputtest.Settings {
+	return outputtest.Settings{"PowerBI__endpoint": f.URL}
+}
+
 func TestPowerBIMakesItsDatasetFromTheFirstRows(t *testing.T) {
 	f := fake.NewPowerBI()
 	defer f.Close()
-	o := outputtest.New(t, "type: powerbi", outputtest.Settings{"PowerBI__endpoint": f.URL})
+	o := outputtest.New(t, "type: powerbi", byIdentity(f))
 	out := o.Open()
 	sinktest.NewBatch(0, `{"avg":5,"at":"2026-01-02T00:00:00Z","tags":["a"]}`).WriteTo(t, out)
-	b := sinktest.NewBatch(1, `{"avg":5.5}`, `{"avg":"many"}`, `{"new":1}`, `{"avg":9007199254740993}`, `{"tags":"`+strings.Repeat("😀", 2001)+`"}`).WriteTo(t, out)
+	b := sinktest.NewBatch(1,
+		`{"avg":5.5}`,
+		`{"avg":"many"}`,
+		`{"new":1}`,
+		`{"avg":9007199254740993}`,
+		`{"tags":"`+strings.Repeat("😀", 2001)+`"}`,
+	).WriteTo(t, out)
 	sinktest.ExpectRejected(t, b, map[int]string{1: "400", 2: "new", 3: "declare it", 4: "limit of Power BI is 4000"})
 	sinktest.ExpectCells(t, f.Rows(), "avg tags", "5.5|", `5|["a"]`)
 
 	// A column that the job declares later is added to the same dataset.
-	sinktest.WriteUntilDone(t, outputtest.New(t, "type: powerbi, columns: {avg: float, new: int}", o.Settings).Open(), sinktest.NewBatch(9, `{"new":1}`))
+	declared := outputtest.New(t, "type: powerbi, columns: {avg: float, new: int}", o.Settings)
+	sinktest.WriteUntilDone(t, declared.Open(), sinktest.NewBatch(9, `{"new":1}`))
 	sinktest.ExpectCells(t, f.Rows(), "new", "", "", "1")
 }
 
@@ -31,8 +42,9 @@ func TestPowerBITakesOverADatasetWithNoRowID(t *testing.T) {
 	f := fake.NewPowerBI()
 	defer f.Close()
 	pushURL := f.AddDataset("calls", "live", "n:Int64")
-	sinktest.NewBatch(0, `{"n":1}`).WriteTo(t, outputtest.New(t, "type: powerbi", outputtest.Settings{"PowerBI": pushURL}).Open())
-	o := outputtest.New(t, "type: powerbi, dataset: calls, table: live", outputtest.Settings{"PowerBI__endpoint": f.URL})
+	byURL := outputtest.New(t, "type: powerbi", outputtest.Settings{"PowerBI": pushURL})
+	sinktest.NewBatch(0, `{"n":1}`).WriteTo(t, byURL.Open())
+	o := outputtest.New(t, "type: powerbi, dataset: calls, table: live", byIdentity(f))
 	sinktest.NewBatch(1, `{"n":2}`).WriteTo(t, o.Open())
 	sinktest.ExpectCells(t, f.Rows(), "n", "1", "2")
 	o.Select("other")
@@ -46,7 +58,7 @@ func TestPowerBIsPauseKeepsItsRates(t *testing.T) {
 	defer f.Close()
 	now := time.Now()
 	f.Now = func() time.Time { return now }
-	out := outputtest.New(t, "type: powerbi", outputtest.Settings{"PowerBI__endpoint": f.URL}).Open()
+	out := outputtest.New(t, "type: powerbi", byIdentity(f)).Open()
 	const requests = 300
 	for i := range requests {
 		sinktest.NewBatch(i, `{"n":1}`).WriteTo(t, out)
@@ -63,7 +75,7 @@ func TestPowerBIsPauseKeepsItsRates(t *testing.T) {
 func TestOnlyTheRequestInFlightRepeats(t *testing.T) {
 	f := fake.NewPowerBI()
 	defer f.Close()
-	out := outputtest.New(t, "type: powerbi"+outputtest.Declared, outputtest.Settings{"PowerBI__endpoint": f.URL}).Open()
+	out := outputtest.New(t, "type: powerbi"+outputtest.Declared, byIdentity(f)).Open()
 	f.Inject(413, fake.Pass, 503, 503, 503, 503)
 	sinktest.WriteUntilDone(t, out, sinktest.NewBatch(0, sinktest.Rows(0, 10)...))
 	sinktest.Expect(t, f.Rows(), sinktest.Rows(0, 10))

@@ -66,14 +66,19 @@ func (r *Rig) Redeploy(files map[string]string) {
 	}
 	WriteFiles(r.t, filepath.Join(r.dir, job.FunctionsDir), files)
 	a, err := app.Open(app.Options{
-		Dir: r.dir, Instance: "test", Now: func() time.Time { return time.Now().Add(time.Duration(r.skipped.Load())) },
+		Dir:      r.dir,
+		Instance: "test",
+		Now:      func() time.Time { return time.Now().Add(time.Duration(r.skipped.Load())) },
 		ServicesOptions: app.ServicesOptions{
-			Settings: func(name string) string { return r.Settings[name] }, Local: true, DataDir: filepath.Join(r.dir, ".sluice"),
+			Settings: func(name string) string { return r.Settings[name] },
+			Local:    true,
+			DataDir:  filepath.Join(r.dir, ".sluice"),
 		},
 	})
 	r.Must(err)
 	r.t.Cleanup(func() { _ = a.Close() })
-	r.App, r.Handler = a, handlers.New(a)
+	r.App = a
+	r.Handler = handlers.New(a)
 	r.Must(handlers.AddSendAPI(r.Handler, a))
 }
 
@@ -106,7 +111,8 @@ func (r *Rig) Do(method, path string, body []byte, headers ...string) *httptest.
 func (r *Rig) Send(hub string, bodies ...string) {
 	r.t.Helper()
 	for _, body := range bodies {
-		if reply := r.Do(http.MethodPost, "/"+hub+"/partitions/0/messages", []byte(body)); reply.Code != http.StatusCreated {
+		reply := r.Do(http.MethodPost, "/"+hub+"/partitions/0/messages", []byte(body))
+		if reply.Code != http.StatusCreated {
 			r.t.Fatalf("the hub answered %d: %s", reply.Code, reply.Body)
 		}
 	}

@@ -27,9 +27,14 @@ type Cosmos struct {
 // NewCosmos starts an account whose every container has this partition key.
 func NewCosmos(partitionKey ...string) *Cosmos {
 	c := &Cosmos{partitionKey: partitionKey, partitions: map[string]map[string]object{}}
-	c.start(func(r *http.Request) bool { return r.Header.Get("x-ms-cosmos-is-batch-request") != "" }, c.serve)
+	c.start(isBatch, c.serve)
 	return c
 }
+
+func isBatch(r *http.Request) bool { return r.Header.Get("x-ms-cosmos-is-batch-request") != "" }
+
+// partitionOf returns the name under which the fake keeps the documents of a partition key.
+func partitionOf(key []string) string { return strings.Join(key, "\x00") }
 
 // ConnectionString returns the account's.
 func (c *Cosmos) ConnectionString() string {
@@ -54,35 +59,50 @@ func (c *Cosmos) Rows() (rows []string) {
 }
 
 func (c *Cosmos) serve(r *http.Request, body []byte) reply {
-	if r.URL.Path == "/" {
-		here := []map[string]string{{"name": "here", "databaseAccountEndpoint": c.URL}}
-		return reply{http.StatusOK, map[string]any{"id": "fake", "writableLocations": here, "readableLocations": here}}
-	}
-	if r.Header.Get("Authorization") == "" {
+	switch {
+	case r.URL.Path == "/":
+		return c.describeAccount()
+	case r.Header.Get("Authorization") == "":
 		return failure(http.StatusUnauthorized, "no authorization")
-	}
-	if r.Method == http.MethodGet {
-		var paths []string
-		for _, name := range c.partitionKey {
-			paths = append(paths, "/"+name)
-		}
-		return reply{http.StatusOK, map[string]any{"id": "fake", "_rid": "AAAAAAAAAAA=", "partitionKey": map[string]any{"paths": paths, "version": 2}}}
+	case r.Method == http.MethodGet:
+		return c.describeContainer()
 	}
 	header := r.Header.Get("x-ms-documentdb-partitionkey")
-	var key []string
-	if json.Unmarshal([]byte(header), &key) != nil || len(key) != len(c.partitionKey) || strings.ContainsFunc(header, func(r rune) bool { return r > '~' }) {
+	key, valid := c.parseKey(header)
+	switch {
+	case !valid:
 		return failure(http.StatusBadRequest, "partition key %s is invalid", header)
-	}
-	if r.Header.Get("x-ms-cosmos-is-batch-request") == "" {
-		return c.query(c.partitions[strings.Join(key, "\x00")], body)
-	}
-	if len(body) > 2<<20 {
+	case !isBatch(r):
+		return c.query(c.partitions[partitionOf(key)], body)
+	case len(body) > 2<<20:
 		return failure(http.StatusRequestEntityTooLarge, "request size is too large")
-	}
-	if c.Forget {
-		return reply{http.StatusOK, slices.Repeat([]result{{StatusCode: http.StatusCreated, ETag: `"0"`, RequestCharge: 7}}, bytes.Count(body, []byte(`{"operationType":`)))}
+	case c.Forget:
+		created := result{StatusCode: http.StatusCreated, ETag: `"0"`, RequestCharge: 7}
+		operations := bytes.Count(body, []byte(`{"operationType":`))
+		return reply{http.StatusOK, slices.Repeat([]result{created}, operations)}
 	}
 	return c.batch(key, body)
+}
+
+func (c *Cosmos) describeAccount() reply {
+	here := []map[string]string{{"name": "here", "databaseAccountEndpoint": c.URL}}
+	return reply{http.StatusOK, map[string]any{"id": "fake", "writableLocations": here, "readableLocations": here}}
+}
+
+func (c *Cosmos) describeContainer() reply {
+	var paths []string
+	for _, name := range c.partitionKey {
+		paths = append(paths, "/"+name)
+	}
+	key := map[string]any{"paths": paths, "version": 2}
+	return reply{http.StatusOK, map[string]any{"id": "fake", "_rid": "AAAAAAAAAAA=", "partitionKey": key}}
+}
+
+// parseKey reads the header of a partition key: a JSON array in ASCII, with a string for each level.
+func (c *Cosmos) parseKey(header string) (key []string, valid bool) {
+	isASCII := !strings.ContainsFunc(header, func(r rune) bool { return r > '~' })
+	err := json.Unmarshal([]byte(header), &key)
+	return key, isASCII && err == nil && len(key) == len(c.partitionKey)
 }
 
 func (c *Cosmos) query(partition map[string]object, body []byte) reply {
@@ -118,12 +138,15 @@ func (c *Cosmos) batch(key []string, body []byte) reply {
 	if json.Unmarshal(body, &operations) != nil || len(operations) == 0 || len(operations) > 100 {
 		return failure(http.StatusBadRequest, "a batch has 1 to 100 operations")
 	}
-	staged, results := map[string]object{}, make([]result, len(operations))
-	maps.Copy(staged, c.partitions[strings.Join(key, "\x00")])
+	// The operations work on a copy, which replaces the partition only if they all succeed.
+	staged := map[string]object{}
+	maps.Copy(staged, c.partitions[partitionOf(key)])
+	results := make([]result, len(operations))
 	for i, op := range operations {
 		status := c.apply(staged, key, op)
 		if i == len(operations)-1 && len(c.inBatch) > 0 {
-			status, c.inBatch = c.inBatch[0], c.inBatch[1:]
+			status = c.inBatch[0]
+			c.inBatch = c.inBatch[1:]
 		}
 		if status >= 300 {
 			results = slices.Repeat([]result{{StatusCode: http.StatusFailedDependency}}, len(operations))
@@ -132,24 +155,17 @@ func (c *Cosmos) batch(key []string, body []byte) reply {
 		}
 		results[i].StatusCode = status
 	}
-	c.partitions[strings.Join(key, "\x00")] = staged
+	c.partitions[partitionOf(key)] = staged
 	return reply{http.StatusOK, results}
 }
 
+// apply carries out one operation on a partition, and returns its status.
 func (c *Cosmos) apply(partition map[string]object, key []string, op operation) int {
 	document := op.ResourceBody
+	if !c.isValid(document, key) {
+		return http.StatusBadRequest
+	}
 	id, _ := document.text("id")
-	if id == "" || len(id) > 1023 || strings.ContainsAny(id, `/\`) {
-		return http.StatusBadRequest
-	}
-	if _, isText := document.text("ttl"); isText {
-		return http.StatusBadRequest
-	}
-	for level, name := range c.partitionKey {
-		if text, isText := document.text(name); !isText || text != key[level] || len(text) > 2048 {
-			return http.StatusBadRequest
-		}
-	}
 	old, exists := partition[id]
 	if etag, _ := old.text("_etag"); op.IfMatch != "" && op.IfMatch != etag {
 		return http.StatusPreconditionFailed
@@ -162,13 +178,31 @@ func (c *Cosmos) apply(partition map[string]object, key []string, op operation) 
 			return http.StatusConflict
 		}
 	}
-	// Numbers are doubles, at any depth.
+	// The service holds every number as a double, at any depth.
 	for name, field := range document {
 		var rounded any
 		_ = json.Unmarshal(field, &rounded)
 		document[name], _ = json.Marshal(rounded)
 	}
 	c.etags++
-	document["_etag"], partition[id] = json.RawMessage(strconv.Quote(strconv.Quote(strconv.Itoa(c.etags)))), document
+	etag := strconv.Quote(strconv.Itoa(c.etags)) // an ETag has quotes of its own
+	document["_etag"], _ = json.Marshal(etag)
+	partition[id] = document
 	return http.StatusCreated
+}
+
+func (c *Cosmos) isValid(document object, key []string) bool {
+	id, _ := document.text("id")
+	if id == "" || len(id) > 1023 || strings.ContainsAny(id, `/\`) {
+		return false
+	}
+	if _, isText := document.text("ttl"); isText {
+		return false
+	}
+	for level, name := range c.partitionKey {
+		if text, isText := document.text(name); !isText || text != key[level] || len(text) > 2048 {
+			return false
+		}
+	}
+	return true
 }

@@ -7,6 +7,7 @@
 package fake
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,7 +28,8 @@ type Credential struct{ issued atomic.Int64 }
 
 // GetToken implements [azcore.TokenCredential].
 func (c *Credential) GetToken(_ context.Context, o policy.TokenRequestOptions) (azcore.AccessToken, error) {
-	return azcore.AccessToken{Token: fmt.Sprint(o.Scopes[0], "#", c.issued.Add(1)), ExpiresOn: time.Now().Add(time.Hour)}, nil
+	token := fmt.Sprint(o.Scopes[0], "#", c.issued.Add(1))
+	return azcore.AccessToken{Token: token, ExpiresOn: time.Now().Add(time.Hour)}, nil
 }
 
 // A Fault is a status to answer a write with, or LostReply or Pass.
@@ -83,13 +85,15 @@ func (s *Server) start(isWrite func(*http.Request) bool, serve func(r *http.Requ
 func (s *Server) answer(r *http.Request, isWrite bool, serve func() reply) reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fault, token := Pass, r.Header.Get("Authorization")
+	fault := Pass
 	if isWrite {
 		s.writes++
 		if len(s.faults) > 0 {
-			fault, s.faults = s.faults[0], s.faults[1:]
+			fault = s.faults[0]
+			s.faults = s.faults[1:]
 		}
 	}
+	token := r.Header.Get("Authorization")
 	if fault == http.StatusUnauthorized && strings.HasPrefix(token, "Bearer ") {
 		s.revoked[token] = true
 	}
@@ -127,9 +131,13 @@ func hasToken(r *http.Request, scope string) bool {
 // An object is a JSON object whose values keep their digits.
 type object map[string]json.RawMessage
 
+// text returns a field that is a string. It returns false for any other, and for null.
 func (o object) text(name string) (text string, isString bool) {
-	isString = len(o[name]) > 0 && o[name][0] == '"' && json.Unmarshal(o[name], &text) == nil
-	return text, isString
+	if !bytes.HasPrefix(o[name], []byte(`"`)) {
+		return "", false
+	}
+	err := json.Unmarshal(o[name], &text)
+	return text, err == nil
 }
 
 func linesOf(objects []object) (lines []string) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
+	"path"
 	"regexp"
 	"strings"
 )
@@ -28,6 +29,7 @@ func NewKusto() *Kusto {
 	return k
 }
 
+// kustoMapping finds a command's table, its mapping's name, and the mapping if it has one.
 var kustoMapping = regexp.MustCompile("(?s)table \\['([^']+)'\\] ingestion json mapping '([^']+)'(?: ```(.*?)```)?")
 
 // Run takes the mapping from a script of commands.
@@ -52,30 +54,40 @@ func (k *Kusto) serve(r *http.Request, body []byte) reply {
 	if !hasToken(r, "https://kusto.kusto.windows.net/.default") {
 		return failure(http.StatusUnauthorized, "no valid token")
 	}
-	name := r.URL.Path[strings.LastIndex(r.URL.Path, "/")+1:] + "/" + r.URL.Query().Get("mappingName")
-	if r.URL.Path == "/v1/rest/mgmt" {
+	noMapping := failure(http.StatusBadRequest, "BadRequest_MappingReferenceWasNotFound")
+	if r.URL.Path == "/v1/rest/mgmt" { // the only command is the one that shows a mapping
 		match := kustoMapping.FindStringSubmatch(string(body))
-		name, body = match[1]+"/"+match[2], nil
-	} else if r.URL.Query().Get("streamFormat") != "Json" {
+		if _, exists := k.mappings[match[1]+"/"+match[2]]; !exists {
+			return noMapping
+		}
+		return reply{http.StatusOK, nil}
+	}
+	query := r.URL.Query()
+	mapping, exists := k.mappings[path.Base(r.URL.Path)+"/"+query.Get("mappingName")]
+	switch {
+	case query.Get("streamFormat") != "Json":
 		return failure(http.StatusBadRequest, "the fake takes only Json")
-	}
-	mapping, exists := k.mappings[name]
-	if !exists {
-		return failure(http.StatusBadRequest, "BadRequest_MappingReferenceWasNotFound")
-	}
-	if len(body) > 4<<20 {
+	case !exists:
+		return noMapping
+	case len(body) > 4<<20:
 		return failure(http.StatusRequestEntityTooLarge, "the request is over 4 MB")
 	}
+	return k.ingest(mapping, body)
+}
+
+func (k *Kusto) ingest(mapping []kustoColumn, lines []byte) reply {
+	const maxCell = 1<<20 + len(`""`)
 	var rows []object
-	for line := range bytes.Lines(body) {
+	for line := range bytes.Lines(lines) {
 		var sent object
 		if json.Unmarshal(line, &sent) != nil {
 			return failure(http.StatusBadRequest, "Stream_WrongFormat")
 		}
-		sent["$"] = line
+		sent["$"] = line // the path of the whole row
 		row := object{}
 		for _, column := range mapping {
-			if cell := sent[strings.TrimSuffix(strings.TrimPrefix(column.Properties.Path, "$['"), "']")]; len(cell) <= 1<<20+2 {
+			field := strings.TrimSuffix(strings.TrimPrefix(column.Properties.Path, "$['"), "']")
+			if cell := sent[field]; len(cell) <= maxCell {
 				row[column.Column] = cell
 			}
 		}

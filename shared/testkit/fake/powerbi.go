@@ -31,8 +31,10 @@ type dataset struct {
 
 type datasetTable struct {
 	Name    string
-	Columns []struct{ Name, DataType string }
+	Columns []datasetColumn
 }
+
+type datasetColumn struct{ Name, DataType string }
 
 type push struct {
 	at   time.Time
@@ -56,7 +58,7 @@ func (p *PowerBI) AddDataset(name, table string, columns ...string) string {
 	made := datasetTable{Name: table}
 	for _, column := range columns {
 		name, kind, _ := strings.Cut(column, ":")
-		made.Columns = append(made.Columns, struct{ Name, DataType string }{name, kind})
+		made.Columns = append(made.Columns, datasetColumn{name, kind})
 	}
 	d := &dataset{ID: strconv.Itoa(len(p.datasets)), Name: name, TakesRows: true, Tables: []datasetTable{made}}
 	p.datasets = append(p.datasets, d)
@@ -78,32 +80,33 @@ func (p *PowerBI) serve(r *http.Request, body []byte) reply {
 	if !byKey && !hasToken(r, "https://analysis.windows.net/powerbi/api/.default") {
 		return failure(http.StatusUnauthorized, "no valid token")
 	}
+	// After "datasets", a path has nothing, or ID/rows for a push URL, or ID/tables/TABLE with or without /rows.
 	_, rest, _ := strings.Cut(r.URL.Path, "/datasets")
 	path := strings.Split(rest, "/")[1:]
 	switch {
 	case len(path) == 0 && r.Method == http.MethodGet:
 		return reply{http.StatusOK, map[string]any{"value": p.datasets}}
 	case len(path) == 0:
-		d := &dataset{ID: strconv.Itoa(len(p.datasets)), TakesRows: true}
-		if json.Unmarshal(body, d) != nil || len(d.Tables) != 1 || len(d.Tables[0].Columns) > 75 {
-			return failure(http.StatusBadRequest, "a table has at most 75 columns")
-		}
-		p.datasets = append(p.datasets, d)
-		return reply{http.StatusCreated, d}
+		return p.create(body)
 	}
-	i := slices.IndexFunc(p.datasets, func(d *dataset) bool { return d.ID == path[0] && (byKey || d.Tables[0].Name == path[2]) })
+	isNamed := func(d *dataset) bool { return d.ID == path[0] && (byKey || d.Tables[0].Name == path[2]) }
+	i := slices.IndexFunc(p.datasets, isNamed)
 	if i < 0 {
 		return failure(http.StatusNotFound, "the dataset or table is not found")
 	}
 	d := p.datasets[i]
+
 	var request struct{ Rows []object }
-	var target any = &request
-	if byKey {
-		target = &request.Rows
-	} else if r.Method == http.MethodPut {
-		target = &d.Tables[0]
+	var err error
+	switch {
+	case byKey:
+		err = json.Unmarshal(body, &request.Rows)
+	case r.Method == http.MethodPut:
+		err = json.Unmarshal(body, &d.Tables[0])
+	default:
+		err = json.Unmarshal(body, &request)
 	}
-	if json.Unmarshal(body, target) != nil {
+	if err != nil {
 		return failure(http.StatusBadRequest, "the body is not valid")
 	}
 	if len(body) > 16_000_000 || len(request.Rows) > 10_000 {
@@ -112,27 +115,43 @@ func (p *PowerBI) serve(r *http.Request, body []byte) reply {
 	return d.push(request.Rows, p.Now())
 }
 
-func (d *dataset) push(rows []object, now time.Time) reply {
-	lastMinute, lastHour := 1, len(rows)
+func (p *PowerBI) create(body []byte) reply {
+	d := &dataset{ID: strconv.Itoa(len(p.datasets)), TakesRows: true}
+	if json.Unmarshal(body, d) != nil || len(d.Tables) != 1 || len(d.Tables[0].Columns) > 75 {
+		return failure(http.StatusBadRequest, "a table has at most 75 columns")
+	}
+	p.datasets = append(p.datasets, d)
+	return reply{http.StatusCreated, d}
+}
+
+// isOverRate reports whether one more request of so many rows would pass either rate.
+func (d *dataset) isOverRate(rows int, now time.Time) bool {
+	requestsInMinute := 1
+	rowsInHour := rows
 	for _, earlier := range d.pushes {
 		if now.Sub(earlier.at) < time.Minute {
-			lastMinute++
+			requestsInMinute++
 		}
 		if now.Sub(earlier.at) < time.Hour {
-			lastHour += earlier.rows
+			rowsInHour += earlier.rows
 		}
 	}
-	if lastMinute > 120 || lastHour > 1_000_000 {
+	return requestsInMinute > 120 || rowsInHour > 1_000_000
+}
+
+func (d *dataset) push(rows []object, now time.Time) reply {
+	if d.isOverRate(len(rows), now) {
 		return failure(http.StatusTooManyRequests, "the rate is over the limit")
 	}
 	d.pushes = append(d.pushes, push{now, len(rows)})
+	columns := d.Tables[0].Columns
 	for _, row := range rows {
 		for name, cell := range row {
-			i := slices.IndexFunc(d.Tables[0].Columns, func(c struct{ Name, DataType string }) bool { return strings.EqualFold(c.Name, name) })
+			i := slices.IndexFunc(columns, func(c datasetColumn) bool { return strings.EqualFold(c.Name, name) })
 			if i < 0 {
 				return failure(http.StatusNotFound, "Column '%s' was not found in the table", name)
 			}
-			if !fitsPowerBI(d.Tables[0].Columns[i].DataType, cell) {
+			if !fitsPowerBI(columns[i].DataType, cell) {
 				return failure(http.StatusBadRequest, "the value of %s does not suit its type", name)
 			}
 		}
@@ -143,6 +162,11 @@ func (d *dataset) push(rows []object, now time.Time) reply {
 
 func fitsPowerBI(dataType string, cell json.RawMessage) bool {
 	var text string
-	target := map[string]any{"Int64": new(int64), "Double": new(float64), "Boolean": new(bool), "DateTime": new(time.Time), "String": &text}[dataType]
-	return json.Unmarshal(cell, target) == nil && len(utf16.Encode([]rune(text))) <= 4000
+	targets := map[string]any{
+		"Int64": new(int64), "Double": new(float64), "Boolean": new(bool), "DateTime": new(time.Time), "String": &text,
+	}
+	if json.Unmarshal(cell, targets[dataType]) != nil {
+		return false
+	}
+	return len(utf16.Encode([]rune(text))) <= 4000
 }

@@ -51,13 +51,26 @@ func NewSQLServer() *SQLServer {
 	if err != nil {
 		panic(err)
 	}
-	s := &SQLServer{listener: listener, tables: map[string]*sqlTable{}, marks: map[string][]string{}, locks: map[string]*sync.Mutex{}, statements: map[string]error{}}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go (&session{SQLServer: s, held: map[string]*sync.Mutex{}}).serve(conn)
-		}
-	}()
+	s := &SQLServer{
+		listener:   listener,
+		tables:     map[string]*sqlTable{},
+		marks:      map[string][]string{},
+		locks:      map[string]*sync.Mutex{},
+		statements: map[string]error{},
+	}
+	go s.accept()
 	return s
+}
+
+func (s *SQLServer) accept() {
+	for {
+		conn, err := s.listener.Accept()
+		if err != nil {
+			return
+		}
+		client := &session{SQLServer: s, held: map[string]*sync.Mutex{}}
+		go client.serve(conn)
+	}
 }
 
 // Close stops taking connections.
@@ -65,7 +78,8 @@ func (s *SQLServer) Close() { _ = s.listener.Close() }
 
 // ConnectionString returns the server's.
 func (s *SQLServer) ConnectionString() string {
-	return "Server=tcp:" + strings.Replace(s.listener.Addr().String(), ":", ",", 1) + ";Initial Catalog=test;User ID=test;Password=test;Encrypt=disable"
+	server := strings.Replace(s.listener.Addr().String(), ":", ",", 1)
+	return "Server=tcp:" + server + ";Initial Catalog=test;User ID=test;Password=test;Encrypt=disable"
 }
 
 // Inject adds faults.
@@ -104,16 +118,15 @@ func (s *session) serve(conn net.Conn) {
 		}
 		buffer = message
 		time.Sleep(s.Latency)
-		if answer := s.answer(kind, message); answer == nil || writeMessage(conn, answer) != nil {
+		answer := s.answer(kind, message)
+		if answer == nil || writeMessage(conn, answer) != nil {
 			return
 		}
 	}
 }
 
-// answer returns nil to drop the connection.
+// answer returns the reply to one message, or nil to drop the connection.
 func (s *session) answer(kind byte, message []byte) []byte {
-	var text string
-	var args []string
 	switch kind {
 	case packetPrelogin:
 		return preloginReply
@@ -122,45 +135,55 @@ func (s *session) answer(kind byte, message []byte) []byte {
 	case packetAttention:
 		return appendDone(nil, doneAttention)
 	case packetTransaction:
-		text = map[uint16]string{requestBegin: "BEGIN", requestCommit: "COMMIT"}[little.Uint16(skipHeaders(message))]
+		return s.answerStatement(transactionVerb(message), nil)
 	case packetBatch:
-		text = fromUCS2(skipHeaders(message))
+		return s.answerStatement(fromUCS2(skipHeaders(message)), nil)
 	case packetRPC:
-		var err error
-		text, args, err = parseRPC(message, s.Forget)
-		if err != nil {
-			return nil
+		if text, args, err := parseRPC(message, s.Forget); err == nil {
+			return s.answerStatement(text, args)
 		}
 	}
-	var answer []byte
-	var failed *sqlError
+	return nil
+}
+
+func (s *session) answerStatement(text string, args []string) []byte {
 	fault, hit := s.takeFault(text + strings.Join(args, ""))
+	if hit && fault.Number != 0 {
+		return s.refuse(&sqlError{fault.Number, "a fault was injected", fault.Aborts})
+	}
+	tokens, failed := s.carryOut(text, args)
 	switch {
-	case hit && fault.Number != 0:
-		failed = &sqlError{fault.Number, "a fault was injected", fault.Aborts}
-	case text == "BEGIN":
-		s.inTransaction, answer = true, appendChange(nil, changeBegin)
-	case text == "COMMIT":
+	case hit:
+		return nil // the reply is lost
+	case failed != nil:
+		return s.refuse(failed)
+	}
+	return appendDone(tokens, doneFinal)
+}
+
+func (s *session) carryOut(text string, args []string) (tokens []byte, _ *sqlError) {
+	switch text {
+	case "BEGIN":
+		s.inTransaction = true
+		return appendChange(nil, changeBegin), nil
+	case "COMMIT":
 		s.end(true)
-		answer = appendChange(nil, changeCommit)
-	case text == "":
+		return appendChange(nil, changeCommit), nil
+	case "ROLLBACK":
 		s.end(false)
-		answer = appendChange(nil, changeRollback)
-	default:
-		var rows [][]string
-		rows, failed = s.execute(text, args)
-		answer = appendRows(nil, rows)
+		return appendChange(nil, changeRollback), nil
 	}
-	switch {
-	case hit && fault.Number == 0:
-		return nil
-	case failed == nil:
-		return appendDone(answer, doneFinal)
-	case failed.aborts && s.inTransaction:
+	rows, failed := s.execute(text, args)
+	return appendRows(nil, rows), failed
+}
+
+func (s *session) refuse(failed *sqlError) []byte {
+	tokens := appendError(nil, failed)
+	if failed.aborts && s.inTransaction {
 		s.end(false)
-		return appendDone(appendChange(appendError(nil, failed), changeRollback), doneError)
+		tokens = appendChange(tokens, changeRollback)
 	}
-	return appendDone(appendError(nil, failed), doneError)
+	return appendDone(tokens, doneError)
 }
 
 func (s *SQLServer) takeFault(request string) (SQLFault, bool) {
@@ -187,12 +210,15 @@ func (s *session) end(commit bool) {
 		lock.Unlock()
 	}
 	clear(s.held)
-	s.inTransaction, s.undo = false, nil
+	s.inTransaction = false
+	s.undo = nil
 }
 
 func (s *session) undoTo(point int) {
-	for ; len(s.undo) > point; s.undo = s.undo[:len(s.undo)-1] {
-		s.undo[len(s.undo)-1]()
+	for len(s.undo) > point {
+		last := len(s.undo) - 1
+		s.undo[last]()
+		s.undo = s.undo[:last]
 	}
 }
 
@@ -231,18 +257,10 @@ func (s *session) execute(text string, args []string) ([][]string, *sqlError) {
 	case strings.HasPrefix(text, "ROLLBACK TRANSACTION"):
 		s.undoTo(s.savepoint)
 	case strings.HasPrefix(text, "SELECT [next]"):
-		if strings.Contains(text, "WITH (UPDLOCK, HOLDLOCK)") {
-			s.lock(args[0] + "\x00" + args[1])
-		}
-		if mark := s.marks[args[0]+"\x00"+args[1]]; mark != nil {
-			return [][]string{mark}, nil
-		}
+		return s.readMark(text, markKey(args)), nil
 	case strings.HasPrefix(text, "UPDATE dbo.sluice_marks"):
-		key := args[0] + "\x00" + args[1]
-		old := s.marks[key]
-		s.marks[key], s.undo = args[2:], append(s.undo, func() { s.marks[key] = old })
-	case s.Forget:
-	default:
+		s.saveMark(markKey(args), args[2:])
+	case !s.Forget:
 		point := len(s.undo)
 		failed := s.write(text, args[0])
 		if failed != nil {
@@ -251,4 +269,23 @@ func (s *session) execute(text string, args []string) ([][]string, *sqlError) {
 		return nil, failed
 	}
 	return nil, nil
+}
+
+// markKey joins the first two parameters of a statement on the marks: the output and the stream.
+func markKey(args []string) string { return args[0] + "\x00" + args[1] }
+
+func (s *session) readMark(statement, key string) [][]string {
+	if strings.Contains(statement, "WITH (UPDLOCK, HOLDLOCK)") {
+		s.lock(key)
+	}
+	if mark := s.marks[key]; mark != nil {
+		return [][]string{mark}
+	}
+	return nil
+}
+
+func (s *session) saveMark(key string, mark []string) {
+	old := s.marks[key]
+	s.marks[key] = mark
+	s.undo = append(s.undo, func() { s.marks[key] = old })
 }

@@ -28,15 +28,24 @@ type sqlColumn struct {
 	byDefault   string
 }
 
-const sqlName = `(?:\[(?:[^\]]|\]\])+\]|\w+)`
+const (
+	sqlName      = `(?:\[(?:[^\]]|\]\])+\]|\w+)` // in brackets, or bare
+	sqlTableName = `(?:` + sqlName + `\.?)+`
+	sqlNameList  = `(?:` + sqlName + `(?:, )?)+`
+)
 
 var (
-	sqlNames    = regexp.MustCompile(sqlName)
-	createTable = regexp.MustCompile(`(?s)CREATE TABLE ((?:` + sqlName + `\.?)+) \(\n(.*?)\n\);`)
-	columnLine  = regexp.MustCompile(`^\s*(` + sqlName + `) (\w+)(?:\((\w+),?(\d*)\))?( NOT NULL)?(?: DEFAULT ([^,]+))?`)
-	writeTarget = regexp.MustCompile(`^(?:INSERT|.*MERGE) INTO ((?:` + sqlName + `\.?)+)`)
-	writeNames  = regexp.MustCompile(`(?:INSERT INTO (?:` + sqlName + `\.?)+|THEN INSERT) \(((?:` + sqlName + `(?:, )?)+)\)`)
-	wireTypes   = regexp.MustCompile(`(?:c\d+|origin) (\w+)(?:\((\w+)[,\d]*\))? '\$\[\d+\]'`)
+	sqlNames = regexp.MustCompile(sqlName)
+	// createTable finds a table's name and the lines of its columns.
+	createTable = regexp.MustCompile(`(?s)CREATE TABLE (` + sqlTableName + `) \(\n(.*?)\n\);`)
+	// columnLine finds a column's name, type, size, scale, NOT NULL and default.
+	columnLine = regexp.MustCompile(`^\s*(` + sqlName + `) (\w+)(?:\((\w+),?(\d*)\))?` +
+		`( NOT NULL)?(?: DEFAULT ([^,]+))?`)
+	// writeTarget and writeNames find the table and the columns of an INSERT or a MERGE.
+	writeTarget = regexp.MustCompile(`^(?:INSERT|.*MERGE) INTO (` + sqlTableName + `)`)
+	writeNames  = regexp.MustCompile(`(?:INSERT INTO ` + sqlTableName + `|THEN INSERT) \((` + sqlNameList + `)\)`)
+	// wireTypes finds the type and the size of each column of OPENJSON.
+	wireTypes = regexp.MustCompile(`(?:c\d+|origin) (\w+)(?:\((\w+)[,\d]*\))? '\$\[\d+\]'`)
 )
 
 func unbracket(name string) string {
@@ -62,7 +71,12 @@ func (s *SQLServer) create(script string) {
 				continue
 			}
 			parts := columnLine.FindStringSubmatch(line)
-			column := sqlColumn{name: unbracket(parts[1]), kind: parts[2], notNull: parts[5] != "", byDefault: strings.TrimSpace(parts[6])}
+			column := sqlColumn{
+				name:      unbracket(parts[1]),
+				kind:      parts[2],
+				notNull:   parts[5] != "",
+				byDefault: strings.TrimSpace(parts[6]),
+			}
 			column.size, _ = strconv.Atoi(parts[3])
 			column.scale, _ = strconv.Atoi(parts[4])
 			t.columns = append(t.columns, column)
@@ -80,18 +94,26 @@ func (s *SQLServer) Rows(table string) []string {
 	return linesOf(slices.Collect(maps.Values(s.tables[strings.ToLower(table)].rows)))
 }
 
-// describe answers as sys.columns would.
+// describe answers as sys.columns would. A table that does not exist has no rows there.
 func (t *sqlTable) describe() (rows [][]string) {
-	for i := 0; t != nil && i < len(t.columns); i++ {
-		c := t.columns[i]
-		bytes := cmp.Or(c.size, -1)
+	if t == nil {
+		return nil
+	}
+	const codePage = 1252
+	for _, c := range t.columns {
+		bytes := cmp.Or(c.size, -1) // -1 is max
 		if c.kind == "nvarchar" && c.size > 0 {
 			bytes *= 2
 		}
 		if strings.HasPrefix(c.kind, "datetime") {
 			c.scale = cmp.Or(c.size, 7)
 		}
-		rows = append(rows, append([]string{c.name, c.kind}, strings.Fields(fmt.Sprint(bytes, c.size, c.scale, !c.notNull, len(c.byDefault), 1252))...))
+		defaultID := len(c.byDefault) // any id but 0 means that there is a default
+		var row []string
+		for _, cell := range []any{c.name, c.kind, bytes, c.size, c.scale, !c.notNull, defaultID, codePage} {
+			row = append(row, fmt.Sprint(cell))
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }
@@ -102,12 +124,14 @@ func (s *session) write(text, payload string) *sqlError {
 		return &sqlError{102, "The fake does not know " + text, false}
 	}
 	t := s.tables[strings.ToLower(target[1])]
-	names, wires := namesIn(writeNames.FindStringSubmatch(text)[1]), wireTypes.FindAllStringSubmatch(text, -1)
+	names := namesIn(writeNames.FindStringSubmatch(text)[1])
+	wires := wireTypes.FindAllStringSubmatch(text, -1)
 	var sent [][]json.RawMessage
 	if json.Unmarshal([]byte(payload), &sent) != nil {
 		return &sqlError{13609, "JSON text is not properly formatted.", true}
 	}
-	merges, touched := strings.Contains(text, "MERGE INTO"), map[string]bool{}
+	touched := map[string]bool{}
+	merges := strings.Contains(text, "MERGE INTO")
 	if merges {
 		s.lock(target[1])
 	}
@@ -128,7 +152,8 @@ func (s *session) write(text, payload string) *sqlError {
 		case exists:
 			row = merge(text, old, row)
 		}
-		t.rows[key], touched[key] = row, true
+		t.rows[key] = row
+		touched[key] = true
 		s.undo = append(s.undo, func() {
 			t.rows[key] = old
 			if !exists {
@@ -141,12 +166,17 @@ func (s *session) write(text, payload string) *sqlError {
 
 // fromOpenJSON loses what OPENJSON loses without an error: an object, and the end of long text.
 func fromOpenJSON(cell json.RawMessage, size string) json.RawMessage {
-	var text string
 	if cell[0] == '{' || cell[0] == '[' {
 		return json.RawMessage("null")
 	}
-	if limit, err := strconv.Atoi(size); err == nil && limit > 7 && json.Unmarshal(cell, &text) == nil && len([]rune(text)) > limit {
-		cell, _ = json.Marshal(string([]rune(text)[:limit]))
+	const maxScale = 7 // a size up to this is a datetime's scale, and no length
+	limit, err := strconv.Atoi(size)
+	var text string
+	if err != nil || limit <= maxScale || json.Unmarshal(cell, &text) != nil {
+		return cell
+	}
+	if characters := []rune(text); len(characters) > limit {
+		cell, _ = json.Marshal(string(characters[:limit]))
 	}
 	return cell
 }
@@ -169,14 +199,17 @@ func (t *sqlTable) check(row object) (key string, _ *sqlError) {
 		}
 	}
 	t.serial++
-	return cmp.Or(key, strconv.Itoa(t.serial)), nil
+	return cmp.Or(key, strconv.Itoa(t.serial)), nil // a table with no key numbers its rows
 }
 
+// merge does what the MERGE's SET list is meant to do: it keeps the newer row, and adds up the accumulated columns.
 func merge(statement string, old, incoming object) object {
 	stored, _ := old.text("sluice_origin")
 	stamp, _ := incoming.text("sluice_origin")
 	row := maps.Clone(incoming)
-	if stored != "" && stored[:16] == stamp[:16] && stored > stamp {
+	const sourceDigits = 16
+	sameSource := stored != "" && stored[:sourceDigits] == stamp[:sourceDigits]
+	if sameSource && stored > stamp {
 		row = maps.Clone(old)
 	}
 	for name := range row {

@@ -43,7 +43,8 @@ func (w *Webhook) serve(r *http.Request, body []byte) reply {
 	case bytes.Contains(body, []byte(w.Poison)):
 		return failure(http.StatusUnprocessableEntity, "a row is not welcome")
 	case !w.seen[key]:
-		w.seen[key], w.rows = true, append(w.rows, rows...)
+		w.seen[key] = true
+		w.rows = append(w.rows, rows...)
 	}
 	return reply{http.StatusOK, nil}
 }

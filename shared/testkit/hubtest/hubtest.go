@@ -12,6 +12,7 @@ import (
 	"sluice/shared/connect/eventhub/hub"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/stream"
+	"sluice/shared/testkit/testenv"
 )
 
 // Run tests a hub of two or more partitions. It may hold events already, but no
@@ -30,21 +31,14 @@ func Run(t *testing.T, h hub.Hub) {
 
 type suite struct{ hub.Hub }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // ends returns where the next event of each partition will be.
 func (s suite) ends(t *testing.T) map[string]stream.Start {
 	ids, err := s.Partitions(t.Context())
-	check(t, err)
+	testenv.Must(t, err)
 	ends := map[string]stream.Start{}
 	for _, id := range ids {
 		p, err := s.Partition(t.Context(), id)
-		check(t, err)
+		testenv.Must(t, err)
 		ends[id] = stream.Start{Sequence: p.Last.Sequence + 1}
 	}
 	return ends
@@ -54,7 +48,7 @@ func (s suite) readAll(t *testing.T, partition string, start stream.Start) (all 
 	const limit = 700
 	for {
 		events, err := s.Read(t.Context(), partition, start, limit)
-		check(t, err)
+		testenv.Must(t, err)
 		if len(events) > limit {
 			t.Fatalf("read %d events, past the limit", len(events))
 		}
@@ -72,22 +66,24 @@ func (s suite) order(t *testing.T) {
 	for i := range messages {
 		messages[i] = hub.Message{Body: fmt.Appendf(nil, "\x00\xff%d", i), Properties: []byte(`{"n":9007199254740993}`)}
 	}
-	check(t, s.Send(t.Context(), hub.Route{Partition: "1"}, messages[:1200]))
-	time.Sleep(20 * time.Millisecond)
-	check(t, s.Send(t.Context(), hub.Route{Partition: "1"}, messages[1200:]))
+	testenv.Must(t, s.Send(t.Context(), hub.Route{Partition: "1"}, messages[:1200]))
+	time.Sleep(20 * time.Millisecond) // so that the second send gets a later time
+	testenv.Must(t, s.Send(t.Context(), hub.Route{Partition: "1"}, messages[1200:]))
 
 	events := s.readAll(t, "1", start)
 	if len(events) != len(messages) {
 		t.Fatalf("read %d events of %d", len(events), len(messages))
 	}
 	for i, e := range events {
-		if !slices.Equal(e.Body, messages[i].Body) || !slices.Equal(e.Properties, messages[i].Properties) ||
-			e.Sequence != start.Sequence+int64(i) || e.Offset == "" || i > 0 && e.Enqueued < events[i-1].Enqueued {
+		asSent := slices.Equal(e.Body, messages[i].Body) && slices.Equal(e.Properties, messages[i].Properties)
+		inPlace := e.Sequence == start.Sequence+int64(i) && e.Offset != ""
+		goesBack := i > 0 && e.Enqueued < events[i-1].Enqueued
+		if !asSent || !inPlace || goesBack {
 			t.Fatalf("event %d is %+v", i, e)
 		}
 	}
 	p, err := s.Partition(t.Context(), "1")
-	check(t, err)
+	testenv.Must(t, err)
 	if p.Empty || p.Last != events[1499].Position || p.First > start.Sequence {
 		t.Errorf("the partition is %+v, and its last event is at %+v", p, events[1499].Position)
 	}
@@ -111,7 +107,8 @@ func (s suite) keys(t *testing.T) {
 	for key := range keys {
 		senders.Go(func() {
 			for n := range each {
-				if err := s.Send(t.Context(), hub.Route{Key: fmt.Sprint("key ", key)}, []hub.Message{{Body: []byte{byte(n)}}}); err != nil {
+				route := hub.Route{Key: fmt.Sprint("key ", key)}
+				if err := s.Send(t.Context(), route, []hub.Message{{Body: []byte{byte(n)}}}); err != nil {
 					t.Error(err)
 				}
 			}
@@ -121,7 +118,8 @@ func (s suite) keys(t *testing.T) {
 	bodies := map[string][]byte{}
 	for id, start := range starts {
 		for _, e := range s.readAll(t, id, start) {
-			bodies[e.PartitionKey+" in "+id] = append(bodies[e.PartitionKey+" in "+id], e.Body...)
+			place := e.PartitionKey + " in " + id
+			bodies[place] = append(bodies[place], e.Body...)
 		}
 	}
 	for place, got := range bodies {
@@ -136,7 +134,8 @@ func (s suite) keys(t *testing.T) {
 
 func (s suite) tooLarge(t *testing.T) {
 	start := s.ends(t)["0"]
-	err := s.Send(t.Context(), hub.Route{Partition: "0"}, []hub.Message{{Body: []byte("small")}, {Body: make([]byte, hub.MaxEventBytes+1)}})
+	messages := []hub.Message{{Body: []byte("small")}, {Body: make([]byte, hub.MaxEventBytes+1)}}
+	err := s.Send(t.Context(), hub.Route{Partition: "0"}, messages)
 	if sent := s.readAll(t, "0", start); !errors.Is(err, hub.ErrTooLarge) || len(sent) > 0 {
 		t.Errorf("got %v, and %d events were sent", err, len(sent))
 	}

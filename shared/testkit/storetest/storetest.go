@@ -16,9 +16,12 @@ import (
 // Run tests a store, under a prefix of its own. open returns another handle on
 // the same objects, as a second process would have.
 func Run(t *testing.T, open func() store.Store) {
-	for name, test := range map[string]func(*testing.T, func() store.Store, string){
-		"an object never changes": neverChanges, "a list is whole and in order": lists, "one creator wins": oneWins,
-	} {
+	tests := map[string]func(t *testing.T, open func() store.Store, prefix string){
+		"an object never changes":      neverChanges,
+		"a list is whole and in order": lists,
+		"one creator wins":             oneWins,
+	}
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) { test(t, open, rand.Text()+"/") })
 	}
 }
@@ -31,8 +34,10 @@ func expect(t *testing.T, call string, got, want error) {
 }
 
 func neverChanges(t *testing.T, open func() store.Store, prefix string) {
-	s, ctx := open(), t.Context()
-	for name, data := range map[string][]byte{"a/b/c": []byte("first"), "empty": {}, "é 😀+%2F&=": bytes.Repeat([]byte{0, 255}, 1<<19)} {
+	ctx := t.Context()
+	s := open()
+	large := bytes.Repeat([]byte{0, 255}, 1<<19)
+	for name, data := range map[string][]byte{"a/b/c": []byte("first"), "empty": {}, "é 😀+%2F&=": large} {
 		name = prefix + name
 		_, err := s.Get(ctx, name)
 		expect(t, "get before create", err, store.ErrNotFound)
@@ -51,24 +56,30 @@ func neverChanges(t *testing.T, open func() store.Store, prefix string) {
 }
 
 func lists(t *testing.T, open func() store.Store, prefix string) {
-	s, all := open(), []string{"Z", "a-1", "a/1", "a/10", "a/2", "a/b/1", "ab/1", "b"}
-	for _, name := range slices.Backward(all) {
-		expect(t, "create", s.Create(t.Context(), prefix+name, nil), nil)
+	s := open()
+	var all []string
+	for _, name := range []string{"Z", "a-1", "a/1", "a/10", "a/2", "a/b/1", "ab/1", "b"} {
+		all = append(all, prefix+name)
 	}
-	for under, want := range map[string][]string{"": all, "a": all[1:7], "a/": all[2:6], "a/1": all[2:4], "c/": nil, "b/": nil} {
+	for _, name := range slices.Backward(all) {
+		expect(t, "create", s.Create(t.Context(), name, nil), nil)
+	}
+	wanted := map[string][]string{"": all, "a": all[1:7], "a/": all[2:6], "a/1": all[2:4], "c/": nil, "b/": nil}
+	for under, want := range wanted {
 		got, err := s.List(t.Context(), prefix+under)
-		if err != nil || !slices.EqualFunc(got, want, func(got, want string) bool { return got == prefix+want }) {
+		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("list %q: got %q and %v, want %q", under, got, err, want)
 		}
 	}
 	for _, name := range all {
-		expect(t, "delete", s.Delete(t.Context(), prefix+name), nil)
+		expect(t, "delete", s.Delete(t.Context(), name), nil)
 	}
 }
 
 func oneWins(t *testing.T, open func() store.Store, prefix string) {
 	for round := range 10 {
-		name, results := fmt.Sprint(prefix, "race/", round), make([]error, 8)
+		name := fmt.Sprint(prefix, "race/", round)
+		results := make([]error, 8)
 		var writers sync.WaitGroup
 		// The delete empties the folder that the creators write in.
 		writers.Go(func() { _ = open().Delete(t.Context(), fmt.Sprint(prefix, "race/", round-1)) })
@@ -79,7 +90,11 @@ func oneWins(t *testing.T, open func() store.Store, prefix string) {
 		data, err := open().Get(t.Context(), name)
 		expect(t, "get", err, nil)
 		for i, result := range results {
-			if won := i == int(data[0]); won != (result == nil) || !won && !errors.Is(result, store.ErrExists) {
+			want := store.ErrExists
+			if won := i == int(data[0]); won {
+				want = nil
+			}
+			if !errors.Is(result, want) {
 				t.Fatalf("writer %d's object stands, and the results are %v", data[0], results)
 			}
 		}

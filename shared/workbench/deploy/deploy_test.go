@@ -25,15 +25,18 @@ import (
 // reference lists the flags of the commands that deploy may use, as the Azure
 // CLI's own help gives them. Those before the bar are required.
 var reference = map[string]string{
-	"account show":                             "|",
-	"ad signed-in-user show":                   "|",
-	"ad sp show":                               "--id |",
-	"group show":                               "--name |",
-	"group create":                             "--name --location |",
-	"deployment group what-if":                 "--resource-group | --name --template-file --parameters --no-prompt --result-format",
-	"deployment group create":                  "--resource-group | --name --template-file --parameters --no-prompt",
-	"sql server firewall-rule create":          "--resource-group --server --name | --start-ip-address --end-ip-address",
-	"sql server firewall-rule delete":          "--resource-group --server --name |",
+	"account show":           "|",
+	"ad signed-in-user show": "|",
+	"ad sp show":             "--id |",
+	"group show":             "--name |",
+	"group create":           "--name --location |",
+
+	"deployment group what-if": "--resource-group | --name --template-file --parameters --no-prompt --result-format",
+	"deployment group create":  "--resource-group | --name --template-file --parameters --no-prompt",
+
+	"sql server firewall-rule create": "--resource-group --server --name | --start-ip-address --end-ip-address",
+	"sql server firewall-rule delete": "--resource-group --server --name |",
+
 	"functionapp deployment source config-zip": "--resource-group --name --src | --build-remote",
 	"functionapp keys list":                    "--resource-group --name |",
 }
@@ -64,7 +67,8 @@ func az(args []string) error {
 	if !known || slices.ContainsFunc(strings.Fields(required), func(flag string) bool { return given[flag] == "" }) {
 		return fmt.Errorf("unrecognized or missing arguments: %v", args)
 	}
-	for _, file := range []string{given["--template-file"], given["--src"], strings.TrimPrefix(given["--parameters"], "@")} {
+	parametersFile := strings.TrimPrefix(given["--parameters"], "@")
+	for _, file := range []string{given["--template-file"], given["--src"], parametersFile} {
 		if _, err := os.Stat(file); file != "" && err != nil {
 			return err
 		}
@@ -82,8 +86,10 @@ func az(args []string) error {
 		"account show":           `{"name":"s","user":{"name":"someone@example.com","type":"user"}}`,
 		"ad signed-in-user show": `{"id":"11111111-1111-1111-1111-111111111111"}`,
 		"functionapp keys list":  `{"functionKeys":{"default":"` + functionKey + `"}}`,
-		"deployment group create": `{"properties":{"outputs":{"appName":{"value":"app-flex"},"hostName":{"value":"` + os.Getenv("AZ_HOST") + `"},
-			"identityName":{"value":"app"},"principalId":{"value":"p"},"clientId":{"value":"00112233-4455-6677-8899-aabbccddeeff"},
+		"deployment group create": `{"properties":{"outputs":{"appName":{"value":"app-flex"},
+			"hostName":{"value":"` + os.Getenv("AZ_HOST") + `"},
+			"identityName":{"value":"app"},"principalId":{"value":"p"},
+			"clientId":{"value":"00112233-4455-6677-8899-aabbccddeeff"},
 			"addresses":{"value":{"Sql__server":"srv.database.windows.net"}}}}}`,
 	}[command])
 	return nil
@@ -134,7 +140,8 @@ func (a *azure) deploy(change func(*Deployment)) (*Deployment, error) {
 		Out: &a.output, Progress: &a.output, HTTP: a.server.Client(), Patience: time.Nanosecond,
 		Query: func(_ context.Context, _ map[string]string, _, sql string) error {
 			if !strings.Contains(a.commands(), "firewall-rule create") {
-				return errors.New("mssql: Cannot open server. Client with IP address '203.0.113.7' is not allowed to access the server")
+				return errors.New("mssql: Cannot open server. " +
+					"Client with IP address '203.0.113.7' is not allowed to access the server")
 			}
 			a.statements = append(a.statements, sql)
 			return nil
@@ -153,8 +160,10 @@ func TestDeployTwice(t *testing.T) {
 	for range 2 {
 		d, err := a.deploy(nil)
 		a.Must(err)
-		const want = "account show, ad signed-in-user show, group show, deployment group what-if, deployment group create, " +
-			"sql server firewall-rule create, sql server firewall-rule delete, functionapp deployment source config-zip, functionapp keys list"
+		const want = "account show, ad signed-in-user show, group show, " +
+			"deployment group what-if, deployment group create, " +
+			"sql server firewall-rule create, sql server firewall-rule delete, " +
+			"functionapp deployment source config-zip, functionapp keys list"
 		if got := a.commands(); got != want {
 			t.Errorf("ran %s", got)
 		}
@@ -162,7 +171,8 @@ func TestDeployTwice(t *testing.T) {
 			Parameters struct{ Administrator struct{ Value administrator } }
 		}
 		data, _ := os.ReadFile(d.kept("parameters.json"))
-		if err := json.Unmarshal(data, &file); err != nil || file.Parameters.Administrator.Value.Name != "someone@example.com" {
+		a.Must(json.Unmarshal(data, &file))
+		if file.Parameters.Administrator.Value.Name != "someone@example.com" {
 			t.Errorf("the parameters are %s", data)
 		}
 	}
@@ -172,7 +182,11 @@ func TestDeployTwice(t *testing.T) {
 		}
 	}
 	script := strings.Join(a.statements, "\n")
-	for _, want := range []string{"SID = 0x33221100554477668899AABBCCDDEEFF", "CREATE TABLE [CustomerOrders]", "GRANT SELECT, INSERT ON [CustomerOrders] TO [app];"} {
+	for _, want := range []string{
+		"SID = 0x33221100554477668899AABBCCDDEEFF",
+		"CREATE TABLE [CustomerOrders]",
+		"GRANT SELECT, INSERT ON [CustomerOrders] TO [app];",
+	} {
 		if !strings.Contains(script, want) {
 			t.Errorf("the SQL lacks %s:\n%s", want, script)
 		}
@@ -238,13 +252,19 @@ func TestAFailedStepIsNamed(t *testing.T) {
 func TestADryRunListsCommandsAndGrants(t *testing.T) {
 	a := newAzure(t, apptest.Shipped(t))
 	parameters := func(text string) {
-		apptest.WriteFiles(t, a.Dir, map[string]string{"infra/bicep/dev.parameters.json": `{"parameters":{` + text + `}}`})
+		file := `{"parameters":{` + text + `}}`
+		apptest.WriteFiles(t, a.Dir, map[string]string{"infra/bicep/dev.parameters.json": file})
 	}
-	parameters(`"existing":{"value":{"EventHub":"/subscriptions/s/resourceGroups/r/providers/Microsoft.EventHub/namespaces/n"}}`)
+	const namespace = "/subscriptions/s/resourceGroups/r/providers/Microsoft.EventHub/namespaces/n"
+	parameters(`"existing":{"value":{"EventHub":"` + namespace + `"}}`)
 	_, err := a.deploy(func(d *Deployment) { d.DryRun = true })
 	a.Must(err)
 	out := a.output.String()
-	for _, want := range []string{"\naz deployment group create --resource-group g", "CREATE USER", "Data Receiver on hub calls, which needs the consumer groups calls, calls-rebuild"} {
+	for _, want := range []string{
+		"\naz deployment group create --resource-group g",
+		"CREATE USER",
+		"Data Receiver on hub calls, which needs the consumer groups calls, calls-rebuild",
+	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("the output lacks %q:\n%s", want, out)
 		}

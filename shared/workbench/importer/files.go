@@ -45,7 +45,8 @@ func (c *conversion) copyData(from, formatName, dir, alias string) string {
 		data, err = readWithin(root, relative)
 	}
 	if err != nil {
-		c.Note("the file %s of %s is left out: it is missing, or lies outside the folder that holds the project", from, alias)
+		c.Note("the file %s of %s is left out: "+
+			"it is missing, or lies outside the folder that holds the project", from, alias)
 		return ""
 	}
 	options := format.OptionsFor(from)

@@ -75,8 +75,10 @@ func TestEveryKindOfEndpoint(t *testing.T) {
 		t.Error(diff)
 	}
 	wantAll(t, read(t, jobs[0].Dir, "udf", "twice.js"), "}\n// sluice result type: float\n")
-	wantAll(t, report, "job-9-all-kinds", "udf/twice.js", "Sql2: the connection string of the SQL database srv/other",
-		"Kafka is not supported", "messages are JSON, and not Avro", "system property Label", "function score is a", "cannot be the name of a file")
+	wantAll(t, report, "job-9-all-kinds", "udf/twice.js",
+		"Sql2: the connection string of the SQL database srv/other", "Kafka is not supported",
+		"messages are JSON, and not Avro", "system property Label", "function score is a",
+		"cannot be the name of a file")
 }
 
 func TestATemplatesExpressions(t *testing.T) {
@@ -84,17 +86,21 @@ func TestATemplatesExpressions(t *testing.T) {
 		"deploy.parameters.json": `{"parameters": {"prefix": {"value": "Plant"}, "hub": {"value": "SECRET"}}}`,
 		"deploy.json": `{ // templates can have comments
 		"parameters": {"prefix": {"type": "string", "defaultValue": "unused"}, "hub": {"type": "secureString"}},
-		"variables": {"jobs": [{"n": "a", "q": "SELECT * FROM [in] WHERE x = 'a'"}, {"n": "b", "q": "SELECT 2 AS two FROM [in]"}]},
+		"variables": {"jobs": [{"n": "a", "q": "SELECT * FROM [in] WHERE x = 'a'"},
+			{"n": "b", "q": "SELECT 2 AS two FROM [in]"}]},
 		"resources": [{
 			"type": "Microsoft.StreamAnalytics/StreamingJobs", "copy": {"count": "[length(variables('jobs'))]"},
-			"name": "[format('{0}-{1}-{2}', toLower(parameters('prefix')), variables('jobs')[copyIndex()].n, uniqueString(resourceGroup().id))]",
+			"name": "[format('{0}-{1}-{2}', toLower(parameters('prefix')), ` +
+			`variables('jobs')[copyIndex()].n, uniqueString(resourceGroup().id))]",
 			"properties": {"Transformation": {"properties": {"query": "[variables('jobs')[copyIndex()].q]"}}},
 			"resources": [{"type": "inputs", "name": "in", "properties": {"type": "stream",
-				"datasource": {"type": "Microsoft.ServiceBus/EventHub", "properties": {"eventHubName": "[parameters('hub')]"}}}}],
+				"datasource": {"type": "Microsoft.ServiceBus/EventHub",
+					"properties": {"eventHubName": "[parameters('hub')]"}}}}],
 		}]}`,
 	})
 	jobs, report := importAll(t, filepath.Join(dir, "deploy.json"))
-	wantAll(t, report, "plant-a:", "plant-b:", "EventHubName is known only when the template is deployed", "output output: it has no destination")
+	wantAll(t, report, "plant-a:", "plant-b:",
+		"EventHubName is known only when the template is deployed", "output output: it has no destination")
 	if got := read(t, jobs[1].Dir, "query.asaql"); got != "SELECT 2 AS two FROM [in]" {
 		t.Errorf("the second query is %q", got)
 	}
@@ -105,11 +111,13 @@ func TestAProjectKeepsItsBytesAndStaysInItsFolder(t *testing.T) {
 	dir := folder(t, map[string]string{
 		"outside.json":  `{"SECRET": 1}`,
 		"repo/rows.csv": "k\n1\n",
-		"repo/p/P.asaproj": `<Project><ItemGroup><Script Include="p.asaql"/><Configure Include="inputs\S.json"><SubType>InputMock</SubType></Configure>
+		"repo/p/P.asaproj": `<Project><ItemGroup><Script Include="p.asaql"/>
+			<Configure Include="inputs\S.json"><SubType>InputMock</SubType></Configure>
 			<Configure Include="Inputs\r.json"><SubType>InputMock</SubType></Configure></ItemGroup></Project>`,
 		"repo/p/P.asaql":       query,
 		"repo/p/Inputs/s.json": `{"InputAlias": "s", "Type": "Data Stream", "FilePath": "..\\..\\..\\outside.json"}`,
-		"repo/p/Inputs/r.json": `{"InputAlias": "r", "Type": "Reference data", "Format": "csv", "FilePath": "..\\..\\ROWS.csv"}`,
+		"repo/p/Inputs/r.json": `{"InputAlias": "r", "Type": "Reference data", "Format": "csv",
+			"FilePath": "..\\..\\ROWS.csv"}`,
 	})
 	jobs, report := importAll(t, filepath.Join(dir, "repo", "p"))
 	wantAll(t, report, "reference/r.csv", "outside.json of s is left out")
@@ -120,14 +128,16 @@ func TestAProjectKeepsItsBytesAndStaysInItsFolder(t *testing.T) {
 
 func TestWhatCannotBeImported(t *testing.T) {
 	job := func(query string) string {
-		return `"resources": [{"type": "Microsoft.StreamAnalytics/streamingjobs", "name": "j", "properties": {"transformation": {"query": "` + query + `"}}}]}`
+		return `"resources": [{"type": "Microsoft.StreamAnalytics/streamingjobs", "name": "j", ` +
+			`"properties": {"transformation": {"query": "` + query + `"}}}]}`
 	}
+	const endless = `{"variables": {"q": "[concat(variables('q'), variables('q'))]"},`
 	for text, want := range map[string]string{
-		`{"password": SECRET}`:         "t.json:1:14: this is not valid JSON",
-		`{"resources": []}`:            "describes no Stream Analytics job",
-		"{" + job(""):                  "has no query",
-		"{" + job("[parameters('q')]"): "a parameter with no value",
-		`{"variables": {"q": "[concat(variables('q'), variables('q'))]"},` + job("[variables('q')]"): "refer to themselves",
+		`{"password": SECRET}`:            "t.json:1:14: this is not valid JSON",
+		`{"resources": []}`:               "describes no Stream Analytics job",
+		"{" + job(""):                     "has no query",
+		"{" + job("[parameters('q')]"):    "a parameter with no value",
+		endless + job("[variables('q')]"): "refer to themselves",
 	} {
 		_, err := Import(filepath.Join(folder(t, map[string]string{"t.json": text}), "t.json"), t.TempDir(), "")
 		if err == nil || !strings.Contains(err.Error(), want) {
@@ -138,11 +148,13 @@ func TestWhatCannotBeImported(t *testing.T) {
 
 func TestAToleranceThatIsNoNumberIsNamed(t *testing.T) {
 	_, report := importAll(t, folder(t, map[string]string{
-		"asaproj.json":   `{"name": "j", "startFile": "j.asaql", "configurations": [{"filePath": "JobConfig.json", "subType": "JobConfig"}]}`,
+		"asaproj.json": `{"name": "j", "startFile": "j.asaql",
+			"configurations": [{"filePath": "JobConfig.json", "subType": "JobConfig"}]}`,
 		"j.asaql":        "SELECT * INTO o FROM i",
 		"JobConfig.json": `{"EventsLateArrivalMaxDelayInSeconds": "n/a", "EventsOutOfOrderMaxDelayInSeconds": " 5 "}`,
 	}))
-	if !strings.Contains(report, `EventsLateArrivalMaxDelayInSeconds is "n/a"`) || strings.Contains(report, "EventsOutOfOrder") {
+	namesLate := strings.Contains(report, `EventsLateArrivalMaxDelayInSeconds is "n/a"`)
+	if !namesLate || strings.Contains(report, "EventsOutOfOrder") {
 		t.Errorf("the report should name the late tolerance alone:\n%s", report)
 	}
 }

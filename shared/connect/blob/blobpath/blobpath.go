@@ -34,7 +34,7 @@ type Pattern struct {
 	parts  []part
 }
 
-// A part is one of a time's unit, a field, or else literal text.
+// A part is a unit of time, a field, or else literal text.
 type part struct {
 	text  string
 	unit  string // such as MM
@@ -62,6 +62,11 @@ func Parse(pattern, dateFormat, timeFormat string) (*Pattern, error) {
 	return p, err
 }
 
+// captureUnits gives the format of each of a Capture path's tokens of time.
+var captureUnits = map[string]string{
+	"Year": "yyyy", "Month": "MM", "Day": "dd", "Hour": "HH", "Minute": "mm", "Second": "ss",
+}
+
 // ParseCapture reads a Capture path, which must have all nine of its tokens.
 // Fill takes the namespace, the hub and the partition.
 func ParseCapture(pattern string) (*Pattern, error) {
@@ -71,7 +76,7 @@ func ParseCapture(pattern string) (*Pattern, error) {
 		}
 	}
 	p, err := parse(pattern, func(token string) (string, bool) {
-		format, ok := map[string]string{"Year": "yyyy", "Month": "MM", "Day": "dd", "Hour": "HH", "Minute": "mm", "Second": "ss"}[token]
+		format, ok := captureUnits[token]
 		return format, ok
 	}, "Namespace", "EventHub", "PartitionId")
 	if err == nil && len(p.Fields) > 3 {
@@ -80,6 +85,7 @@ func ParseCapture(pattern string) (*Pattern, error) {
 	return p, err
 }
 
+// parse reads a pattern. timeFormat says which tokens are times, and fields are the first of the Fields.
 func parse(pattern string, timeFormat func(token string) (string, bool), fields ...string) (*Pattern, error) {
 	p := &Pattern{Fields: fields}
 	for _, token := range tokens.FindAllString(strings.Trim(pattern, "/"), -1) {
@@ -102,8 +108,10 @@ func parse(pattern string, timeFormat func(token string) (string, bool), fields 
 		}
 		p.parts = append(p.parts, part{field: slices.Index(p.Fields, name) + 1})
 	}
+	// Values are escaped, so one sample shows whether every path of the pattern stays in its container.
 	sample, _ := p.Fill(time.Time{}, slices.Repeat([]string{"x"}, len(p.Fields))...)
-	if sample != "" && (!fs.ValidPath(sample) || sample == "." || strings.ContainsAny(sample, "\\\x00")) {
+	isPlain := fs.ValidPath(sample) && sample != "." && !strings.ContainsAny(sample, "\\\x00")
+	if sample != "" && !isPlain {
 		return nil, errors.New(`a path is folder names joined by single forward slashes, with no "." or ".."`)
 	}
 	return p, nil
@@ -117,12 +125,14 @@ func (p *Pattern) addTime(format string) error {
 		case unitOf(time.Time{}, unit) >= 0:
 			p.parts = append(p.parts, part{unit: unit})
 		default:
-			return fmt.Errorf("the time format %q may hold only yyyy MM M dd d HH H mm m ss s and / - _ or a dot", format)
+			return fmt.Errorf("the time format %q may hold only "+
+				"yyyy MM M dd d HH H mm m ss s and / - _ or a dot", format)
 		}
 	}
 	return nil
 }
 
+// unitOf returns one unit of a time, or -1 if there is no such unit.
 func unitOf(t time.Time, unit string) int {
 	switch unit {
 	case "yyyy", "YYYY":
@@ -149,11 +159,15 @@ func (p *Pattern) Fill(t time.Time, values ...string) (string, error) {
 		switch {
 		case part.unit != "":
 			digits := strconv.Itoa(unitOf(t.UTC(), part.unit))
-			path = append(append(path, "000"[:max(len(part.unit)-len(digits), 0)]...), digits...)
+			for range len(part.unit) - len(digits) {
+				path = append(path, '0')
+			}
+			path = append(path, digits...)
 		case part.field > 0:
 			name := Escape(values[part.field-1])
 			if name == "" || len(name) > maxValueBytes {
-				return "", fmt.Errorf("column %s makes a name of %d bytes, and a path takes 1 to %d", p.Fields[part.field-1], len(name), maxValueBytes)
+				return "", fmt.Errorf("column %s makes a name of %d bytes, and a path takes 1 to %d",
+					p.Fields[part.field-1], len(name), maxValueBytes)
 			}
 			path = append(path, name...)
 		default:
@@ -178,14 +192,14 @@ func (p *Pattern) Prefix(values ...string) string {
 	return prefix.String()
 }
 
-// Escape makes one file or folder name of any text. What could end the name,
-// hide it or be refused in a blob's or a file's name becomes %XX, as in Hive's partition folders.
+// Escape makes one file or folder name of any text. A character that could end the name, hide it,
+// or be refused in a blob's or a file's name becomes %XX, as in Hive's partition folders.
 func Escape(text string) string {
 	var name strings.Builder
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRuneInString(text[i:])
-		atEnd := i == 0 || i+size == len(text)
-		if r == utf8.RuneError || !unicode.IsGraphic(r) || strings.ContainsRune(`/\%:*?"<>|#`, r) || atEnd && (r == '.' || r == ' ') {
+		atEitherEnd := i == 0 || i+size == len(text)
+		if needsEscape(r, atEitherEnd) {
 			for _, b := range []byte(text[i : i+size]) {
 				fmt.Fprintf(&name, "%%%02X", b)
 			}
@@ -195,4 +209,11 @@ func Escape(text string) string {
 		i += size
 	}
 	return name.String()
+}
+
+func needsEscape(r rune, atEitherEnd bool) bool {
+	if r == '.' || r == ' ' {
+		return atEitherEnd
+	}
+	return r == utf8.RuneError || !unicode.IsGraphic(r) || strings.ContainsRune(`/\%:*?"<>|#`, r)
 }

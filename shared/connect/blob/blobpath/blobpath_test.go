@@ -34,7 +34,9 @@ func FuzzFill(f *testing.F) {
 		}
 		plain, _ := p.Fill(time.Time{}, "x")
 		path, err := p.Fill(time.Time{}, text)
-		if err == nil && (!fs.ValidPath(path) || strings.Count(path, "/") != strings.Count(plain, "/") || !strings.HasPrefix(path, p.Prefix())) {
+		sameDepth := strings.Count(path, "/") == strings.Count(plain, "/")
+		staysInside := fs.ValidPath(path) && sameDepth && strings.HasPrefix(path, p.Prefix())
+		if err == nil && !staysInside {
 			t.Errorf("got %q", path)
 		}
 	})

@@ -28,7 +28,11 @@ type Account struct{ client *service.Client }
 
 // The host retries a failed batch, so the SDK's own retries are kept short.
 var options = service.ClientOptions{ClientOptions: azcore.ClientOptions{
-	Retry: policy.RetryOptions{RetryDelay: 100 * time.Millisecond, MaxRetryDelay: 5 * time.Second, TryTimeout: time.Minute},
+	Retry: policy.RetryOptions{
+		RetryDelay:    100 * time.Millisecond,
+		MaxRetryDelay: 5 * time.Second,
+		TryTimeout:    time.Minute,
+	},
 }}
 
 // FromConnectionString returns the account that a connection string names.
@@ -58,9 +62,10 @@ func (a *Account) Container(name string) *Store {
 func (s *Store) Create(ctx context.Context, name string, data []byte) error {
 	err := s.upload(ctx, name, data)
 	if bloberror.HasCode(err, bloberror.ContainerNotFound) {
-		if _, err = s.client.Create(ctx, nil); err == nil || bloberror.HasCode(err, bloberror.ContainerAlreadyExists) {
-			err = s.upload(ctx, name, data)
+		if err := s.createContainer(ctx); err != nil {
+			return s.explain(name, err)
 		}
+		err = s.upload(ctx, name, data)
 	}
 	if bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet) {
 		err = store.ErrExists
@@ -68,10 +73,19 @@ func (s *Store) Create(ctx context.Context, name string, data []byte) error {
 	return s.explain(name, err)
 }
 
+func (s *Store) createContainer(ctx context.Context) error {
+	_, err := s.client.Create(ctx, nil)
+	if bloberror.HasCode(err, bloberror.ContainerAlreadyExists) {
+		return nil
+	}
+	return err
+}
+
 func (s *Store) upload(ctx context.Context, name string, data []byte) error {
-	_, err := s.client.NewBlockBlobClient(name).Upload(ctx, streaming.NopCloser(bytes.NewReader(data)), &blockblob.UploadOptions{
-		AccessConditions: &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}},
-	})
+	onlyIfAbsent := &blockblob.UploadOptions{AccessConditions: &blob.AccessConditions{
+		ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
+	}}
+	_, err := s.client.NewBlockBlobClient(name).Upload(ctx, streaming.NopCloser(bytes.NewReader(data)), onlyIfAbsent)
 	return err
 }
 
@@ -103,7 +117,8 @@ func (s *Store) Get(ctx context.Context, name string) ([]byte, error) {
 // List implements [store.Store].
 func (s *Store) List(ctx context.Context, prefix string) ([]string, error) {
 	var names []string
-	for pager := s.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &prefix}); pager.More(); {
+	pager := s.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &prefix})
+	for pager.More() {
 		page, err := pager.NextPage(ctx)
 		if isMissing(err) {
 			return nil, nil
@@ -112,14 +127,19 @@ func (s *Store) List(ctx context.Context, prefix string) ([]string, error) {
 			return nil, s.explain(prefix, err)
 		}
 		for _, item := range page.Segment.BlobItems {
-			// Data Lake lists its folders too.
-			if p := item.Properties; p == nil || p.ResourceType == nil || *p.ResourceType != "directory" {
+			if !isFolder(item) {
 				names = append(names, *item.Name)
 			}
 		}
 	}
 	slices.Sort(names) // Data Lake sorts "/" below every other character
 	return names, nil
+}
+
+// isFolder reports whether an item is one of the folders that Data Lake lists among its blobs.
+func isFolder(item *container.BlobItem) bool {
+	p := item.Properties
+	return p != nil && p.ResourceType != nil && *p.ResourceType == "directory"
 }
 
 // Delete implements [store.Store].
@@ -135,8 +155,10 @@ func (s *Store) explain(name string, err error) error {
 		return nil
 	}
 	err = cloud.Plain(err)
-	if answer, ok := errors.AsType[*cloud.Answer](err); ok && (answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden) {
-		err = fmt.Errorf("%w (check the key, the firewall and the role Storage Blob Data Contributor): %w", store.ErrSetup, err)
+	answer, answered := errors.AsType[*cloud.Answer](err)
+	if answered && (answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden) {
+		const advice = "check the key, the firewall and the role Storage Blob Data Contributor"
+		err = fmt.Errorf("%w (%s): %w", store.ErrSetup, advice, err)
 	}
 	return fmt.Errorf("blob %s/%s: %w", s.name, name, err)
 }

@@ -55,13 +55,7 @@ func (s *Store) Create(_ context.Context, name string, data []byte) error {
 	}
 	defer os.Remove(staged)
 
-	err = os.Link(staged, target)
-	// A Delete can take an empty folder away between the two calls.
-	for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 100; tries++ {
-		if err = os.MkdirAll(filepath.Dir(target), 0o750); err == nil || errors.Is(err, fs.ErrExist) {
-			err = os.Link(staged, target)
-		}
-	}
+	err = link(staged, target)
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		return fmt.Errorf("%s: %w", name, store.ErrExists)
@@ -71,6 +65,20 @@ func (s *Store) Create(_ context.Context, name string, data []byte) error {
 	return flushFolder(filepath.Dir(target))
 }
 
+// link gives a staged file its name, and makes the name's folder if that is missing.
+func link(staged, target string) error {
+	err := os.Link(staged, target)
+	// A Delete can remove the new folder while it is still empty, so this may take several tries.
+	for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 100; tries++ {
+		err = os.MkdirAll(filepath.Dir(target), 0o750)
+		if err == nil || errors.Is(err, fs.ErrExist) {
+			err = os.Link(staged, target)
+		}
+	}
+	return err
+}
+
+// stage writes and flushes a file under a temporary name, which it returns.
 func (s *Store) stage(data []byte) (string, error) {
 	dir := filepath.Join(s.root, staging)
 	if err := os.MkdirAll(dir, 0o750); err != nil {
@@ -81,7 +89,8 @@ func (s *Store) stage(data []byte) (string, error) {
 		return "", err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
 		_ = os.Remove(file.Name())
 		return "", err
 	}
@@ -118,7 +127,7 @@ func (s *Store) Get(_ context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	data, err := os.ReadFile(file)
-	if err != nil && ignoreMissing(err) == nil {
+	if isMissing(err) {
 		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
 	}
 	return data, err
@@ -127,16 +136,20 @@ func (s *Store) Get(_ context.Context, name string) ([]byte, error) {
 // List implements [store.Store].
 func (s *Store) List(_ context.Context, prefix string) ([]string, error) {
 	var names []string
-	top := path.Dir(prefix + "x")
+	top := path.Dir(prefix + "x") // the x makes "a/" give the folder a, and "a" the root
 	err := fs.WalkDir(os.DirFS(s.root), top, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
+		if err != nil {
 			return ignoreMissing(err)
-		case !entry.IsDir():
-			if strings.HasPrefix(name, prefix) {
+		}
+		matches := strings.HasPrefix(name, prefix)
+		if !entry.IsDir() {
+			if matches {
 				names = append(names, name)
 			}
-		case name == staging || name != top && !strings.HasPrefix(name, prefix):
+			return nil
+		}
+		canHoldMatches := matches || name == top
+		if !canHoldMatches || name == staging {
 			return fs.SkipDir
 		}
 		return nil
@@ -161,8 +174,12 @@ func (s *Store) Delete(_ context.Context, name string) error {
 	return nil
 }
 
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
 func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if isMissing(err) {
 		return nil
 	}
 	return err

@@ -15,15 +15,17 @@ func PropertyMap(object []byte) map[string]any {
 	}
 	properties := map[string]any{}
 	for key, v := range value.RawComposite(value.Record, bytes.TrimSpace(object), true).Fields() {
-		switch name := key.Text(); {
+		name := key.Text()
+		switch {
 		case v.IsNull():
+			continue
 		case v.Kind() == value.String:
 			properties[name] = v.Text()
 		case v.Kind() == value.Bit:
 			properties[name] = v.Bool()
 		case v.Kind() == value.Bigint:
 			properties[name] = v.Int()
-		case v.Kind() == value.Float && strings.ContainsAny(v.String(), ".eE"):
+		case v.Kind() == value.Float && strings.ContainsAny(v.String(), ".eE"): // not an integer past 64 bits
 			properties[name] = v.Float()
 		default:
 			properties[name] = v.String()

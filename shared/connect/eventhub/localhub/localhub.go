@@ -21,15 +21,17 @@ import (
 	"sluice/shared/runtime/stream"
 )
 
-// A chunk is the events of one send, so that a batch costs SQLite one row.
+// format keeps the events of one send as one chunk, so that a batch costs SQLite one row.
 var format = sqlite.Format{Version: 1, Schema: `
 CREATE TABLE settings (retention INTEGER NOT NULL);
-CREATE TABLE partitions (id INTEGER PRIMARY KEY, last INTEGER NOT NULL, enqueued INTEGER NOT NULL, bytes INTEGER NOT NULL);
-CREATE TABLE chunks (part INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL, enqueued INTEGER NOT NULL, events BLOB NOT NULL);
+CREATE TABLE partitions (id INTEGER PRIMARY KEY, last INTEGER NOT NULL, enqueued INTEGER NOT NULL,
+	bytes INTEGER NOT NULL);
+CREATE TABLE chunks (part INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+	enqueued INTEGER NOT NULL, events BLOB NOT NULL);
 CREATE UNIQUE INDEX chunks_by_sequence ON chunks (part, last);
 CREATE INDEX chunks_by_time ON chunks (part, enqueued, first);
-CREATE TABLE checkpoints (consumer TEXT NOT NULL, part INTEGER NOT NULL, sequence INTEGER NOT NULL, enqueued INTEGER NOT NULL,
-	PRIMARY KEY (consumer, part)) WITHOUT ROWID`}
+CREATE TABLE checkpoints (consumer TEXT NOT NULL, part INTEGER NOT NULL, sequence INTEGER NOT NULL,
+	enqueued INTEGER NOT NULL, PRIMARY KEY (consumer, part)) WITHOUT ROWID`}
 
 // Options describe a hub that does not exist yet. One that does keeps its own.
 type Options struct {
@@ -80,6 +82,7 @@ func (h *Hub) announce() {
 	h.changed = make(chan struct{})
 }
 
+// open returns the hub's layout, and makes the hub if it is new.
 func (h *Hub) open(ctx context.Context) (layout, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -88,24 +91,29 @@ func (h *Hub) open(ctx context.Context) (layout, error) {
 	}
 	var found layout
 	err := h.file.Update(ctx, func(tx *sql.Tx) error {
-		err := tx.QueryRowContext(ctx, "SELECT retention, (SELECT count(*) FROM partitions) FROM settings").
-			Scan(&found.retention, &found.partitions)
-		if !errors.Is(err, sql.ErrNoRows) {
+		stored := tx.QueryRowContext(ctx, "SELECT retention, (SELECT count(*) FROM partitions) FROM settings")
+		if err := stored.Scan(&found.retention, &found.partitions); !errors.Is(err, sql.ErrNoRows) {
 			return err
 		}
-		found = layout{cmp.Or(h.options.Partitions, 4), cmp.Or(h.options.Retention, 24*time.Hour)}
-		for id := range found.partitions {
-			if _, err := tx.ExecContext(ctx, "INSERT INTO partitions VALUES (?, -1, 0, 0)", id); err != nil {
-				return err
-			}
-		}
-		_, err = tx.ExecContext(ctx, "INSERT INTO settings VALUES (?)", found.retention)
-		return err
+		found.partitions = cmp.Or(h.options.Partitions, 4)
+		found.retention = cmp.Or(h.options.Retention, 24*time.Hour)
+		return found.create(ctx, tx)
 	})
-	if err == nil {
-		h.layout = found
+	if err != nil {
+		return layout{}, err
 	}
-	return found, err
+	h.layout = found
+	return found, nil
+}
+
+func (l layout) create(ctx context.Context, tx *sql.Tx) error {
+	for id := range l.partitions {
+		if _, err := tx.ExecContext(ctx, "INSERT INTO partitions VALUES (?, -1, 0, 0)", id); err != nil {
+			return err
+		}
+	}
+	_, err := tx.ExecContext(ctx, "INSERT INTO settings VALUES (?)", l.retention)
+	return err
 }
 
 // locate returns a partition's number, and the time before which its events
@@ -144,12 +152,12 @@ func (h *Hub) Partition(ctx context.Context, id string) (stream.Partition, error
 	if err != nil {
 		return stream.Partition{}, err
 	}
-	// Under the write lock, so that a send which has read the clock is seen:
-	// else a partition could look quiet at a time that an event is about to get.
+	const query = "SELECT last, enqueued, coalesce(" + firstSince + ", last + 1) FROM partitions WHERE id = ?1"
 	var p stream.Partition
+	// This read takes the write lock, so it waits for a send that has already read the clock.
+	// Otherwise a partition could look quiet at a time that an event is about to get.
 	err = h.file.Update(ctx, func(tx *sql.Tx) error {
-		return tx.QueryRowContext(ctx, "SELECT last, enqueued, coalesce("+firstSince+", last + 1) FROM partitions WHERE id = ?1", part, oldest).
-			Scan(&p.Last.Sequence, &p.Last.Enqueued, &p.First)
+		return tx.QueryRowContext(ctx, query, part, oldest).Scan(&p.Last.Sequence, &p.Last.Enqueued, &p.First)
 	})
 	p.Empty = p.First > p.Last.Sequence
 	return p, err
@@ -163,8 +171,9 @@ func (h *Hub) Checkpoint(ctx context.Context, group, partition string) (stream.P
 	if err != nil {
 		return at, err
 	}
-	err = h.file.Query(ctx, func(row *sql.Rows) error { return row.Scan(&at.Sequence, &at.Enqueued) },
-		"SELECT sequence, enqueued FROM checkpoints WHERE consumer = ? AND part = ?", strings.ToLower(group), part)
+	const query = "SELECT sequence, enqueued FROM checkpoints WHERE consumer = ? AND part = ?"
+	scan := func(row *sql.Rows) error { return row.Scan(&at.Sequence, &at.Enqueued) }
+	err = h.file.Query(ctx, scan, query, strings.ToLower(group), part)
 	return at, err
 }
 
@@ -175,7 +184,8 @@ func (h *Hub) SetCheckpoint(ctx context.Context, group, partition string, at str
 		return err
 	}
 	return h.file.Update(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, "REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", strings.ToLower(group), part, at.Sequence, at.Enqueued)
+		_, err := tx.ExecContext(ctx, "REPLACE INTO checkpoints VALUES (?, ?, ?, ?)",
+			strings.ToLower(group), part, at.Sequence, at.Enqueued)
 		return err
 	})
 }

@@ -24,7 +24,8 @@ func open(t *testing.T, path string, options Options) *Hub {
 
 func send(t *testing.T, h *Hub, body string) {
 	t.Helper()
-	if err := h.Send(t.Context(), hub.Route{Partition: "0"}, []hub.Message{{Body: []byte(body)}, {Body: []byte(body)}}); err != nil {
+	twice := []hub.Message{{Body: []byte(body)}, {Body: []byte(body)}}
+	if err := h.Send(t.Context(), hub.Route{Partition: "0"}, twice); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -44,7 +45,8 @@ func TestSuite(t *testing.T) {
 
 func TestTimeAndRetention(t *testing.T) {
 	now := time.Now()
-	h := open(t, filepath.Join(t.TempDir(), "hub.db"), Options{Retention: time.Hour, Now: func() time.Time { return now }})
+	options := Options{Retention: time.Hour, Now: func() time.Time { return now }}
+	h := open(t, filepath.Join(t.TempDir(), "hub.db"), options)
 	send(t, h, "first")
 	now = now.Add(-time.Minute)
 	send(t, h, "after the clock went back")
@@ -53,7 +55,8 @@ func TestTimeAndRetention(t *testing.T) {
 	}
 
 	now = now.Add(2 * time.Hour)
-	if p, err := h.Partition(t.Context(), "0"); err != nil || !p.Empty || p.First != 4 || p.Last.Sequence != 3 || len(read(t, h)) > 0 {
+	p, err := h.Partition(t.Context(), "0")
+	if err != nil || !p.Empty || p.First != 4 || p.Last.Sequence != 3 || len(read(t, h)) > 0 {
 		t.Errorf("after the retention the partition is %+v, %v", p, err)
 	}
 	send(t, h, "late")
@@ -95,7 +98,8 @@ func TestAnotherVersionIsRefused(t *testing.T) {
 	if _, err := file.Writer(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := open(t, path, Options{}).Partitions(t.Context()); err == nil || !strings.Contains(err.Error(), "version 99") {
+	newer := open(t, path, Options{})
+	if _, err := newer.Partitions(t.Context()); err == nil || !strings.Contains(err.Error(), "version 99") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,7 +3,6 @@ package localhub
 import (
 	"context"
 	"database/sql"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -28,7 +27,8 @@ var errEnough = errors.New("the read is complete")
 func (h *Hub) Send(ctx context.Context, route hub.Route, messages []hub.Message) error {
 	for i, m := range messages {
 		if size := len(m.Body) + len(m.Properties) + len(route.Key); size > hub.MaxEventBytes {
-			return fmt.Errorf("message %d has %d bytes, and the limit is %d: %w", i+1, size, hub.MaxEventBytes, hub.ErrTooLarge)
+			return fmt.Errorf("message %d has %d bytes, and the limit is %d: %w",
+				i+1, size, hub.MaxEventBytes, hub.ErrTooLarge)
 		}
 	}
 	id, err := h.pick(ctx, route)
@@ -40,7 +40,8 @@ func (h *Hub) Send(ctx context.Context, route hub.Route, messages []hub.Message)
 		return err
 	}
 	err = h.file.Update(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, "DELETE FROM chunks WHERE part = ? AND enqueued < ?", part, oldest); err != nil {
+		const deleteExpired = "DELETE FROM chunks WHERE part = ? AND enqueued < ?"
+		if _, err := tx.ExecContext(ctx, deleteExpired, part, oldest); err != nil {
 			return err
 		}
 		return h.append(ctx, tx, part, route.Key, messages)
@@ -51,6 +52,7 @@ func (h *Hub) Send(ctx context.Context, route hub.Route, messages []hub.Message)
 	return err
 }
 
+// pick returns the partition of a route: the one that it names, the one of its key, or else the next in turn.
 func (h *Hub) pick(ctx context.Context, route hub.Route) (string, error) {
 	found, err := h.open(ctx)
 	if err != nil || route.Partition != "" {
@@ -63,38 +65,52 @@ func (h *Hub) pick(ctx context.Context, route hub.Route) (string, error) {
 	return strconv.Itoa(int(number % uint32(found.partitions))), nil
 }
 
+// append stores the messages after the partition's last event. They all get the same time.
 func (h *Hub) append(ctx context.Context, tx *sql.Tx, part int, key string, messages []hub.Message) error {
+	event := stream.Event{PartitionKey: key} // it starts at the last event's position
 	var offset int64
-	event := stream.Event{PartitionKey: key}
-	err := tx.QueryRowContext(ctx, "SELECT last, enqueued, bytes FROM partitions WHERE id = ?", part).
-		Scan(&event.Sequence, &event.Enqueued, &offset)
-	if err != nil {
+	end := tx.QueryRowContext(ctx, "SELECT last, enqueued, bytes FROM partitions WHERE id = ?", part)
+	if err := end.Scan(&event.Sequence, &event.Enqueued, &offset); err != nil {
 		return err
 	}
-	event.Enqueued = max(event.Enqueued, value.TimeOf(h.options.Now().Truncate(time.Millisecond)))
+	now := value.TimeOf(h.options.Now().Truncate(time.Millisecond))
+	event.Enqueued = max(event.Enqueued, now) // even if the clock is set back
 
-	size := 0
-	for _, m := range messages {
-		size += len(m.Body) + len(m.Properties) + len(key) + 48
-	}
-	chunk, first := make([]byte, 0, min(size, 2*hub.MaxEventBytes)), event.Sequence+1
+	chunk := make([]byte, 0, chunkCapacity(key, messages))
+	first := event.Sequence + 1
 	for i, m := range messages {
 		event.Sequence++
-		event.Body, event.Properties, event.Offset = m.Body, m.Properties, strconv.FormatInt(offset, 10)
-		start := len(chunk)
-		chunk = stream.AppendEvent(append(chunk, 0, 0, 0, 0), &event)
-		binary.LittleEndian.PutUint32(chunk[start:], uint32(len(chunk)-start-4))
-		offset += int64(len(chunk) - start)
-		if i < len(messages)-1 && event.Sequence-first+1 < chunkEvents && len(chunk) < hub.MaxEventBytes {
+		event.Body = m.Body
+		event.Properties = m.Properties
+		event.Offset = strconv.FormatInt(offset, 10)
+		before := len(chunk)
+		chunk = appendFrame(chunk, &event)
+		offset += int64(len(chunk) - before)
+
+		isFull := event.Sequence-first+1 >= chunkEvents || len(chunk) >= hub.MaxEventBytes
+		if !isFull && i < len(messages)-1 {
 			continue
 		}
-		if _, err := tx.ExecContext(ctx, "INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", part, first, event.Sequence, event.Enqueued, chunk); err != nil {
+		const insert = "INSERT INTO chunks VALUES (?, ?, ?, ?, ?)"
+		if _, err := tx.ExecContext(ctx, insert, part, first, event.Sequence, event.Enqueued, chunk); err != nil {
 			return err
 		}
-		chunk, first = chunk[:0], event.Sequence+1
+		chunk = chunk[:0]
+		first = event.Sequence + 1
 	}
-	_, err = tx.ExecContext(ctx, "UPDATE partitions SET last = ?, enqueued = ?, bytes = ? WHERE id = ?", event.Sequence, event.Enqueued, offset, part)
+	const update = "UPDATE partitions SET last = ?, enqueued = ?, bytes = ? WHERE id = ?"
+	_, err := tx.ExecContext(ctx, update, event.Sequence, event.Enqueued, offset, part)
 	return err
+}
+
+// chunkCapacity estimates the largest chunk of a send.
+func chunkCapacity(key string, messages []hub.Message) int {
+	const frameOverhead = 48
+	size := 0
+	for _, m := range messages {
+		size += len(m.Body) + len(m.Properties) + len(key) + frameOverhead
+	}
+	return min(size, 2*hub.MaxEventBytes)
 }
 
 // Read implements [hub.Hub].
@@ -105,32 +121,34 @@ func (h *Hub) Read(ctx context.Context, partition string, start stream.Start, li
 	}
 	var events []stream.Event
 	size := 0
-	err = h.file.Query(ctx, func(row *sql.Rows) error {
+	readChunk := func(row *sql.Rows) error {
 		var chunk []byte
 		if err := row.Scan(&chunk); err != nil {
 			return err
 		}
 		for len(chunk) > 0 {
-			if len(chunk) < 4 || int(binary.LittleEndian.Uint32(chunk)) > len(chunk)-4 {
+			data, rest, ok := cutFrame(chunk)
+			if !ok {
 				return fmt.Errorf("partition %s of the embedded hub is damaged", partition)
 			}
-			end := 4 + binary.LittleEndian.Uint32(chunk)
-			event, err := stream.ParseEvent(chunk[4:end])
+			chunk = rest
+			event, err := stream.ParseEvent(data)
 			if err != nil {
 				return err
 			}
-			chunk = chunk[end:]
 			if event.Sequence < start.Sequence {
 				continue
 			}
-			events, size = append(events, event), size+int(end)
+			events = append(events, event)
+			size += lengthBytes + len(data)
 			if len(events) == limit || size >= readBytes {
 				return errEnough
 			}
 		}
 		return nil
-	}, "SELECT events FROM chunks WHERE part = ?1 AND last >= max(?3, "+firstSince+") ORDER BY last",
-		part, max(oldest, start.Enqueued), start.Sequence)
+	}
+	const query = "SELECT events FROM chunks WHERE part = ?1 AND last >= max(?3, " + firstSince + ") ORDER BY last"
+	err = h.file.Query(ctx, readChunk, query, part, max(oldest, start.Enqueued), start.Sequence)
 	if err != nil && !errors.Is(err, errEnough) {
 		return nil, err
 	}

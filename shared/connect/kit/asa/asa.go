@@ -90,9 +90,11 @@ func (s Settings) List(name string) (list []Settings) {
 // output of az stream-analytics job show.
 func Load(path string) ([]*Job, error) {
 	info, err := os.Stat(path)
-	switch ending := strings.ToLower(filepath.Ext(path)); {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	ending := strings.ToLower(filepath.Ext(path))
+	switch {
 	case info.IsDir():
 		return loadFolder(path)
 	case ending == ".bicep":
@@ -137,7 +139,8 @@ func resolve(dir, path string) string {
 	for name := range strings.SplitSeq(path, string(filepath.Separator)) {
 		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
 			entries, _ := os.ReadDir(dir)
-			if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return strings.EqualFold(e.Name(), name) }); i >= 0 {
+			sameName := func(e os.DirEntry) bool { return strings.EqualFold(e.Name(), name) }
+			if i := slices.IndexFunc(entries, sameName); i >= 0 {
 				name = entries[i].Name()
 			}
 		}

@@ -46,11 +46,14 @@ func (e *evaluator) leave() { e.nesting-- }
 
 // value returns v with every expression in it worked out.
 func (e *evaluator) value(v value.Value) value.Value {
+	text := v.Text()
+	hasRoom := e.enter(len(text))
 	defer e.leave()
-	var items []value.Value
-	switch text := v.Text(); {
-	case !e.enter(len(text)):
+	if !hasRoom {
 		return value.Value{}
+	}
+	var items []value.Value
+	switch {
 	case v.Kind() == value.Record:
 		for name, field := range v.Fields() {
 			items = append(items, name, e.value(field))
@@ -63,15 +66,15 @@ func (e *evaluator) value(v value.Value) value.Value {
 		return value.ArrayOf(items)
 	case !strings.HasPrefix(text, "[") || !strings.HasSuffix(text, "]"):
 		return v
-	case strings.HasPrefix(text, "[["):
+	case strings.HasPrefix(text, "[["): // an escaped bracket
 		return value.Text(text[1:])
-	default:
-		rest := text[1 : len(text)-1]
-		if result := e.expression(&rest); strings.TrimSpace(rest) == "" {
-			return result
-		}
+	}
+	rest := text[1 : len(text)-1]
+	result := e.expression(&rest)
+	if strings.TrimSpace(rest) != "" {
 		return unresolved(text)
 	}
+	return result
 }
 
 var (
@@ -95,8 +98,9 @@ func accept(rest *string, symbol string) (found bool) {
 
 // expression reads one expression off the front of rest.
 func (e *evaluator) expression(rest *string) value.Value {
+	hasRoom := e.enter(0)
 	defer e.leave()
-	if !e.enter(0) {
+	if !hasRoom {
 		return value.Value{}
 	}
 	if text := take(rest, stringSyntax); text != "" {
@@ -105,34 +109,51 @@ func (e *evaluator) expression(rest *string) value.Value {
 	if n, err := strconv.ParseInt(take(rest, numberSyntax), 10, 64); err == nil {
 		return value.Int(n)
 	}
-	name := take(rest, nameSyntax)
-	var args []value.Value
-	if accept(rest, "(") && !accept(rest, ")") {
-		for more := true; more; more = accept(rest, ",") {
-			args = append(args, e.expression(rest))
-		}
-		accept(rest, ")")
-	}
-	v := e.call(strings.ToLower(name), args)
+	name := strings.ToLower(take(rest, nameSyntax))
+	v := e.call(name, e.arguments(rest))
 	for {
-		var key value.Value
-		if accept(rest, ".") {
-			key = value.Text(take(rest, nameSyntax))
-		} else if accept(rest, "[") {
-			key = e.expression(rest)
-			accept(rest, "]")
-		} else {
+		key, found := e.subscript(rest)
+		if !found {
 			return v
 		}
-		switch {
-		case v.Kind() == value.Array && key.Kind() == value.Bigint:
-			v = v.Index(key.Int())
-		case v.Kind() == value.Record && !strings.Contains(key.Text(), unknown):
-			v = v.Field(key.Text())
-		default:
-			v = unresolved(v.Text() + key.String())
-		}
+		v = member(v, key)
 	}
+}
+
+// arguments reads a list in parentheses off the front of rest, if there is one.
+func (e *evaluator) arguments(rest *string) (args []value.Value) {
+	if !accept(rest, "(") || accept(rest, ")") {
+		return nil
+	}
+	args = append(args, e.expression(rest))
+	for accept(rest, ",") {
+		args = append(args, e.expression(rest))
+	}
+	accept(rest, ")")
+	return args
+}
+
+// subscript reads .name or [expression] off the front of rest, if there is one.
+func (e *evaluator) subscript(rest *string) (key value.Value, found bool) {
+	if accept(rest, ".") {
+		return value.Text(take(rest, nameSyntax)), true
+	}
+	if !accept(rest, "[") {
+		return value.Value{}, false
+	}
+	key = e.expression(rest)
+	accept(rest, "]")
+	return key, true
+}
+
+func member(v, key value.Value) value.Value {
+	switch {
+	case v.Kind() == value.Array && key.Kind() == value.Bigint:
+		return v.Index(key.Int())
+	case v.Kind() == value.Record && !strings.Contains(key.Text(), unknown):
+		return v.Field(key.Text())
+	}
+	return unresolved(v.Text() + key.String())
 }
 
 func (e *evaluator) call(name string, args []value.Value) value.Value {
@@ -146,7 +167,9 @@ func (e *evaluator) call(name string, args []value.Value) value.Value {
 		*e.budget -= len(texts[i])
 	}
 	all := strings.Join(texts, "")
-	switch count, certain := len(args), !strings.Contains(all, unknown); {
+	count := len(args)
+	certain := !strings.Contains(all, unknown)
+	switch {
 	case name == "copyindex" && count == 1 && args[0].Kind() == value.Bigint:
 		return value.Int(e.copyIndex + args[0].Int())
 	case name == "copyindex" && count < 2:
@@ -154,25 +177,22 @@ func (e *evaluator) call(name string, args []value.Value) value.Value {
 	case name == "true" || name == "false":
 		return value.Bool(name == "true")
 	case count == 0:
+		return unresolved(name)
 	case name == "parameters" || name == "variables":
 		return e.named(name, texts[0])
 	case name == "concat" || name == "string":
 		return value.Text(all)
 	case name == "format":
-		return value.Text(placeholder.ReplaceAllStringFunc(texts[0], func(hole string) string {
-			i, err := strconv.Atoi(hole[1 : len(hole)-1])
-			if err != nil || i >= count-1 || *e.budget < 0 {
-				return hole[:1]
-			}
-			*e.budget -= len(texts[i+1])
-			return texts[i+1]
-		}))
+		return value.Text(e.format(texts[0], texts[1:]))
 	case name == "tolower":
 		return value.Text(strings.ToLower(all))
 	case name == "length" && args[0].Kind() >= value.Record:
 		return value.Int(int64(args[0].Len()))
 	case name == "if" && count == 3 && args[0].Kind() == value.Bit:
-		return args[2-args[0].Int()]
+		if args[0].Bool() {
+			return args[1]
+		}
+		return args[2]
 	case name == "not" && args[0].Kind() == value.Bit:
 		return value.Bool(!args[0].Bool())
 	case name == "empty" && certain:
@@ -186,6 +206,18 @@ func (e *evaluator) call(name string, args []value.Value) value.Value {
 		}
 	}
 	return unresolved(name + all)
+}
+
+// format fills in {0}, {1} and so on, and makes one brace of two.
+func (e *evaluator) format(layout string, args []string) string {
+	return placeholder.ReplaceAllStringFunc(layout, func(hole string) string {
+		i, err := strconv.Atoi(hole[1 : len(hole)-1])
+		if err != nil || i >= len(args) || *e.budget < 0 {
+			return hole[:1]
+		}
+		*e.budget -= len(args[i])
+		return args[i]
+	})
 }
 
 // named returns a parameter or a variable.

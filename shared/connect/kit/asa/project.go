@@ -83,7 +83,8 @@ func (m manifest) load(script, dir string) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	job := &Job{Name: cmp.Or(m.Name, strings.TrimSuffix(filepath.Base(script), filepath.Ext(script))), Dir: dir, Script: script, Query: query}
+	scriptName := strings.TrimSuffix(filepath.Base(script), filepath.Ext(script))
+	job := &Job{Name: cmp.Or(m.Name, scriptName), Dir: dir, Script: script, Query: query}
 	for _, item := range m.Items {
 		path := resolve(dir, item.Path)
 		if err := job.addItem(path, item.Kind); err != nil {
@@ -117,7 +118,12 @@ func (j *Job) addItem(path, kind string) error {
 		if err != nil {
 			return err
 		}
-		j.Functions = append(j.Functions, Function{cmp.Or(s.Text("Name"), stem), kind, string(script), s.Text("OutputType")})
+		j.Functions = append(j.Functions, Function{
+			Name:       cmp.Or(s.Text("Name"), stem),
+			Kind:       kind,
+			Script:     string(script),
+			OutputType: s.Text("OutputType"),
+		})
 	default:
 		if !strings.Contains(strings.ToLower(kind), "function") {
 			return fmt.Errorf("%s is a %s, which has no counterpart", path, kind)
@@ -131,12 +137,18 @@ func isReference(kind string) bool { return strings.HasPrefix(strings.ToLower(ki
 
 func projectEndpoint(s Settings) Endpoint {
 	e := Endpoint{
-		Name: s.Text("Name"), Kind: s.Text("DataSourceType"), Reference: isReference(s.Text("Type")),
-		Compression: s.Text("CompressionType", "CompresssionType"), Serialization: s.Get("Serialization"), All: s,
+		Name:          s.Text("Name"),
+		Kind:          s.Text("DataSourceType"),
+		Reference:     isReference(s.Text("Type")),
+		Compression:   s.Text("CompressionType", "CompresssionType"), // some projects have it misspelt
+		Serialization: s.Get("Serialization"),
+		All:           s,
 	}
-	// The settings of every other kind of service are null.
-	for name, v := range s.Fields() {
-		if name := strings.ToLower(name.Text()); v.Kind() == value.Record && (strings.HasSuffix(name, "properties") || strings.HasSuffix(name, "info")) {
+	// A file can have a section for every kind of service, and all but its own are null.
+	for key, v := range s.Fields() {
+		name := strings.ToLower(key.Text())
+		isSection := strings.HasSuffix(name, "properties") || strings.HasSuffix(name, "info")
+		if isSection && v.Kind() == value.Record {
 			e.Service = Settings{v}
 		}
 	}
@@ -145,8 +157,10 @@ func projectEndpoint(s Settings) Endpoint {
 
 func dataFile(s Settings, dir string) DataFile {
 	return DataFile{
-		Alias: s.Text("InputAlias", "Name"), Path: resolve(dir, s.Text("FilePath")), Reference: isReference(s.Text("Type")),
-		Format: cmp.Or(s.Text("Format"), s.Get("Serialization").Text("Type")),
+		Alias:     s.Text("InputAlias", "Name"),
+		Path:      resolve(dir, s.Text("FilePath")),
+		Reference: isReference(s.Text("Type")),
+		Format:    cmp.Or(s.Text("Format"), s.Get("Serialization").Text("Type")),
 	}
 }
 

@@ -81,21 +81,21 @@ func readParameters(template string) (value.Value, error) {
 
 // resources returns those of a list that belong to Stream Analytics, one for each copy.
 func (e *evaluator) resources(list value.Value, parent resource) (all []resource) {
-	declared := slices.Collect(func(yield func(value.Value) bool) {
-		for _, r := range list.Elements() {
-			yield(r)
-		}
-		for _, r := range list.Fields() { // languageVersion 2.0 names them
-			yield(r)
-		}
-	})
+	var declared []value.Value
+	for _, r := range list.Elements() {
+		declared = append(declared, r)
+	}
+	for _, r := range list.Fields() { // in languageVersion 2.0 the list is an object
+		declared = append(declared, r)
+	}
 	for _, r := range declared {
 		kind := strings.ToLower(r.Field("type").Text())
 		nested := parent.kind != "" && !strings.Contains(kind, "/")
 		if nested {
 			kind = parent.kind + "/" + kind
 		}
-		if !strings.HasPrefix(kind, jobType) && kind != deploymentType || r.Field("existing").Bool() {
+		canHoldAJob := strings.HasPrefix(kind, jobType) || kind == deploymentType
+		if !canHoldAJob || r.Field("existing").Bool() {
 			continue
 		}
 		copies := value.Int(1)
@@ -114,7 +114,8 @@ func (e *evaluator) resources(list value.Value, parent resource) (all []resource
 			if nested {
 				made.name = parent.name + "/" + made.name
 			}
-			all = append(append(all, made), e.resources(r.Field("resources"), made)...)
+			all = append(all, made)
+			all = append(all, e.resources(r.Field("resources"), made)...)
 		}
 	}
 	return all
@@ -130,13 +131,14 @@ func (e *evaluator) module(deployment value.Value) []resource {
 }
 
 // parts returns a job's inputs, outputs, functions or transformations, whether it
-// holds them or they are resources of their own. One of its own has the last word.
+// holds them or they are resources of their own. Where a name is both, the resource counts.
 func parts(job resource, section string, all []resource) (found []resource) {
 	for _, s := range job.List(section) {
 		found = append(found, resource{name: s.Field("name").Text(), Settings: s})
 	}
 	for _, r := range all {
-		if owner, name, _ := strings.Cut(r.name, "/"); r.kind == jobType+"/"+section && strings.EqualFold(owner, job.name) {
+		owner, name, _ := strings.Cut(r.name, "/")
+		if r.kind == jobType+"/"+section && strings.EqualFold(owner, job.name) {
 			found = slices.DeleteFunc(found, func(other resource) bool { return strings.EqualFold(other.name, name) })
 			found = append(found, resource{name: name, Settings: r.Settings})
 		}
@@ -163,27 +165,42 @@ func templateJob(r resource, all []resource) (*Job, error) {
 	job.Query = []byte(transformation.Text("query"))
 	switch {
 	case transformation.Unknown("query"):
-		return nil, fmt.Errorf("the query of %s depends on a parameter with no value: put a parameters.json beside the template", job.Name)
+		return nil, fmt.Errorf("the query of %s depends on a parameter with no value: "+
+			"put a parameters.json beside the template", job.Name)
 	case len(job.Query) == 0:
-		return nil, fmt.Errorf("the job %s has no query: export it with az stream-analytics job show --expand inputs,outputs,transformation,functions", job.Name)
+		return nil, fmt.Errorf("the job %s has no query: export it with "+
+			"az stream-analytics job show --expand inputs,outputs,transformation,functions", job.Name)
 	}
-	endpoints := func(section string) (list []Endpoint) {
-		for _, part := range parts(r, section, all) {
-			service := part.Get("datasource")
-			list = append(list, Endpoint{
-				Name: known(part.name), Kind: service.Field("type").Text(), Reference: isReference(part.Text("type")),
-				Compression: part.Get("compression").Text("type"), Service: service, Serialization: part.Get("serialization"), All: part.Settings,
-			})
-		}
-		return list
-	}
-	job.Inputs, job.Outputs = endpoints("inputs"), endpoints("outputs")
+	job.Inputs = templateEndpoints(parts(r, "inputs", all))
+	job.Outputs = templateEndpoints(parts(r, "outputs", all))
 	for _, part := range parts(r, "functions", all) {
 		binding := part.Get("binding")
-		job.Functions = append(job.Functions, Function{known(part.name), binding.Field("type").Text(), binding.Text("script"), part.Get("output").Text("dataType")})
+		job.Functions = append(job.Functions, Function{
+			Name:       known(part.name),
+			Kind:       binding.Field("type").Text(),
+			Script:     binding.Text("script"),
+			OutputType: part.Get("output").Text("dataType"),
+		})
 	}
 	if job.Config.Get("compatibilityLevel").IsNull() {
-		job.Notes = append(job.Notes, "the template sets no compatibility level, so 1.2 is used; if the job shows 1.0 in the portal, set compatibility in job.yaml")
+		job.Notes = append(job.Notes, "the template sets no compatibility level, so 1.2 is used; "+
+			"if the job shows 1.0 in the portal, set compatibility in job.yaml")
 	}
 	return job, nil
+}
+
+func templateEndpoints(parts []resource) (endpoints []Endpoint) {
+	for _, part := range parts {
+		service := part.Get("datasource")
+		endpoints = append(endpoints, Endpoint{
+			Name:          known(part.name),
+			Kind:          service.Field("type").Text(),
+			Reference:     isReference(part.Text("type")),
+			Compression:   part.Get("compression").Text("type"),
+			Service:       service,
+			Serialization: part.Get("serialization"),
+			All:           part.Settings,
+		})
+	}
+	return endpoints
 }

@@ -17,6 +17,7 @@ import (
 var format = sqlite.Format{Version: 1, Schema: `
 CREATE TABLE items (key TEXT NOT NULL UNIQUE, origin TEXT NOT NULL, row TEXT NOT NULL, properties TEXT)`}
 
+// upsert keeps the newer of two rows with one key, as [sink.Replaces] does.
 var upsert = fmt.Sprintf(`INSERT INTO items VALUES (?, ?, ?, nullif(?, ''))
 ON CONFLICT (key) DO UPDATE SET origin = excluded.origin, row = excluded.row, properties = excluded.properties
 WHERE substr(origin, 1, %[1]d) <> substr(excluded.origin, 1, %[1]d) OR origin <= excluded.origin`, sink.StampSource)
@@ -30,10 +31,7 @@ func New(path string) *Table { return &Table{sqlite.New(path, format)} }
 // Sink returns the embedded form of a service. It has no rate limit.
 func (t *Table) Sink(service sink.Service) sink.Sink {
 	service.Traits.Pause = nil
-	return struct {
-		sink.Sink
-		sink.Reader
-	}{sink.NewSender(service, t), t}
+	return sink.WithReader(sink.NewSender(service, t), t)
 }
 
 // Limits implements [sink.Transport].
@@ -47,20 +45,25 @@ func (t *Table) Send(ctx context.Context, items []sink.Item) error {
 			return err
 		}
 		defer insert.Close()
-		// The driver starts a goroutine for each call that can be cancelled.
+		// The driver would start a goroutine for each call that can be cancelled.
 		ctx := context.WithoutCancel(ctx)
 		for _, item := range items {
-			// The stamp leads, so that the index grows at its end.
-			key := item.Stamp + item.ID[:8]
-			if item.Key != "" {
-				key = string(value.AppendQuoted(nil, item.Group)) + item.Key
-			}
-			if _, err := insert.ExecContext(ctx, key, item.Stamp, string(item.Data), string(item.Properties)); err != nil {
+			_, err := insert.ExecContext(ctx, keyOf(&item), item.Stamp, string(item.Data), string(item.Properties))
+			if err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// keyOf returns the item's own key, or else one that a repeat of the item has too.
+func keyOf(item *sink.Item) string {
+	if item.Key != "" {
+		return string(value.AppendQuoted(nil, item.Group)) + item.Key
+	}
+	// The stamp comes first, so that the index grows at its end.
+	return item.Stamp + item.ID[:8]
 }
 
 // Check implements [sink.Transport].

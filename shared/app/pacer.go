@@ -1,0 +1,52 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"sluice/shared/app/host"
+)
+
+// nearlyFull is the size of batch that a Pacer aims for. It stops short of a full batch,
+// which would be followed at once by a tiny one.
+const nearlyFull = host.MaxBatch * 95 / 100
+
+// A Pacer spaces out one partition's batches by holding back its replies to the host.
+// The batches are then larger, and the store is called less.
+type Pacer struct {
+	began   time.Time // when the last batch arrived
+	Replied time.Time // when to reply to it
+}
+
+// Hold sets Replied for a batch that arrived at began and was durable at done.
+// The reply is held back if the batch came soon after the last reply, and is not full.
+func (p *Pacer) Hold(pace time.Duration, began, done time.Time, events int) {
+	reply := done
+	cameSoon := began.Sub(p.Replied) < pace/2
+	if cameSoon && events < host.MaxBatch {
+		timeToFill := began.Sub(p.began) * nearlyFull / time.Duration(max(events, 1))
+		if held := began.Add(min(pace, timeToFill)); held.After(done) {
+			reply = held
+		}
+	}
+	p.began = began
+	p.Replied = reply
+}
+
+// Pace waits as the partition's Pacer says. An embedded hub is not paced.
+func (f Function) Pace(ctx context.Context, partition string, events int, began time.Time) {
+	j := f.Job
+	if j.app.Services.Embedded(f.Input().Connection) {
+		return
+	}
+	key := f.Name + "/" + partition
+	j.mu.Lock()
+	pacer := j.pacers[key]
+	pacer.Hold(j.Pace, began, time.Now(), events)
+	j.pacers[key] = pacer
+	j.mu.Unlock()
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Until(pacer.Replied)):
+	}
+}
