@@ -66,8 +66,9 @@ func (c *Checker) OnePartitionKey(columns Names) {
 	}
 }
 
-// Columns checks the key "columns".
-func (c *Checker) Columns(columns Columns) {
+// Columns checks the keys "columns" and "extraColumns".
+func (c *Checker) Columns(columns Columns, extra *ExtraColumns) {
+	c.OneOf("extraColumns", (*string)(extra), ExtraColumnsChoices...)
 	var names []string
 	for _, entry := range columns {
 		if _, err := sink.ParseColumn(entry.Name, entry.Config); err != nil {

@@ -135,3 +135,21 @@ func JoinTypeErrors(errs ...error) error {
 	}
 	return &yaml.TypeError{Errors: messages}
 }
+
+// ExtraColumns is the key "extraColumns": what becomes of a column that the output's table lacks.
+type ExtraColumns string
+
+// The values of extraColumns.
+const (
+	RejectExtra ExtraColumns = "reject"
+	IgnoreExtra ExtraColumns = "ignore"
+)
+
+// ExtraColumnsChoices lists the values of extraColumns. The first is the default.
+var ExtraColumnsChoices = []string{string(RejectExtra), string(IgnoreExtra)}
+
+// Apply returns the output with the choice in its selection.
+func (e ExtraColumns) Apply(out Output) Output {
+	out.Selected.IgnoreExtra = e == IgnoreExtra
+	return out
+}

@@ -28,7 +28,7 @@ var Sink = connect.SinkType{
 	Type: connect.Type{
 		Name:       "blob",
 		Connection: storage.HostConnection,
-		Choices:    map[string][]string{"format": formats},
+		Choices:    map[string][]string{"format": formats, "extraColumns": connect.ExtraColumnsChoices},
 		Parameter:  storage.Parameter,
 		ASAKinds:   []string{"blob", "gen2"},
 	},
@@ -50,7 +50,8 @@ type Config struct {
 	SizeMB  int           `yaml:"sizeMB,omitempty"`
 	MaxRows int           `yaml:"maxRows,omitempty"`
 
-	Columns connect.Columns `yaml:"columns,omitempty"`
+	Columns      connect.Columns      `yaml:"columns,omitempty"`
+	ExtraColumns connect.ExtraColumns `yaml:"extraColumns,omitempty"`
 }
 
 var containerName = connect.NameRule{
@@ -60,7 +61,7 @@ var containerName = connect.NameRule{
 
 // Complete implements [connect.SinkConfig].
 func (c *Config) Complete(check *connect.Checker) {
-	check.Columns(c.Columns)
+	check.Columns(c.Columns, &c.ExtraColumns)
 	check.Named("container", c.Container, containerName)
 	check.OneOf("format", &c.Format, formats...)
 	c.completePath(check)
@@ -101,6 +102,7 @@ func (c *Config) completeDelimiter(check *connect.Checker) {
 
 // Open implements [connect.SinkConfig].
 func (c *Config) Open(conn connect.Connection, out connect.Output) (sink.Sink, error) {
+	out = c.ExtraColumns.Apply(out)
 	pattern, err := blobpath.Parse(c.Path, c.DateFormat, c.TimeFormat)
 	if err != nil {
 		return nil, err
@@ -145,6 +147,8 @@ func importOutput(from *connect.Import) (string, connect.SinkConfig) {
 		Path:      from.Setting("PathPattern"),
 		Format:    strings.ToLower(serialization.Text("Type")),
 		Window:    asa.TimeSpan(from.All.Text("MaximumTime", "timeWindow")),
+
+		ExtraColumns: connect.IgnoreExtra,
 	}
 	c.DateFormat, c.TimeFormat = from.PathFormats(c.Path)
 	switch {

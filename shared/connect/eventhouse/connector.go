@@ -26,6 +26,7 @@ var Sink = connect.SinkType{
 	Type: connect.Type{
 		Name:       typeName,
 		Connection: defaultConnection,
+		Choices:    map[string][]string{"extraColumns": connect.ExtraColumnsChoices},
 		Parameter:  parameter,
 		ASAKinds:   []string{"kusto", "dataexplorer", "eventhouse"},
 	},
@@ -35,10 +36,11 @@ var Sink = connect.SinkType{
 
 // Config holds the keys of an output.
 type Config struct {
-	Database string          `yaml:"database,omitempty"`
-	Table    string          `yaml:"table,omitempty"`
-	Mapping  string          `yaml:"mapping,omitempty"` // one of the user's own; by default, the generated one
-	Columns  connect.Columns `yaml:"columns,omitempty"`
+	Database     string               `yaml:"database,omitempty"`
+	Table        string               `yaml:"table,omitempty"`
+	Mapping      string               `yaml:"mapping,omitempty"` // one of the user's own; by default, the generated one
+	Columns      connect.Columns      `yaml:"columns,omitempty"`
+	ExtraColumns connect.ExtraColumns `yaml:"extraColumns,omitempty"`
 }
 
 var entityName = connect.NameRule{
@@ -48,7 +50,7 @@ var entityName = connect.NameRule{
 
 // Complete implements [connect.SinkConfig].
 func (c *Config) Complete(check *connect.Checker) {
-	check.Columns(c.Columns)
+	check.Columns(c.Columns, &c.ExtraColumns)
 	check.Named("database", c.Database, entityName)
 	c.Table = cmp.Or(c.Table, check.Name)
 	check.Named("table", c.Table, entityName)
@@ -59,6 +61,7 @@ func (c *Config) Complete(check *connect.Checker) {
 
 // Open implements [connect.SinkConfig].
 func (c *Config) Open(conn connect.Connection, out connect.Output) (sink.Sink, error) {
+	out = c.ExtraColumns.Apply(out)
 	return conn.Sender(connect.Destination{
 		Type:    typeName,
 		Name:    c.Database + "." + c.Table,
@@ -99,5 +102,9 @@ func (c *cluster) Access(p connect.Provision) connect.Access {
 
 func importOutput(from *connect.Import) (string, connect.SinkConfig) {
 	connection := from.Account(defaultConnection, "the connection of the Data Explorer cluster", "Cluster")
-	return connection, &Config{Database: from.Required("Database"), Table: from.Setting("Table")}
+	return connection, &Config{
+		Database:     from.Required("Database"),
+		Table:        from.Setting("Table"),
+		ExtraColumns: connect.IgnoreExtra,
+	}
 }

@@ -19,17 +19,23 @@ const (
 
 // Sink is the output of type powerbi.
 var Sink = connect.SinkType{
-	Type:   connect.Type{Name: typeName, Connection: defaultConnection, ASAKinds: []string{"powerbi"}},
+	Type: connect.Type{
+		Name:       typeName,
+		Connection: defaultConnection,
+		Choices:    map[string][]string{"extraColumns": connect.ExtraColumnsChoices},
+		ASAKinds:   []string{"powerbi"},
+	},
 	New:    func() connect.SinkConfig { return &Config{} },
 	Import: importOutput,
 }
 
 // Config holds the keys of an output.
 type Config struct {
-	Workspace string          `yaml:"workspace,omitempty"` // its id; by default, the signed-in user's own
-	Dataset   string          `yaml:"dataset,omitempty"`
-	Table     string          `yaml:"table,omitempty"`
-	Columns   connect.Columns `yaml:"columns,omitempty"`
+	Workspace    string               `yaml:"workspace,omitempty"` // its id; by default, the signed-in user's own
+	Dataset      string               `yaml:"dataset,omitempty"`
+	Table        string               `yaml:"table,omitempty"`
+	Columns      connect.Columns      `yaml:"columns,omitempty"`
+	ExtraColumns connect.ExtraColumns `yaml:"extraColumns,omitempty"`
 }
 
 var workspaceID = connect.NameRule{
@@ -39,7 +45,7 @@ var workspaceID = connect.NameRule{
 
 // Complete implements [connect.SinkConfig].
 func (c *Config) Complete(check *connect.Checker) {
-	check.Columns(c.Columns)
+	check.Columns(c.Columns, &c.ExtraColumns)
 	c.Dataset = cmp.Or(c.Dataset, check.Name)
 	c.Table = cmp.Or(c.Table, check.Name)
 	if c.Workspace != "" {
@@ -52,6 +58,7 @@ func (c *Config) Complete(check *connect.Checker) {
 
 // Open implements [connect.SinkConfig].
 func (c *Config) Open(conn connect.Connection, out connect.Output) (sink.Sink, error) {
+	out = c.ExtraColumns.Apply(out)
 	return conn.Sender(connect.Destination{
 		Type:    typeName,
 		Name:    c.Dataset + "." + c.Table,
@@ -84,7 +91,7 @@ func (workspace) Access(connect.Provision) connect.Access {
 
 func importOutput(from *connect.Import) (string, connect.SinkConfig) {
 	connection := from.Account(defaultConnection, "the connection of Power BI")
-	c := &Config{Dataset: from.Setting("Dataset"), Table: from.Setting("Table")}
+	c := &Config{Dataset: from.Setting("Dataset"), Table: from.Setting("Table"), ExtraColumns: connect.IgnoreExtra}
 	if id := from.Setting("GroupId"); uuid.Validate(id) == nil {
 		c.Workspace = id
 	} else {

@@ -23,12 +23,14 @@ const (
 
 var modes = []string{modeAppend, modeUpsert}
 
+var choices = map[string][]string{"mode": modes, "extraColumns": connect.ExtraColumnsChoices}
+
 // SQLServerSink is the output of type sql.
 var SQLServerSink = connect.SinkType{
 	Type: connect.Type{
 		Name:       "sql",
 		Connection: DefaultConnection,
-		Choices:    map[string][]string{"mode": modes},
+		Choices:    choices,
 		Parameter:  sqlServerParameter,
 		ASAKinds:   []string{"sql", "synapse"},
 	},
@@ -41,7 +43,7 @@ var PostgresSink = connect.SinkType{
 	Type: connect.Type{
 		Name:       "postgres",
 		Connection: "Postgres",
-		Choices:    map[string][]string{"mode": modes},
+		Choices:    choices,
 		Parameter:  postgresParameter,
 		ASAKinds:   []string{"postgres"},
 	},
@@ -57,7 +59,8 @@ type Config struct {
 	Key        connect.Names `yaml:"key,omitempty"`
 	Accumulate connect.Names `yaml:"accumulate,omitempty"`
 	// Columns define the table. Once a real table exists, rows are checked against its own columns.
-	Columns connect.Columns `yaml:"columns,omitempty"`
+	Columns      connect.Columns      `yaml:"columns,omitempty"`
+	ExtraColumns connect.ExtraColumns `yaml:"extraColumns,omitempty"`
 
 	postgres bool
 }
@@ -69,7 +72,7 @@ var tableName = connect.NameRule{
 
 // Complete implements [connect.SinkConfig].
 func (c *Config) Complete(check *connect.Checker) {
-	check.Columns(c.Columns)
+	check.Columns(c.Columns, &c.ExtraColumns)
 	c.checkDeclared(check, "key", c.Key)
 	c.checkDeclared(check, "accumulate", c.Accumulate)
 
@@ -108,7 +111,7 @@ type spec struct {
 }
 
 func (c *Config) spec(out connect.Output) *spec {
-	return &spec{Config: *c, Output: out, declared: connect.Declared(c.Columns)}
+	return &spec{Config: *c, Output: c.ExtraColumns.Apply(out), declared: connect.Declared(c.Columns)}
 }
 
 // Open implements [connect.SinkConfig].
@@ -138,10 +141,10 @@ func importSQLServer(from *connect.Import) (string, connect.SinkConfig) {
 	if from.Is("warehouse", "synapse") {
 		from.Remark("Synapse is written as if it were Azure SQL, which is untested")
 	}
-	return ImportConnection(from), &Config{Table: from.Setting("Table")}
+	return ImportConnection(from), &Config{Table: from.Setting("Table"), ExtraColumns: connect.IgnoreExtra}
 }
 
 func importPostgres(from *connect.Import) (string, connect.SinkConfig) {
 	connection := from.Account("Postgres", "the connection string of the PostgreSQL database", "Server", "Database")
-	return connection, &Config{Table: from.Setting("Table"), postgres: true}
+	return connection, &Config{Table: from.Setting("Table"), ExtraColumns: connect.IgnoreExtra, postgres: true}
 }

@@ -15,6 +15,8 @@ import (
 type Selection struct {
 	Columns []Selected
 	Star    bool // rows can have more columns
+	// IgnoreExtra leaves out the columns that the table lacks. Otherwise such a column is a fault.
+	IgnoreExtra bool
 }
 
 // A Selected is one column of a query's result.

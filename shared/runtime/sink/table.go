@@ -46,11 +46,15 @@ func (t *Table) Place(name string) int {
 // Admit returns an [ErrSetup] if no row of the query could fit the table.
 func (t *Table) Admit(selected Selection) error {
 	for _, name := range selected.Names() {
-		optional := selected.Star && slices.Contains(systemColumns, name)
+		optional := selected.IgnoreExtra || selected.Star && slices.Contains(systemColumns, name)
 		if t.Place(name) < 0 && !optional {
-			return Setupf("table %s has no column %s that can be written: add it, or take it out of the query",
-				t.Name, name)
+			return Setupf("table %s has no column %s that can be written: "+
+				"add it, take it out of the query, or set extraColumns: ignore", t.Name, name)
 		}
+	}
+	hasColumn := func(column Column) bool { return selected.Has(column.Name) }
+	if selected.IgnoreExtra && !selected.Star && !slices.ContainsFunc(t.Columns, hasColumn) {
+		return Setupf("table %s has none of the query's columns", t.Name)
 	}
 	for _, place := range t.required {
 		if err := selected.Require("a required column of "+t.Name, t.Columns[place].Name); err != nil {
@@ -128,7 +132,7 @@ func (f *Fitter) Fit(row *Row, cells []Cell) error {
 
 		place := f.placeAt(position, name)
 		if place < 0 {
-			harmless := v.IsNull() || slices.Contains(systemColumns, name)
+			harmless := f.Selected.IgnoreExtra || v.IsNull() || slices.Contains(systemColumns, name)
 			if harmless && !f.Strict {
 				continue
 			}

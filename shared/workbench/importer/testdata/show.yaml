@@ -18,14 +18,17 @@ outputs:
     type: sql
     connection: Sql
     table: dbo.T
+    extraColumns: ignore
   sql2:
     type: sql
     connection: Sql2
     table: T
+    extraColumns: ignore
   pg:
     type: postgres
     connection: Postgres
     table: t
+    extraColumns: ignore
   docs:
     type: cosmos
     connection: Cosmos
@@ -43,6 +46,7 @@ outputs:
     format: csv
     delimiter: ;
     window: 5m0s
+    extraColumns: ignore
   hub:
     type: eventhub
     connection: EventHub
@@ -70,11 +74,13 @@ outputs:
     workspace: 00000000-0000-0000-0000-000000000001
     dataset: d
     table: t
+    extraColumns: ignore
   adx:
     type: eventhouse
     connection: Eventhouse
     database: db
     table: T
+    extraColumns: ignore
   fn:
     type: http
     connection: Http
