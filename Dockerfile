@@ -1,4 +1,4 @@
-# The app in this folder, run with no Functions host: docs/events.md.
+# The app in this folder, run with no Functions host: docs/guides/events.md.
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./

@@ -3,7 +3,7 @@
 #
 #   ACCEPT_EULA=Y SQL_PASSWORD='<a strong one>' docker compose up
 #
-# The settings, for local.settings.json or for the tests (docs/outputs.md):
+# The settings, for local.settings.json or for the tests (docs/reference/verification.md):
 #   AzureWebJobsStorage  UseDevelopmentStorage=true
 #   EventHub  Endpoint=sb://localhost;SharedAccessKeyName=RootManageSharedAccessKey;SharedAccessKey=SAS_KEY_VALUE;UseDevelopmentEmulator=true;
 #   Sql       Server=localhost;Database=master;User Id=sa;Password=<the same>;TrustServerCertificate=true

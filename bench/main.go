@@ -1,5 +1,5 @@
 // Command bench times Sluice in CPU time, on events that it invents, beside
-// other engines if it is given their paths. docs/performance.md has the method.
+// other engines if it is given their paths. docs/reference/performance.md has the method.
 package main
 
 import (

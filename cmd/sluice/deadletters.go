@@ -58,7 +58,7 @@ func replayLettersCommand(env *env) *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return env.withJob(args[0], func(j *app.Job) error {
-				result, err := j.Pipeline.Replay(cmd.Context(), args[1:])
+				result, err := j.Replay(cmd.Context(), args[1:])
 				for _, kept := range result.Kept {
 					fmt.Fprintf(env.stderr, "kept %s: %s\n", kept.ID, table.Cell(kept.Reason, 400))
 				}
@@ -67,7 +67,7 @@ func replayLettersCommand(env *env) *cobra.Command {
 				}
 				left, err := j.Letters().IDs(cmd.Context())
 				fmt.Fprintf(env.stderr, "replayed %d; %s left\n", result.Replayed, filerun.Count(int64(len(left)), "dead letter"))
-				if j.Pipeline.Guest && result.Replayed > 0 {
+				if j.Guest && result.Replayed > 0 {
 					fmt.Fprintln(env.stderr, "The deployed job delivers the rows at its next tick.")
 				}
 				return err

@@ -12,7 +12,7 @@ import (
 
 	"sluice/shared/app"
 	"sluice/shared/app/metrics"
-	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/instance"
 )
 
 func addLocalFlag(cmd *cobra.Command, local *bool) {
@@ -23,7 +23,7 @@ func addLocalFlag(cmd *cobra.Command, local *bool) {
 // it is the one to read the embedded hubs.
 func service(ctx context.Context, env *env, log io.Writer, settings func(string) string, local bool, do func(ctx context.Context, a *app.App, delivers bool) error) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(pipeline.MemoryLimit)
+		debug.SetMemoryLimit(instance.MemoryLimit)
 	}
 	options := app.Options{
 		Dir: env.appDir, Log: slog.New(slog.NewJSONHandler(log, nil)),

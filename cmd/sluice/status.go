@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
-	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/status"
 )
 
 func statusCommand(env *env) *cobra.Command {
@@ -43,7 +43,7 @@ func statusCommand(env *env) *cobra.Command {
 	return cmd
 }
 
-func printStatus(out io.Writer, s *pipeline.Status) error {
+func printStatus(out io.Writer, s *status.Job) error {
 	health := "healthy"
 	if !s.Healthy {
 		health = "UNHEALTHY"

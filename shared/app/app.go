@@ -11,14 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"sluice/shared/query/diag"
-	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/status"
 )
 
 // Options say which app to run, and where.
@@ -35,7 +35,7 @@ type Options struct {
 	// it is random.
 	Instance string
 	Log      *slog.Logger
-	Observer pipeline.Observer
+	Observer instance.Observer
 	Now      func() time.Time
 }
 
@@ -45,9 +45,9 @@ type App struct {
 	Services *Services
 	Skipped  error // the mistakes of the jobs that Partial left out
 
-	mu      sync.RWMutex
-	jobs    []*Job
-	retired []*Job // replaced by a reload, and perhaps still in a batch
+	reloading sync.Mutex
+	mu        sync.RWMutex // guards jobs
+	jobs      []*Job
 }
 
 // Open compiles the jobs and connects to nothing yet.
@@ -114,7 +114,7 @@ func (a *App) Tick(ctx context.Context) error {
 	// since each tick may be a new instance's first.
 	watch := !a.Local && a.Now().Minute()%5 == 0
 	return a.eachJob(func(j *Job) error {
-		err := j.Pipeline.Tick(ctx)
+		err := j.whileRunning(func() error { return j.Pipeline.Tick(ctx) })
 		if watch {
 			err = errors.Join(err, j.Pipeline.Watch(ctx))
 		}
@@ -124,26 +124,27 @@ func (a *App) Tick(ctx context.Context) error {
 
 // A Status is the state of every job.
 type Status struct {
-	Healthy bool               `json:"healthy"`
-	Jobs    []*pipeline.Status `json:"jobs"`
+	Healthy bool          `json:"healthy"`
+	Jobs    []*status.Job `json:"jobs"`
 }
 
 // Status reads the store and the hubs. A job that cannot be read is unhealthy.
 func (a *App) Status(ctx context.Context) *Status {
 	var mu sync.Mutex
-	all := &Status{Healthy: true, Jobs: []*pipeline.Status{}}
+	all := &Status{Healthy: true, Jobs: []*status.Job{}}
 	_ = a.eachJob(func(j *Job) error {
-		status, err := j.Pipeline.Status(ctx)
+		read, err := j.Pipeline.Status(ctx)
 		if err != nil {
-			status = &pipeline.Status{Job: j.Name, Deployment: j.Pipeline.Deployment, Problems: []string{err.Error()}}
+			read = status.New(j.Name, j.config.Deployment)
+			read.Add(status.Cause{Kind: status.Unreadable, Text: err.Error()})
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		all.Jobs = append(all.Jobs, status)
-		all.Healthy = all.Healthy && status.Healthy
+		all.Jobs = append(all.Jobs, read)
+		all.Healthy = all.Healthy && read.Healthy
 		return nil
 	})
-	slices.SortFunc(all.Jobs, func(a, b *pipeline.Status) int { return strings.Compare(a.Job, b.Job) })
+	slices.SortFunc(all.Jobs, func(a, b *status.Job) int { return strings.Compare(a.Job, b.Job) })
 	return all
 }
 
@@ -161,51 +162,4 @@ func (a *App) eachJob(do func(*Job) error) error {
 	}
 	group.Wait()
 	return errors.Join(errs...)
-}
-
-// Reload takes up the jobs whose files have changed. A job with a mistake goes
-// on as it was, and the mistake is returned.
-func (a *App) Reload() error {
-	compiled, err := Load(a.Dir)
-	errs := []error{err}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.declareHubs(compiled)
-	running := map[string]*Job{}
-	for _, j := range a.jobs {
-		if j.Exists() {
-			running[j.Name] = j
-		}
-	}
-	for _, c := range compiled {
-		j, err := a.newJob(c)
-		switch old := running[c.Name]; {
-		case err != nil:
-			errs = append(errs, fmt.Errorf("job %s: %w", c.Name, err))
-		case old != nil && old.identity == j.identity:
-			errs = append(errs, j.close())
-		default:
-			running[c.Name] = j
-			a.Log.Info("reloaded", "job", c.Name)
-		}
-	}
-	for _, j := range a.jobs {
-		if running[j.Name] != j {
-			j.stop()
-			a.retired = append(a.retired, j)
-		}
-	}
-	a.jobs = slices.SortedFunc(maps.Values(running), func(a, b *Job) int { return strings.Compare(a.Name, b.Name) })
-	return errors.Join(errs...)
-}
-
-// Close closes every connection. A process that dies without calling it loses nothing.
-func (a *App) Close() error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	var errs []error
-	for _, j := range slices.Concat(a.jobs, a.retired) {
-		errs = append(errs, j.close())
-	}
-	return errors.Join(append(errs, a.Services.Close())...)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sluice/shared/app"
+	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/stream"
@@ -29,11 +30,11 @@ func TestADamagedObjectIsNamedAndLosesNothing(t *testing.T) {
 	r.Must(process(r, 0, noon, "{}", "{}"))
 	const name = "jobs/j/lanes/h/0/0000000000000001"
 	replace := func(data []byte) {
-		s := r.Named("j").Pipeline.Store
+		s := r.Named("j").Store
 		r.Must(errors.Join(s.Delete(t.Context(), name), s.Create(t.Context(), name, data)))
 		r.Redeploy(nil)
 	}
-	whole, err := r.Named("j").Pipeline.Store.Get(t.Context(), name)
+	whole, err := r.Named("j").Store.Get(t.Context(), name)
 	r.Must(err)
 	replace(whole[:len(whole)/2])
 	err = process(r, 2, noon, "{}")
@@ -49,7 +50,7 @@ func TestADamagedObjectIsNamedAndLosesNothing(t *testing.T) {
 func TestStateThatOutgrowsTheInstanceWaits(t *testing.T) {
 	r := apptest.New(t, files(counting, config))
 	r.Must(process(r, 0, noon, "{}", "{}"))
-	small := r.Named("j").Pipeline.Config
+	small := r.Named("j").Variant()
 	small.Room = func() error { return errors.New("no room") }
 	err := pipeline.New(small).Tick(t.Context())
 	if err == nil || !strings.Contains(r.Status(t.Context()).Jobs[0].Problems[0], "no room") {
@@ -75,9 +76,9 @@ func (s *slow) Write(ctx context.Context, batch *sink.Batch) error {
 
 func TestABatchTooLargeForItsDeadlineStillEnds(t *testing.T) {
 	r := apptest.New(t, files("SELECT v INTO o FROM i", config))
-	hurried := r.Named("j").Pipeline.Config
+	hurried := r.Named("j").Variant()
 	out := &slow{Sink: hurried.Outputs[0].Sink}
-	hurried.Outputs = []pipeline.Output{{Name: "o", Type: "sql", Sink: out}}
+	hurried.Outputs = []flow.Output{{Name: "o", Type: "sql", Sink: out}}
 	hurried.Tuning.PieceBytes = 1000
 	p := pipeline.New(hurried)
 	batch := &stream.Batch{Partition: "0"}
@@ -124,7 +125,7 @@ func TestAGuestLeavesDeliveryToTheDeployment(t *testing.T) {
 	r := apptest.New(t, files("SELECT 10 / v AS q INTO o FROM i", config))
 	r.Must(process(r, 0, noon, `{"v":0}`))
 	tool := func() *pipeline.Pipeline {
-		guest := r.Named("j").Pipeline.Config
+		guest := r.Named("j").Variant()
 		guest.Guest = true
 		guest.Instance = "laptop"
 		return pipeline.New(guest)

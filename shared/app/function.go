@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"sluice/shared/app/job"
 	"sluice/shared/query/engine"
@@ -50,29 +49,10 @@ func (f Function) Deliver(ctx context.Context, batch *stream.Batch) error {
 		return errors.New("the request names no partition, as a manual run does; " +
 			"send test events to the hub, or to /api/ingest")
 	}
-	if err := f.Job.Pipeline.Process(ctx, f.input, batch); err != nil {
+	process := func() error { return f.Job.Pipeline.Process(ctx, f.input, batch) }
+	if err := f.Job.whileRunning(process); err != nil {
 		return fmt.Errorf("partition %s: %w", batch.Partition, err)
 	}
 	f.Job.settleSoon()
 	return nil
-}
-
-// settleSoon has the pipeline finish what a batch put off, in case none follows.
-// If the process ends first, the next tick delivers the rows.
-func (j *Job) settleSoon() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.settling != nil || j.stopped {
-		return
-	}
-	j.settling = time.AfterFunc(j.Pipeline.Tuning.Linger, func() {
-		j.mu.Lock()
-		j.settling = nil
-		j.mu.Unlock()
-		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-		defer cancel()
-		if err := j.Pipeline.Settle(ctx); err != nil {
-			j.Pipeline.Log.Warn("results are delayed", "error", err)
-		}
-	})
 }

@@ -13,46 +13,74 @@ import (
 	"sluice/shared/query/engine"
 	"sluice/shared/query/shape"
 	"sluice/shared/runtime/deadletter"
+	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/reference"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/store"
+	"sluice/shared/runtime/stream"
 )
 
 // A Job is a compiled job with its pipeline.
 type Job struct {
 	*Compiled
 	Pipeline *pipeline.Pipeline
-	Tables   reference.Set // its reference data
+	Store    store.Store     // of its state and dead letters
+	Sources  []stream.Source // in the order of the program's inputs
+	Tables   reference.Set   // its reference data
+	// Guest says that the job's hubs and state are real, and this process is only a tool beside its deployment.
+	Guest bool
 
 	app      *App
+	config   pipeline.Config
 	identity string // changes when any of the job's files does; it is not stored
 	sinks    []sink.Sink
+	work     *instance.Group
 
 	mu       sync.Mutex
 	pacers   map[string]Pacer // by function and partition
 	settling *time.Timer      // nil unless one is waiting
-	stopped  bool
 }
 
 func (a *App) newJob(c *Compiled) (*Job, error) {
-	j := &Job{Compiled: c, app: a, pacers: map[string]Pacer{}}
-	config := pipeline.Config{
-		Name: c.Name, Deployment: c.Deployment(), Program: c.Program, Policy: EngineOptions(c.Job).Time,
-		Start: c.Start.Time(), StartNow: c.Start == job.StartNow,
-		Instance: a.Instance, Tuning: pipeline.Deployed, Room: room,
-		Now: a.Now, Observer: a.Observer, Log: a.Log.With("job", c.Name),
+	j := &Job{Compiled: c, app: a, pacers: map[string]Pacer{}, work: instance.NewGroup()}
+	tuning := instance.Local
+	if !j.onLaptop() {
+		tuning = instance.Deployed
+		j.Guest = a.Guest && !a.Services.Embedded(a.Services.StateConnection())
 	}
-	if j.onLaptop() {
-		config.Tuning = pipeline.Local
-	} else {
-		config.Guest = a.Guest && !a.Services.Embedded(a.Services.StateConnection())
+	j.config = pipeline.Config{
+		Name:       c.Name,
+		Deployment: c.Deployment(),
+		Program:    c.Program,
+		Policy:     EngineOptions(c.Job).Time,
+		Start:      c.Start.Time(),
+		StartNow:   c.Start == job.StartNow,
+		Instance:   a.Instance,
+		Guest:      j.Guest,
+		Room:       room,
+		Background: j.work.Go,
+		Tuning:     tuning,
+		Now:        a.Now,
+		Log:        a.Log.With("job", c.Name),
+		Observer:   a.Observer,
 	}
-	if err := j.connect(&config); err != nil {
+	if err := j.connect(&j.config); err != nil {
 		return nil, errors.Join(err, j.close())
 	}
-	j.Pipeline = pipeline.New(config)
+	j.Pipeline = pipeline.New(j.config)
 	return j, nil
+}
+
+// Variant returns the job's config, for the caller to change and run as a pipeline
+// of its own, such as a replay. That one does all its work inside its calls.
+func (j *Job) Variant() pipeline.Config {
+	config := j.config
+	config.Inputs = slices.Clone(config.Inputs)
+	config.Outputs = slices.Clone(config.Outputs)
+	config.Background = nil
+	return config
 }
 
 // onLaptop reports whether any of the job's events come from an embedded hub.
@@ -63,10 +91,11 @@ func (j *Job) onLaptop() bool {
 
 // connect gives config its services.
 func (j *Job) connect(config *pipeline.Config) (err error) {
-	config.Store, err = j.openStore()
+	j.Store, err = j.openStore()
 	if err != nil {
 		return err
 	}
+	config.Store = j.Store
 	references, files, err := j.references(config)
 	if err != nil {
 		return err
@@ -81,6 +110,7 @@ func (j *Job) connect(config *pipeline.Config) (err error) {
 			return err
 		}
 		config.Inputs = append(config.Inputs, input)
+		j.Sources = append(j.Sources, input.Hub)
 	}
 	for _, statement := range j.Program.Statements {
 		output, err := j.openOutput(statement)
@@ -101,14 +131,14 @@ func (j *Job) openStore() (store.Store, error) {
 	return services.Store()
 }
 
-func (j *Job) openInput(entry job.Entry[job.Input]) (pipeline.Input, error) {
+func (j *Job) openInput(entry job.Entry[job.Input]) (flow.Input, error) {
 	in := entry.Config
 	source, err := j.app.Services.Source(in)
 	if err != nil {
-		return pipeline.Input{}, fmt.Errorf("input %s: %w", entry.Name, err)
+		return flow.Input{}, fmt.Errorf("input %s: %w", entry.Name, err)
 	}
 	described := in.Source.Stream()
-	input := pipeline.Input{
+	input := flow.Input{
 		Name:       entry.Name,
 		HubName:    described.Name,
 		Hub:        source,
@@ -121,21 +151,21 @@ func (j *Job) openInput(entry job.Entry[job.Input]) (pipeline.Input, error) {
 	if in.Capture != nil {
 		input.Capture, err = j.app.Services.CaptureSink(in)
 		if err != nil {
-			return pipeline.Input{}, fmt.Errorf("capture of input %s: %w", entry.Name, err)
+			return flow.Input{}, fmt.Errorf("capture of input %s: %w", entry.Name, err)
 		}
 		j.sinks = append(j.sinks, input.Capture)
 	}
 	return input, nil
 }
 
-func (j *Job) openOutput(statement *engine.Statement) (pipeline.Output, error) {
+func (j *Job) openOutput(statement *engine.Statement) (flow.Output, error) {
 	out := j.Output(statement)
 	s, err := j.app.Services.Sink(out)
 	if err != nil {
-		return pipeline.Output{}, err
+		return flow.Output{}, err
 	}
 	j.sinks = append(j.sinks, s)
-	return pipeline.Output{
+	return flow.Output{
 		Name:        out.Name,
 		Type:        out.Config.Type,
 		Sink:        s,
@@ -145,7 +175,7 @@ func (j *Job) openOutput(statement *engine.Statement) (pipeline.Output, error) {
 }
 
 // Letters returns the job's dead letters.
-func (j *Job) Letters() deadletter.Box { return pipeline.Letters(j.Pipeline.Store, j.Name) }
+func (j *Job) Letters() deadletter.Box { return pipeline.Letters(j.Store, j.Name) }
 
 // LetterText returns a dead letter's event or row, for a person to read.
 func (j *Job) LetterText(l *deadletter.Letter) string {
@@ -158,24 +188,6 @@ func (j *Job) LetterText(l *deadletter.Letter) string {
 		return fmt.Sprintf("(%d bytes that are not text)", len(text))
 	}
 	return string(text)
-}
-
-func (j *Job) stop() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.stopped = true
-	if j.settling != nil {
-		j.settling.Stop()
-	}
-}
-
-func (j *Job) close() error {
-	j.stop()
-	var errs []error
-	for _, s := range j.sinks {
-		errs = append(errs, s.Close())
-	}
-	return errors.Join(errs...)
 }
 
 // Services returns the services of the job's app.

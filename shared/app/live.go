@@ -22,7 +22,7 @@ const probeTimeout = 30 * time.Second
 
 // CheckLive tries each of the job's connections. It sends no event and writes no row.
 func (j *Job) CheckLive(ctx context.Context) []Probe {
-	services, p := j.app.Services, j.Pipeline
+	services, p := j.app.Services, &j.config
 	var probes []Probe
 	try := func(what, connection string, do func(ctx context.Context) error) {
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -44,7 +44,7 @@ func (j *Job) CheckLive(ctx context.Context) []Probe {
 	for i, reference := range j.Program.References {
 		entry := j.References[j.References.Index(reference.Name)]
 		try("reference "+reference.Name, entry.Config.Connection, func(ctx context.Context) error {
-			_, err := p.References.Table(ctx, i, value.TimeOf(p.Now()))
+			_, err := j.Tables.Table(ctx, i, value.TimeOf(p.Now()))
 			return err
 		})
 	}
@@ -58,9 +58,9 @@ func (j *Job) CheckLive(ctx context.Context) []Probe {
 // checkStore makes an object, and deletes it.
 func (j *Job) checkStore(ctx context.Context) error {
 	name := pipeline.Prefix(j.Name) + "/probe"
-	err := j.Pipeline.Store.Create(ctx, name, nil)
+	err := j.Store.Create(ctx, name, nil)
 	if err != nil && !errors.Is(err, store.ErrExists) {
 		return err
 	}
-	return j.Pipeline.Store.Delete(ctx, name)
+	return j.Store.Delete(ctx, name)
 }

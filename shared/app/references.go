@@ -14,6 +14,7 @@ import (
 	"sluice/shared/format"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/reference"
+	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/store"
 )
 
@@ -134,7 +135,8 @@ func (o referenceOpener) reporter() func(ctx context.Context, cause error) {
 		if cause != nil {
 			o.config.Log.Warn("could not refresh reference data", "reference", o.name, "error", cause)
 		}
-		_ = faults.Report(ctx, "reference "+o.name, cause, o.config.Now()) // only the status needs it
+		topic := state.NewTopic(state.TopicReference, o.name)
+		_ = faults.Report(ctx, string(topic), cause, o.config.Now()) // only the status needs it
 	}
 }
 

@@ -58,7 +58,7 @@ const stopsAt = 5
 func takeStored(t *testing.T, r *apptest.Rig, from, to int) {
 	t.Helper()
 	for i := from; i < to; i++ {
-		config := r.Named("j").Pipeline.Config
+		config := r.Named("j").Variant()
 		if i == 3 {
 			config.Tuning.SnapshotMin = 1 // so that there is a snapshot, with segments after it
 		}
@@ -81,7 +81,7 @@ func TestStoredSamplesOpenWhole(t *testing.T) {
 		r := beginStored(t)
 		_, err := replay.Run(t.Context(), r.Named("j"), replay.Options{Outputs: map[string]string{"lags": "again"}})
 		r.Must(err)
-		faults := pipeline.Faults(r.Named("j").Pipeline.Store, "j")
+		faults := pipeline.Faults(r.Named("j").Store, "j")
 		r.Must(faults.Report(t.Context(), "topic", errors.New("a fault"), noon))
 		r.Must(r.Close())
 		r.Must(os.CopyFS(*store, os.DirFS(r.DataDir)))
@@ -109,7 +109,7 @@ func TestStoredSamplesOpenWhole(t *testing.T) {
 		}
 		again := replay.Options{Outputs: map[string]string{"lags": "again"}}
 		result, err := replay.Run(t.Context(), r.Named("j"), again)
-		faults, failed := pipeline.Faults(r.Named("j").Pipeline.Store, "j").Current(t.Context(), noon)
+		faults, failed := pipeline.Faults(r.Named("j").Store, "j").Current(t.Context(), noon)
 		r.Must(errors.Join(err, failed))
 		got := fmt.Sprint(len(faults), " ", string(r.Letters("j")[0].Body()), " ", result.Events)
 		if got != "1 hello 0" || !result.Resumed {

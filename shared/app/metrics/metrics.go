@@ -27,7 +27,7 @@ func Wanted() bool {
 	return os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") != "" || os.Getenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT") != ""
 }
 
-// An Exporter is a pipeline.Observer.
+// An Exporter is a instance.Observer.
 type Exporter struct {
 	provider                       *sdk.MeterProvider
 	events, rows, untimely, failed metric.Int64Counter
@@ -103,7 +103,7 @@ func labels(pairs ...string) metric.MeasurementOption {
 	return metric.WithAttributes(attributes...)
 }
 
-// Took implements pipeline.Observer.
+// Took implements instance.Observer.
 func (e *Exporter) Took(job, input, partition string, counts state.Counts, lag time.Duration) {
 	ctx := context.Background()
 	lane := labels("job", job, "input", input, "partition", partition)
@@ -120,7 +120,7 @@ func (e *Exporter) Took(job, input, partition string, counts state.Counts, lag t
 	}
 }
 
-// Wrote implements pipeline.Observer.
+// Wrote implements instance.Observer.
 func (e *Exporter) Wrote(job, output string, rows []sink.Row, took time.Duration, err error) {
 	ctx := context.Background()
 	to := labels("job", job, "output", output)
@@ -132,12 +132,12 @@ func (e *Exporter) Wrote(job, output string, rows []sink.Row, took time.Duration
 	}
 }
 
-// SetAside implements pipeline.Observer.
+// SetAside implements instance.Observer.
 func (e *Exporter) SetAside(job string, letters int) {
 	e.letters.Add(context.Background(), int64(letters), labels("job", job))
 }
 
-// Merged implements pipeline.Observer.
+// Merged implements instance.Observer.
 func (e *Exporter) Merged(job, output string, delay time.Duration) {
 	e.delay.Record(context.Background(), delay.Seconds(), labels("job", job, "output", output))
 }

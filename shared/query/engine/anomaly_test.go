@@ -10,7 +10,7 @@ import (
 	"sluice/shared/query/value"
 )
 
-// These tests measure the figures in docs/anomalies.md. Run them with -v to see those.
+// These tests measure the figures in docs/reference/anomalies.md. Run them with -v to see those.
 
 // alarms returns the IsAnomaly of a call for each value of a series.
 func alarms(t *testing.T, call string, series []float64) (flagged []bool) {

@@ -1,6 +1,6 @@
 package value
 
-// Limits on input; docs/limits.md gives the reasons.
+// Limits on input; docs/reference/limits.md gives the reasons.
 const (
 	// MaxBytes limits a body after decompression, and one event of a file.
 	MaxBytes = 32 << 20

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// ParseTime reads a date as producers spell it; docs/inputs.md lists the
+// ParseTime reads a date as producers spell it; docs/reference/inputs.md lists the
 // spellings. With no zone it is UTC. Day and month are never guessed.
 func ParseTime(s string) (Time, error) {
 	t, ok := parseISO(s)

@@ -16,7 +16,7 @@ import (
 	"sluice/shared/runtime/stream"
 )
 
-// FormatVersion is the version of a stored letter. See docs/formats.md.
+// FormatVersion is the version of a stored letter. See docs/internals/formats.md.
 const FormatVersion = 1
 
 // A Stage is where an event or a row failed.

@@ -55,3 +55,7 @@ var Local = func() Tuning {
 	t.StallAfter = time.Minute
 	return t
 }()
+
+// MemoryLimit is where a handler's garbage collector starts to work harder. It
+// leaves room for the host on a 512 MB instance.
+const MemoryLimit = 300 << 20

@@ -19,8 +19,8 @@ type Config struct {
 	Deployment string // a digest of all that the job computes
 	Program    *engine.Program
 	Policy     engine.TimePolicy
-	Inputs     []Input  // in the order of Program.Inputs
-	Outputs    []Output // in the order of Program.Statements
+	Inputs     []flow.Input  // in the order of Program.Inputs
+	Outputs    []flow.Output // in the order of Program.Statements
 	References flow.References
 	Store      store.Store
 
@@ -42,10 +42,10 @@ type Config struct {
 	// them. If it is nil, they run inside those calls.
 	Background instance.Runner
 
-	Tuning   Tuning
+	Tuning   instance.Tuning
 	Now      func() time.Time
 	Log      *slog.Logger
-	Observer Observer // or nil
+	Observer instance.Observer // or nil
 }
 
 // Prefix is the folder of the store that holds all of a job's objects.

@@ -7,8 +7,8 @@
 //	            \-------------------------------------------> sink
 //
 // Instances share only the store. The clock is an argument, and so is whatever
-// runs work in the background. Start at [Pipeline.Process]; the guarantees in
-// docs/ have the reasoning.
+// runs work in the background. Start at [Pipeline.Process];
+// docs/internals/protocol.md has the reasoning.
 package pipeline
 
 import (
@@ -35,7 +35,6 @@ var errGuest = errors.New("the job's hub and state are real, so its events are f
 
 // A Pipeline is one job in one process. It is safe for concurrent use.
 type Pipeline struct {
-	Config
 	instance *instance.Instance
 	job      *flow.Job
 	guest    bool
@@ -78,7 +77,6 @@ func New(c Config) *Pipeline {
 		Room:        c.Room,
 	})
 	return &Pipeline{
-		Config:      c,
 		instance:    in,
 		job:         job,
 		guest:       c.Guest,

@@ -15,7 +15,7 @@ import (
 	"sluice/shared/runtime/store"
 )
 
-// FormatVersion is the version of a period's record. See docs/formats.md.
+// FormatVersion is the version of a period's record. See docs/internals/formats.md.
 const FormatVersion = 1
 
 // keepFor is how long a period's record is kept. A retry later than that may

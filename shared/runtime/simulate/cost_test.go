@@ -14,6 +14,7 @@ import (
 
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/stream"
@@ -153,7 +154,7 @@ func TestBytesWrittenFollowTheBatchAndNotTheState(t *testing.T) {
 		keys = 1_000_000
 	}
 	m := newMeter(t, fmt.Sprintf(totals, "day, 1"), 4)
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(pipeline.MemoryLimit))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(instance.MemoryLimit))
 	p := m.instance(calls{})
 	m.now = m.now.Add(time.Hour)
 	run := func(batches, size int) (bytesPerBatch int) {

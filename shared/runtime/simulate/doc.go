@@ -3,5 +3,5 @@
 // TestSchedules drives the real pipeline and engine with seeded schedules of
 // crashes, stalls and redeploys, and holds the outputs against the same query
 // run over the events in one go. TestGuards takes each guard out in turn, to
-// show that it can fail. The guarantees in docs/ have the commands.
+// show that it can fail. docs/reference/verification.md has the commands.
 package simulate

@@ -21,7 +21,7 @@ func TestANewOwnerKnowsWhatCameBefore(t *testing.T) {
 	p := &plan{policy: policy, kinds: []string{table}, versions: [2]*engine.Program{program, program}}
 	w := newWorld(t.Context(), rand.New(rand.NewPCG(1, 0)), p, 2)
 	first, second := w.newInstance(), w.newInstance()
-	take := func(owner *instance, partition, v int, at time.Time) {
+	take := func(owner *process, partition, v int, at time.Time) {
 		w.append(w.hubs["a"].partitions[partition], fmt.Appendf(nil, `{"v":%d,"at":%q}`, v, at.Format(time.RFC3339)))
 		owner.deliver(0, partition, 1)
 		owner.run(-1)

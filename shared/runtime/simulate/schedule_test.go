@@ -92,7 +92,7 @@ func replayLetters(w *world) error {
 	for _, s := range w.services {
 		s.mended = true
 	}
-	replay := func(in *instance) {
+	replay := func(in *process) {
 		in.start(func() error {
 			_, err := in.pipeline.Replay(w.ctx, nil)
 			return err

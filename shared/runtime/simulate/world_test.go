@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/status"
@@ -27,7 +29,7 @@ type world struct {
 	ctx      context.Context // the test's
 	random   *rand.Rand
 	now      time.Time
-	tuning   pipeline.Tuning
+	tuning   instance.Tuning
 	store    *memory.Store
 	hubs     map[string]*modelHub
 	services []*service
@@ -35,7 +37,7 @@ type world struct {
 
 	deliversLate bool // background work waits until the schedule picks it
 
-	instances []*instance
+	instances []*process
 	born      int
 	version   int     // that new instances run
 	faultRate float64 // for each call
@@ -49,7 +51,7 @@ type world struct {
 
 func newWorld(ctx context.Context, r *rand.Rand, p *plan, partitions int) *world {
 	w := &world{
-		plan: p, ctx: ctx, random: r, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), tuning: pipeline.Deployed,
+		plan: p, ctx: ctx, random: r, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), tuning: instance.Deployed,
 		store: memory.New(), hubs: map[string]*modelHub{}, captured: newService(file),
 	}
 	w.tuning.Workers = 1
@@ -77,14 +79,14 @@ func (w *world) config(c caller, created func(name string, size int) bool) pipel
 	}
 	for i, input := range program.Inputs {
 		hub := remoteHub{w.hubs[input.Name], c}
-		in := pipeline.Input{Name: input.Name, HubName: input.Name, Hub: hub, Retention: 24 * time.Hour}
+		in := flow.Input{Name: input.Name, HubName: input.Name, Hub: hub, Retention: 24 * time.Hour}
 		if w.capture && i == 0 {
 			in.Capture = remoteSink{w.captured, c}
 		}
 		config.Inputs = append(config.Inputs, in)
 	}
 	for i, statement := range program.Statements {
-		config.Outputs = append(config.Outputs, pipeline.Output{
+		config.Outputs = append(config.Outputs, flow.Output{
 			Name: statement.Output, Type: w.kinds[i], Sink: remoteSink{w.services[i], c},
 			Fingerprint: statement.Fingerprint,
 		})
@@ -92,8 +94,8 @@ func (w *world) config(c caller, created func(name string, size int) bool) pipel
 	return config
 }
 
-func (w *world) newInstance() *instance {
-	in := &instance{world: w, program: w.versions[w.version]}
+func (w *world) newInstance() *process {
+	in := &process{world: w, program: w.versions[w.version]}
 	config := w.config(in, w.created)
 	if w.deliversLate {
 		config.Tuning.TickWait = 0
@@ -141,7 +143,7 @@ func (w *world) act(behind int) {
 	if w.chance(0.01) {
 		w.now = w.now.Add(pick(w.random, time.Minute, 10*time.Minute, 24*time.Hour))
 	}
-	w.instances = slices.DeleteFunc(w.instances, func(in *instance) bool {
+	w.instances = slices.DeleteFunc(w.instances, func(in *process) bool {
 		if in.dead {
 			in.run(-1)
 		}
@@ -174,7 +176,7 @@ func (w *world) act(behind int) {
 }
 
 // catchUp lets a new instance, free of faults, take every unread event.
-func (w *world) catchUp() *instance {
+func (w *world) catchUp() *process {
 	rate := w.faultRate
 	w.faultRate = 0
 	defer func() { w.faultRate = rate }()

@@ -9,7 +9,7 @@ import (
 	"hash/crc32"
 )
 
-// FormatVersion is the version of entries and snapshots. See docs/formats.md.
+// FormatVersion is the version of entries and snapshots. See docs/internals/formats.md.
 const FormatVersion = 1
 
 const magic = "SLUICE"

@@ -124,15 +124,18 @@ func (r *Rig) Deliver() {
 	listeners, err := r.Listeners()
 	r.Must(err)
 	r.Must((&host.Host{Handler: r.Handler, Listeners: listeners, Log: r.Log}).Drain(r.t.Context()))
+	r.Must(r.Idle(r.t.Context()))
 }
 
 // Skip moves the app's clock on, though not the hubs'.
 func (r *Rig) Skip(d time.Duration) { r.skipped.Add(int64(d)) }
 
-// Fire invokes the tick function.
+// Fire invokes the tick function, and waits for the deliveries before and after it.
 func (r *Rig) Fire() {
 	r.t.Helper()
+	r.Must(r.Idle(r.t.Context()))
 	r.Must((&host.Host{Handler: r.Handler}).Fire(r.t.Context(), generate.Tick))
+	r.Must(r.Idle(r.t.Context()))
 }
 
 // Named returns a job.
@@ -146,6 +149,7 @@ func (r *Rig) Named(name string) *app.Job {
 // Rows returns what an output holds, sorted, with single quotes for double ones.
 func (r *Rig) Rows(name, output string) []string {
 	r.t.Helper()
+	r.Must(r.Idle(r.t.Context()))
 	var rows []string
 	r.Must(r.Named(name).Rows(r.t.Context(), output, func(row []byte) error {
 		rows = append(rows, strings.ReplaceAll(string(row), `"`, "'"))
@@ -166,6 +170,7 @@ func (r *Rig) WantRows(name, output string, want ...string) {
 // Letters returns a job's dead letters.
 func (r *Rig) Letters(name string) []*deadletter.Letter {
 	r.t.Helper()
+	r.Must(r.Idle(r.t.Context()))
 	var letters []*deadletter.Letter
 	r.Must(r.Named(name).Letters().Each(r.t.Context(), func(l *deadletter.Letter) error {
 		letters = append(letters, l)

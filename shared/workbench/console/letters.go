@@ -91,7 +91,7 @@ func (*Console) replay(r *http.Request, j *app.Job) (any, error) {
 	if err != nil || len(ids) == 0 {
 		return notice{Text: "There is nothing to replay."}, err
 	}
-	result, err := j.Pipeline.Replay(r.Context(), ids)
+	result, err := j.Replay(r.Context(), ids)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"sluice/shared/app"
 	"sluice/shared/query/engine"
-	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/status"
 )
 
 // rateSpan is how far back a rate looks.
@@ -29,13 +29,13 @@ type reading struct {
 	at time.Time
 }
 
-func (r reading) job(name string) *pipeline.Status {
+func (r reading) job(name string) *status.Job {
 	for _, j := range r.Jobs {
 		if j.Job == name {
 			return j
 		}
 	}
-	return &pipeline.Status{Healthy: true} // it was added a moment ago
+	return &status.Job{Healthy: true} // it was added a moment ago
 }
 
 // status returns the newest reading, and one from about rateSpan before.
@@ -56,7 +56,7 @@ func (c *Console) status(ctx context.Context) (now, before reading) {
 }
 
 type jobDiagram struct {
-	*pipeline.Status
+	*status.Job
 	Name     string
 	Flowing  bool
 	Hubs     []hubNode
@@ -71,7 +71,7 @@ type hubNode struct {
 }
 
 type branch struct {
-	pipeline.OutputStatus
+	status.Output
 	Steps   []stepNode
 	Rows    int64
 	Rate    float64
@@ -88,9 +88,9 @@ func (c *Console) overview(r *http.Request, _ *app.Job) (any, error) {
 	seconds := max(now.at.Sub(before.at).Seconds(), 1)
 	var diagrams []jobDiagram
 	for _, j := range c.app.Jobs() {
-		d := jobDiagram{Status: now.job(j.Name), Name: j.Name}
+		d := jobDiagram{Job: now.job(j.Name), Name: j.Name}
 		for _, in := range j.Inputs {
-			node := hubNodeOf(d.Status, in.Name)
+			node := hubNodeOf(d.Job, in.Name)
 			node.Name, node.Rate = in.Config.Hub, float64(node.Events-hubNodeOf(before.job(j.Name), in.Name).Events)/seconds
 			if c.Tap != nil {
 				_, node.Rate = c.Tap.input(j.Name, in.Name).rate(time.Now())
@@ -98,7 +98,7 @@ func (c *Console) overview(r *http.Request, _ *app.Job) (any, error) {
 			d.Hubs, d.Flowing = append(d.Hubs, node), d.Flowing || node.Rate > 0
 		}
 		for i, out := range d.Outputs {
-			b := branch{OutputStatus: out, Rows: out.Delivered, Counted: out.Delivered+out.Pending > 0}
+			b := branch{Output: out, Rows: out.Delivered, Counted: out.Delivered+out.Pending > 0}
 			if earlier := before.job(j.Name).Outputs; i < len(earlier) {
 				b.Rate = float64(out.Delivered-earlier[i].Delivered) / seconds
 			}
@@ -116,8 +116,8 @@ func (c *Console) overview(r *http.Request, _ *app.Job) (any, error) {
 	return diagrams, nil
 }
 
-func hubNodeOf(status *pipeline.Status, input string) (node hubNode) {
-	for _, p := range status.Partitions {
+func hubNodeOf(health *status.Job, input string) (node hubNode) {
+	for _, p := range health.Partitions {
 		if p.Input == input {
 			node.Partitions, node.Events, node.Lag = node.Partitions+1, node.Events+p.Counts.Events, node.Lag+p.Lag
 		}

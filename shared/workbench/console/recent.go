@@ -10,10 +10,10 @@ import (
 
 	"sluice/shared/connect/eventhub/hub"
 	"sluice/shared/format"
-	"sluice/shared/query/plan"
 	"sluice/shared/query/shape"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/stream"
+	"sluice/shared/workbench/filerun"
 )
 
 // A sample of a hub has at most sampleEvents events, and sampleBytes of them once decoded.
@@ -60,23 +60,15 @@ func recent(ctx context.Context, h hub.Hub, ids []string, saved format.Options, 
 	return events[first:], nil
 }
 
-// asFile writes events as JSON lines, with the arrival time and partition that
-// a run over files takes from the payload.
-func asFile(events []recentEvent) (lines []byte) {
+// readable returns the messages whose bodies can be read.
+func readable(events []recentEvent) (messages []filerun.Message) {
 	for _, e := range events {
-		partition, _ := strconv.ParseInt(e.Partition, 10, 64)
-		for _, object := range e.Objects {
-			var pairs []value.Value
-			for name, field := range object.Fields() {
-				if !value.SameName(name.Text(), plan.EnqueuedTime) && !value.SameName(name.Text(), plan.PartitionID) {
-					pairs = append(pairs, name, field)
-				}
-			}
-			pairs = append(pairs, value.Text(plan.PartitionID), value.Int(partition), value.Text(plan.EnqueuedTime), value.Instant(e.Enqueued))
-			lines = append(value.RecordOf(pairs).AppendJSON(lines), '\n')
+		partition, _ := strconv.Atoi(e.Partition) // a hub's partitions are numbers
+		if e.Err == nil {
+			messages = append(messages, filerun.Message{Event: e.Event, Partition: partition})
 		}
 	}
-	return lines
+	return messages
 }
 
 // A field is a path that events have.

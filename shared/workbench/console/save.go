@@ -13,8 +13,6 @@ import (
 	"sluice/shared/app"
 	"sluice/shared/app/generate"
 	"sluice/shared/format"
-	"sluice/shared/query/shape"
-	"sluice/shared/query/value"
 	"sluice/shared/workbench/filerun"
 	"sluice/shared/workbench/jobtest"
 )
@@ -68,8 +66,8 @@ func writeCase(ctx context.Context, dir string, t *trial) error {
 	contents := generate.Files{}
 	for folder, sources := range map[string]map[string][]filerun.File{jobtest.InputsDir: t.config.Inputs, jobtest.ReferenceDir: t.config.References} {
 		for name, files := range sources {
-			lines := []byte{}
-			if err := files[0].Each(new(shape.Shape), func(slots []value.Value) { lines = append(slots[shape.WholeSlot].AppendJSON(lines), '\n') }); err != nil {
+			lines, err := files[0].JSONLines()
+			if err != nil {
 				return err
 			}
 			contents[filepath.Join(folder, filepath.Base(name)+".json")] = lines

@@ -21,7 +21,7 @@ const (
 	countsFor     = 24 * 60 * 60 // seconds
 )
 
-// A Tap is a pipeline.Observer that samples the rows on their way out. The zero
+// A Tap is a instance.Observer that samples the rows on their way out. The zero
 // Tap is ready.
 type Tap struct {
 	outputs sync.Map // by job and output
@@ -58,7 +58,7 @@ func (t *Tap) of(job, output string) *tapped {
 	return o
 }
 
-// Wrote implements pipeline.Observer.
+// Wrote implements instance.Observer.
 func (t *Tap) Wrote(job, output string, rows []sink.Row, _ time.Duration, err error) {
 	if err != nil || len(rows) == 0 {
 		return
@@ -141,7 +141,7 @@ func (o *tapped) rate(now time.Time) (total int64, perSecond float64) {
 // input counts an input's events, as if they were an output's rows.
 func (t *Tap) input(job, name string) *tapped { return t.of("input of "+job, name) }
 
-// Took implements pipeline.Observer.
+// Took implements instance.Observer.
 func (t *Tap) Took(job, input, _ string, counts state.Counts, _ time.Duration) {
 	o := t.input(job, input)
 	o.mu.Lock()
@@ -149,8 +149,8 @@ func (t *Tap) Took(job, input, _ string, counts state.Counts, _ time.Duration) {
 	o.count(time.Now(), counts.Events)
 }
 
-// SetAside implements pipeline.Observer.
+// SetAside implements instance.Observer.
 func (*Tap) SetAside(string, int) {}
 
-// Merged implements pipeline.Observer.
+// Merged implements instance.Observer.
 func (*Tap) Merged(string, string, time.Duration) {}

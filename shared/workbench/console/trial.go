@@ -79,7 +79,8 @@ func (c *Console) addInputs(ctx context.Context, r *http.Request, t *trial) erro
 			if err != nil {
 				return err
 			}
-			file, t.recent = filerun.Memory(in.Name+".json", asFile(events)), append(t.recent, events...)
+			file = filerun.Messages(in.Config.Hub, in.Config.Codec(), readable(events))
+			t.recent = append(t.recent, events...)
 		case source == "upload" && i == 0:
 			upload, header, err := r.FormFile("file")
 			if err != nil {

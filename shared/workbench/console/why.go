@@ -10,7 +10,7 @@ import (
 	"sluice/shared/app"
 	"sluice/shared/app/job"
 	"sluice/shared/query/diag"
-	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/status"
 	"sluice/shared/workbench/filerun"
 )
 
@@ -46,8 +46,8 @@ func (c *Console) why(r *http.Request, j *app.Job) (any, error) {
 		return nil, err
 	}
 	now, _ := c.status(r.Context())
-	status := now.job(j.Name)
-	data := whyData{Events: t.Events, Causes: slices.Concat(eventCauses(j, t), statusCauses(j, status))}
+	health := now.job(j.Name)
+	data := whyData{Events: t.Events, Causes: slices.Concat(eventCauses(j, t), statusCauses(j, health))}
 	for _, output := range t.Outputs {
 		out := outputCauses{Name: output.Name, Rows: output.Rows}
 		var most int64 = 1
@@ -61,18 +61,26 @@ func (c *Console) why(r *http.Request, j *app.Job) (any, error) {
 				out.Causes = append(out.Causes, cause{Text: fmt.Sprintf("The step “%s” passes none of its %s.", op.Text, filerun.Count(op.In, "row")), Severity: "error"})
 			}
 		}
-		for _, waiting := range status.Waiting {
-			if strings.HasPrefix(strings.ToLower(waiting), strings.ToLower(output.Name)+" ") {
-				note := cause{Text: waiting + ".", Severity: "info"}
-				if strings.Contains(waiting, " waits for ") {
-					note.Hint = "A window closes when every partition's time has passed its end. The counts here close it at once."
-				}
-				out.Causes = append(out.Causes, note)
-			}
-		}
+		out.Causes = append(out.Causes, waitingCauses(health, output.Name)...)
 		data.Outputs = append(data.Outputs, out)
 	}
 	return data, nil
+}
+
+// waitingCauses says what an output's rows wait for in the normal course of things.
+func waitingCauses(health *status.Job, output string) (causes []cause) {
+	for _, c := range health.Causes {
+		if c.Kind.IsProblem() || !strings.EqualFold(c.Output, output) {
+			continue
+		}
+		note := cause{Text: c.Text + ".", Severity: "info"}
+		if c.Kind == status.OpenWindow {
+			note.Hint = "A window closes when every partition's time has passed its end. " +
+				"The counts here close it at once."
+		}
+		causes = append(causes, note)
+	}
+	return causes
 }
 
 func eventCauses(j *app.Job, t *trial) (causes []cause) {
@@ -105,12 +113,12 @@ func lineOf(e *diag.Error) int {
 	return line
 }
 
-func statusCauses(j *app.Job, status *pipeline.Status) (causes []cause) {
-	for _, problem := range status.Problems {
+func statusCauses(j *app.Job, health *status.Job) (causes []cause) {
+	for _, problem := range health.Problems {
 		causes = append(causes, cause{Text: problem, Severity: "error"})
 	}
-	if status.DeadLetters > 0 {
-		causes = append(causes, cause{"The job has " + filerun.Count(int64(status.DeadLetters), "dead letter") + ".", "Those events and rows are not in the outputs.", "warning"})
+	if health.DeadLetters > 0 {
+		causes = append(causes, cause{"The job has " + filerun.Count(int64(health.DeadLetters), "dead letter") + ".", "Those events and rows are not in the outputs.", "warning"})
 	}
 	if j.Start != job.StartBeginning {
 		causes = append(causes, cause{Text: fmt.Sprintf("The job gives no row from before its start, %s.", j.Start), Severity: "info"})

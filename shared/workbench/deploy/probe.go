@@ -13,7 +13,7 @@ import (
 
 	"sluice/shared/app"
 	"sluice/shared/connect/kit/retry"
-	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/status"
 )
 
 // probe waits for the status function to say that the app is healthy.
@@ -48,19 +48,19 @@ func (d *Deployment) askStatus(ctx context.Context, address, key string) error {
 		return err
 	}
 	defer reply.Body.Close()
-	var status app.Status
-	if json.NewDecoder(reply.Body).Decode(&status) != nil || len(status.Jobs) == 0 {
+	var answer app.Status
+	if json.NewDecoder(reply.Body).Decode(&answer) != nil || len(answer.Jobs) == 0 {
 		return fmt.Errorf("%s answered %s", address, reply.Status)
 	}
 	var problems []string
-	for _, j := range status.Jobs {
+	for _, j := range answer.Jobs {
 		for _, problem := range j.Problems {
 			problems = append(problems, j.Job+": "+problem)
 		}
 	}
 	for _, j := range d.Jobs {
-		isThisDeployment := func(s *pipeline.Status) bool { return s.Job == j.Name && s.Deployment == j.Deployment() }
-		if !slices.ContainsFunc(status.Jobs, isThisDeployment) {
+		isThisDeployment := func(s *status.Job) bool { return s.Job == j.Name && s.Deployment == j.Deployment() }
+		if !slices.ContainsFunc(answer.Jobs, isThisDeployment) {
 			problems = append(problems, j.Name+": an older deployment answered")
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"sluice/shared/app/host"
 	"sluice/shared/format"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/store/memory"
 	"sluice/shared/runtime/stream"
@@ -97,11 +98,10 @@ type model struct {
 
 // instance is the job's pipeline on the model's services.
 func (m *model) instance(name string) *pipeline.Pipeline {
-	config := m.job.Pipeline.Config
-	config.Store, config.Instance, config.Tuning = m.store, name, pipeline.Deployed
+	config := m.job.Variant()
+	config.Store, config.Instance, config.Tuning = m.store, name, instance.Deployed
 	config.Now, config.Log = func() time.Time { return m.now }, slog.New(slog.DiscardHandler)
 	config.Start, config.StartNow, config.Guest, config.Tuning.Workers = value.MinTime, false, false, 1
-	config.Inputs, config.Outputs = slices.Clone(config.Inputs), slices.Clone(config.Outputs)
 	for i := range config.Inputs {
 		in := &config.Inputs[i]
 		in.Hub, in.Format.Format = modelHub{model: m, input: i}, format.JSON
@@ -134,7 +134,7 @@ func (m *model) run(ctx context.Context, end time.Time) error {
 			settle, err = end, trigger.Settle(ctx)
 		default:
 			if err = m.deliver(ctx, trigger, p); settle.Equal(end) {
-				settle = m.now.Add(pipeline.Deployed.Linger)
+				settle = m.now.Add(instance.Deployed.Linger)
 			}
 		}
 		if err != nil {

@@ -3,8 +3,6 @@ package examine
 
 import (
 	"context"
-	"errors"
-	"os"
 	"path/filepath"
 
 	"sluice/shared/app"
@@ -59,28 +57,4 @@ func Job(ctx context.Context, c *app.Compiled) (diag.List, error) {
 		return nil, err
 	}
 	return report.Warnings, nil
-}
-
-// checkOutputs asks the embedded form of each output, which has the real one's
-// rules, whether the query selects what it needs.
-func checkOutputs(ctx context.Context, c *app.Compiled) error {
-	dir, err := os.MkdirTemp("", "sluice-check-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	services := app.NewServices(app.ServicesOptions{Local: true, DataDir: dir})
-	defer services.Close()
-	var mistakes diag.List
-	for _, statement := range c.Program.Statements {
-		out := c.Output(statement)
-		s, err := services.Sink(out)
-		if err == nil {
-			err = errors.Join(s.Check(ctx), s.Close())
-		}
-		if err != nil {
-			mistakes.Addf(c.Pos("outputs", out.Name), "%v", err)
-		}
-	}
-	return mistakes.Err()
 }

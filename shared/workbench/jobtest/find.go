@@ -139,6 +139,7 @@ func (c *Case) useJob(dir string) error {
 	if err != nil {
 		return err
 	}
+	c.job = j
 	c.Config.File, c.Config.Query = j.QueryPath(), j.Query
 	c.Config.Options.Compatibility, c.Config.Options.References = j.Compatibility, j.References.Names()
 	maps.Copy(c.Config.Options.UDFs, j.UDFs)

@@ -1,7 +1,8 @@
 // Package jobtest runs the tests of a query: events in, rows expected.
 //
 // A case is a folder, the same folder as one txtar file, or an entry of an ASA
-// project's testConfig.json. It runs as sluice query would run it. Start at [Find].
+// project's testConfig.json. It runs as sluice query would run it, and a job's
+// rows then go through its outputs' checks. Start at [Find].
 package jobtest
 
 import (
@@ -15,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"sluice/shared/app/job"
 	"sluice/shared/format"
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
@@ -40,8 +42,9 @@ type Case struct {
 	// SetAside is how many events the run must set aside, if the case says.
 	SetAside *int64
 
-	dir string // a folder, where a new expectation can be recorded
-	err error  // why it cannot run
+	job *job.Job // nil unless the case is a job's
+	dir string   // a folder, where a new expectation can be recorded
+	err error    // why it cannot run
 	// Microsoft's runner passes a case that requires no output, if its query runs.
 	mayExpectNothing bool
 }
@@ -110,7 +113,7 @@ func (r *Result) run(ctx context.Context, update bool) error {
 	if len(expectations) == 0 && r.SetAside == nil && !r.mayExpectNothing {
 		return errors.New("the case expects nothing; record its rows with --update")
 	}
-	var failures []error
+	failures := []error{r.checkOutputs(ctx, query.Program, outputs)}
 	for _, expected := range expectations {
 		i := slices.IndexFunc(query.Statements, expected.isFor)
 		if i < 0 {

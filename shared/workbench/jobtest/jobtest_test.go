@@ -8,7 +8,7 @@ import (
 	"testing/fstest"
 )
 
-func app(t *testing.T, files map[string]string) string {
+func writeApp(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir, all := t.TempDir(), fstest.MapFS{
 		"j/job.yaml":              {Data: []byte("inputs: {s: {hub: h}}\nreferences: {r: {file: r.csv}}\noutputs: {o: {type: discard}}")},
@@ -51,7 +51,7 @@ func TestACase(t *testing.T) {
 		{map[string]string{"policy.json": `{"lateArival":1}`}, "lateArival"},
 		{nil, "record its rows with --update"},
 	} {
-		if got := runOnly(t, app(t, c.files), false).String(); !strings.Contains(got, c.want) || strings.HasPrefix(got, "PASS") != strings.HasPrefix(c.want, "PASS") {
+		if got := runOnly(t, writeApp(t, c.files), false).String(); !strings.Contains(got, c.want) || strings.HasPrefix(got, "PASS") != strings.HasPrefix(c.want, "PASS") {
 			t.Errorf("%v: got %s, want %q", c.files, got, c.want)
 		}
 	}
@@ -59,7 +59,7 @@ func TestACase(t *testing.T) {
 
 func TestUpdateRecordsRows(t *testing.T) {
 	for _, files := range []map[string]string{nil, {"expected/o.json": `{"stale":1}`}} {
-		dir := app(t, files)
+		dir := writeApp(t, files)
 		if first, second := runOnly(t, dir, true), runOnly(t, dir, false); !first.Updated || second.Failure != "" {
 			t.Errorf("got %s, and then %s", first, second)
 		}

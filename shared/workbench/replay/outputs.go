@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"sluice/shared/query/value"
-	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/sink"
 )
 
@@ -24,7 +24,7 @@ type output struct {
 	rows atomic.Int64
 }
 
-func (r *run) output(live pipeline.Output) (*output, error) {
+func (r *run) output(live flow.Output) (*output, error) {
 	out := &output{name: live.Name, id: r.id}
 	into, chosen := r.destination(live.Name)
 	if !chosen {
@@ -75,7 +75,7 @@ func (o *output) Write(ctx context.Context, batch *sink.Batch) error {
 		for i := range own.Rows {
 			// An event's rows keep their origin, and so their ids and their age.
 			// A merge's numbers mean nothing beside the live one's.
-			if origin := &own.Rows[i].Origin; origin.Source == pipeline.MergeSource {
+			if origin := &own.Rows[i].Origin; origin.Source == flow.MergeSource {
 				origin.Source = own.Stream
 			}
 		}

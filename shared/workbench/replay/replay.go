@@ -26,7 +26,7 @@ import (
 	"sluice/shared/runtime/stream"
 )
 
-// FormatVersion is the version of a stored plan. See docs/formats.md.
+// FormatVersion is the version of a stored plan. See docs/internals/formats.md.
 const FormatVersion = 1
 
 // Options say what to replay, and where to.
@@ -75,6 +75,7 @@ type run struct {
 	Options
 	job      *app.Job
 	id       string
+	config   pipeline.Config
 	pipeline *pipeline.Pipeline
 	plan     plan
 	writes   []*output
@@ -91,7 +92,7 @@ func Run(ctx context.Context, j *app.Job, o Options) (*Result, error) {
 	for input, captures := range o.Captures {
 		sources[input] = captures.Name
 	}
-	r.id = "replay-" + sink.StableID(fmt.Sprint(j.Pipeline.Deployment, sources, o.From, o.To, o.Outputs))[:16]
+	r.id = "replay-" + sink.StableID(fmt.Sprint(j.Deployment(), sources, o.From, o.To, o.Outputs))[:16]
 	defer func() {
 		for _, out := range r.writes {
 			_ = out.Close() // every row is durable before Write returns
@@ -103,11 +104,11 @@ func Run(ctx context.Context, j *app.Job, o Options) (*Result, error) {
 	if o.From != 0 {
 		r.firstEvent = r.pipeline.FirstEvent(o.From)
 	}
-	if policy := r.pipeline.Policy; o.To != 0 && policy.LateArrival >= 0 {
+	if policy := r.config.Policy; o.To != 0 && policy.LateArrival >= 0 {
 		r.lastEvent = o.To.Add(policy.LateArrival)
 	}
 
-	result := &Result{Rows: map[string]int64{}, Letters: pipeline.Letters(r.pipeline.Store, r.pipeline.Name)}
+	result := &Result{Rows: map[string]int64{}, Letters: pipeline.Letters(r.config.Store, r.config.Name)}
 	var err error
 	result.Resumed, err = r.fixPlan(ctx)
 	if err != nil {
@@ -125,7 +126,7 @@ func Run(ctx context.Context, j *app.Job, o Options) (*Result, error) {
 
 // build makes the replay's pipeline from the job's.
 func (r *run) build() error {
-	config := r.job.Pipeline.Config
+	config := r.job.Variant()
 	config.Name, config.Instance, config.Guest = config.Name+"/replays/"+r.id, r.id, false
 	config.Start, config.StartNow, config.End = cmp.Or(r.From, value.MinTime), false, r.To
 	// One run at a time is expected, and a second only repeats work.
@@ -133,7 +134,6 @@ func (r *run) build() error {
 	if r.DryRun || r.Show != nil {
 		config.Store = memory.New()
 	}
-	config.Inputs, config.Outputs = slices.Clone(config.Inputs), slices.Clone(config.Outputs)
 	for i := range config.Inputs {
 		config.Inputs[i].Hub, config.Inputs[i].Capture = history{plan: &r.plan, input: i}, nil
 	}
@@ -149,18 +149,19 @@ func (r *run) build() error {
 		}
 		config.Outputs[i].Sink = out
 	}
+	r.config = config
 	r.pipeline = pipeline.New(config)
 	return nil
 }
 
 func (r *run) fixPlan(ctx context.Context) (resumed bool, err error) {
-	name := pipeline.Prefix(r.pipeline.Name) + "/plan"
-	data, err := r.pipeline.Store.Get(ctx, name)
+	name := pipeline.Prefix(r.config.Name) + "/plan"
+	data, err := r.config.Store.Get(ctx, name)
 	resumed = err == nil
 	if errors.Is(err, store.ErrNotFound) {
 		data, err = r.newPlan(ctx)
 		if err == nil {
-			err = r.pipeline.Store.Create(ctx, name, data)
+			err = r.config.Store.Create(ctx, name, data)
 		}
 	}
 	if err != nil {
@@ -174,16 +175,16 @@ func (r *run) fixPlan(ctx context.Context) (resumed bool, err error) {
 
 func (r *run) newPlan(ctx context.Context) ([]byte, error) {
 	p := plan{Version: FormatVersion}
-	for input, in := range r.job.Pipeline.Inputs {
+	for input, source := range r.job.Sources {
 		var parts []*part
 		var err error
 		if len(r.Captures) > 0 {
 			parts, err = r.captureParts(ctx, input)
 		} else {
-			parts, err = hubParts(ctx, in.Hub, input)
+			parts, err = hubParts(ctx, source, input)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("input %s: %w", in.Name, err)
+			return nil, fmt.Errorf("input %s: %w", r.job.Input(input).Name, err)
 		}
 		p.Parts = append(p.Parts, parts...)
 	}

@@ -64,7 +64,7 @@ func (r *run) readHub(ctx context.Context, p *part, mark stream.Mark, offer func
 	counted := p.First
 	defer func() { r.done += p.Last.Sequence + 1 - counted }()
 	for start := (stream.Start{Sequence: mark.Next, Enqueued: max(r.firstEvent, 0)}); start.Sequence <= p.Last.Sequence; {
-		events, err := r.job.Pipeline.Inputs[p.Input].Hub.Read(ctx, p.Partition, start, int(min(host.MaxBatch, p.Last.Sequence+1-start.Sequence)))
+		events, err := r.job.Sources[p.Input].Read(ctx, p.Partition, start, int(min(host.MaxBatch, p.Last.Sequence+1-start.Sequence)))
 		events = slices.DeleteFunc(events, func(e stream.Event) bool { return e.Sequence > p.Last.Sequence })
 		if len(events) == 0 {
 			offer(nil, err)

@@ -1,7 +1,7 @@
 // Package anomaly scores a value against the values before it.
 //
 // Microsoft publishes the outline of its two detectors and not their details, so
-// these follow the outline and give other scores. docs/anomalies.md has the
+// these follow the outline and give other scores. docs/reference/anomalies.md has the
 // method and its measured rates. Start at [History].
 package anomaly
 

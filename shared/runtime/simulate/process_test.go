@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"sluice/shared/query/engine"
+	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/stream"
 )
 
-// An instance is one process. It does one thing at a time, as a coroutine that
+// A process is one instance of the job. It does one thing at a time, as a coroutine that
 // stops before and after every call to a service.
-type instance struct {
+type process struct {
 	*world
 	pipeline   *pipeline.Pipeline
 	program    *engine.Program
@@ -26,7 +27,7 @@ type instance struct {
 	background []func(context.Context) // work that it has put off
 }
 
-func (in *instance) call(_ string, do func() error) error {
+func (in *process) call(_ string, do func() error) error {
 	if err := in.pause(); err != nil {
 		return err
 	}
@@ -39,7 +40,7 @@ func (in *instance) call(_ string, do func() error) error {
 
 // pause lets the others run, and decides the instance's fate. The calls of a
 // dead one all fail, so nothing that it still does is seen.
-func (in *instance) pause() error {
+func (in *process) pause() error {
 	if !in.dead && in.yield != nil {
 		if in.chance(in.faultRate) {
 			in.wakes = in.step + in.random.IntN(200)
@@ -54,12 +55,12 @@ func (in *instance) pause() error {
 }
 
 // start begins a task, and calls done if it ends well.
-func (in *instance) start(task func() error, done func()) {
+func (in *process) start(task func() error, done func()) {
 	in.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
 		in.yield = yield
 		switch err := task(); {
 		case in.dead, errors.Is(err, errInjected):
-		case errors.Is(err, pipeline.ErrSuperseded):
+		case errors.Is(err, instance.ErrSuperseded):
 			in.dead = in.chance(0.5)
 		case err != nil && !strings.Contains(err.Error(), "MB behind"):
 			in.surprises = append(in.surprises, err)
@@ -70,7 +71,7 @@ func (in *instance) start(task func() error, done func()) {
 }
 
 // run lets an instance pass so many pauses.
-func (in *instance) run(pauses int) {
+func (in *process) run(pauses int) {
 	for ; in.resume != nil && pauses != 0; pauses-- {
 		if _, more := in.resume(); !more {
 			in.resume, in.yield = nil, nil
@@ -79,7 +80,7 @@ func (in *instance) run(pauses int) {
 }
 
 // startBackground begins one piece of the work that the instance has put off.
-func (in *instance) startBackground() {
+func (in *process) startBackground() {
 	i := in.random.IntN(len(in.background))
 	work := in.background[i]
 	in.background = slices.Delete(in.background, i, i+1)
@@ -90,7 +91,7 @@ func (in *instance) startBackground() {
 }
 
 // runToRest ends the instance's task, and all that it has put off.
-func (in *instance) runToRest() {
+func (in *process) runToRest() {
 	in.run(-1)
 	for len(in.background) > 0 {
 		in.startBackground()
@@ -100,7 +101,7 @@ func (in *instance) runToRest() {
 
 // deliver plays the host: it offers a batch from the checkpoint, or from before
 // it, and writes the checkpoint unconditionally afterwards.
-func (in *instance) deliver(input, id, size int) {
+func (in *process) deliver(input, id, size int) {
 	h := in.hubs[in.program.Inputs[input].Name]
 	p, incarnation := h.partitions[id], h.incarnation
 	start := p.checkpoint
