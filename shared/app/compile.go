@@ -129,7 +129,7 @@ type Output struct {
 // Output returns a statement's output.
 func (c *Compiled) Output(s *engine.Statement) Output {
 	entry := c.Outputs[c.Outputs.Index(s.Output)]
-	selected := sink.Selection{Star: s.Star}
+	selected := sink.Selection{Star: s.Star, StarKinds: s.StarKinds}
 	for i, name := range s.Columns {
 		selected.Columns = append(selected.Columns, sink.Selected{Name: name, Kind: s.Kinds[i]})
 	}

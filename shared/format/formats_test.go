@@ -40,13 +40,12 @@ func TestEachWriterReadsItsFileBack(t *testing.T) {
 	rows := []string{`{"a":"x","b":"é,\n\""}`, `{"a":" y ","b":""}`}
 	options := codec.Options{Delimiter: ','}
 	for _, name := range []string{"json", "json-array", "csv", "avro", "parquet"} {
-		sheet := table.NewSheet(nil)
-		for _, row := range rows {
-			if err := sheet.Fit([]byte(row)); err != nil {
-				t.Fatal(err)
-			}
-			sheet.Add([]byte(row))
+		lines := [][]byte{[]byte(rows[0]), []byte(rows[1])}
+		schema := table.NewSchema()
+		if misfits := table.NewFitter(schema, table.Rules{}).FitAll(lines); len(misfits) > 0 {
+			t.Fatal(misfits)
 		}
+		sheet := table.NewSheet(schema, lines)
 		writer, _ := format.WriterFor(name)
 		file, err := writer.Encode(sheet, options)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"errors"
 
 	"sluice/shared/format/codec"
+	"sluice/shared/format/table"
 )
 
 // Name is the format as a user writes it.
@@ -25,7 +26,7 @@ var Codec = &codec.Codec{
 	Split:        split,
 	NewConverter: newConverter,
 	Writers: map[string]codec.Writer{
-		Name: {Extension: ".avro", HasColumns: true, Encode: encode, Decode: decode},
+		Name: {Extension: ".avro", Columns: &table.Rules{LegalName: legalName}, Encode: encode, Decode: decode},
 	},
 }
 

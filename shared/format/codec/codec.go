@@ -71,9 +71,9 @@ type Converter func(dst, body []byte) ([]byte, error)
 // A Writer writes one kind of file, and reads it back.
 type Writer struct {
 	Extension string
-	// HasColumns says that each row must go through [table.Sheet.Fit] before it is added.
-	HasColumns bool
-	Encode     func(*table.Sheet, Options) ([]byte, error)
+	// Columns says how the format's schema grows. If it is set, a sheet's rows must have passed a [table.Fitter].
+	Columns *table.Rules
+	Encode  func(*table.Sheet, Options) ([]byte, error)
 	// Decode yields each row of a file that Encode wrote, as JSON.
 	Decode func(file []byte, o Options, yield func(row []byte) error) error
 }

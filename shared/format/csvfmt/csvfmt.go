@@ -10,6 +10,7 @@ import (
 	"errors"
 
 	"sluice/shared/format/codec"
+	"sluice/shared/format/table"
 )
 
 // Name is the format as a user writes it.
@@ -25,7 +26,7 @@ var Codec = &codec.Codec{
 	Split:             split,
 	NewConverter:      newConverter,
 	Writers: map[string]codec.Writer{
-		Name: {Extension: ".csv", HasColumns: true, Encode: encode, Decode: decode},
+		Name: {Extension: ".csv", Columns: &table.Rules{OnlyText: true}, Encode: encode, Decode: decode},
 	},
 }
 

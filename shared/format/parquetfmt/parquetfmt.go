@@ -1,6 +1,6 @@
 // Package parquetfmt reads and writes Parquet files.
 //
-// It reads nested lists, maps and structs, and writes flat columns. Parquet
+// It reads and writes nested lists, maps and structs as well as flat columns. Parquet
 // keeps its index at the end, so a file that is not on disk is read into memory,
 // and a message's body cannot be Parquet. Start at [Codec].
 package parquetfmt
@@ -28,7 +28,7 @@ var Codec = &codec.Codec{
 	Split:        split,
 	NewConverter: func(codec.Options) codec.Converter { return refuseBody },
 	Writers: map[string]codec.Writer{
-		Name: {Extension: ".parquet", HasColumns: true, Encode: encode, Decode: decode},
+		Name: {Extension: ".parquet", Columns: &table.Rules{LegalName: legalName}, Encode: encode, Decode: decode},
 	},
 }
 

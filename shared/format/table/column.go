@@ -1,9 +1,8 @@
 package table
 
 import (
-	"math"
-	"strconv"
-	"strings"
+	"fmt"
+	"slices"
 
 	"sluice/shared/query/value"
 )
@@ -13,104 +12,190 @@ type Kind string
 
 // The kinds.
 const (
-	Unknown   Kind = "" // the column has had only NULLs
-	Boolean   Kind = "boolean"
-	Long      Kind = "long"
-	Double    Kind = "double"
-	Timestamp Kind = "timestamp"
-	String    Kind = "string"
+	Unknown      Kind = "" // the column has had only NULLs, and waits for a value
+	Boolean      Kind = "boolean"
+	Byte         Kind = "byte"
+	Short        Kind = "short"
+	Integer      Kind = "integer"
+	Long         Kind = "long"
+	Float        Kind = "float"
+	Double       Kind = "double"
+	Decimal      Kind = "decimal"
+	Date         Kind = "date"
+	Timestamp    Kind = "timestamp"
+	TimestampNTZ Kind = "timestamp_ntz"
+	String       Kind = "string"
+	Binary       Kind = "binary"
+	Struct       Kind = "struct"
+	Array        Kind = "array"
+	Map          Kind = "map"
 )
 
-// KindOf returns the narrowest kind that holds v. Only a declared column is a Timestamp.
-func KindOf(v value.Value) Kind {
-	for _, kind := range [...]Kind{Boolean, Long, Double} {
-		if kind.Holds(v) {
-			return kind
-		}
-	}
-	return String
-}
+// IsNested reports whether a column of this kind has children.
+func (k Kind) IsNested() bool { return k == Struct || k == Array || k == Map }
 
-// Holds reports whether a column of this kind gives v back unchanged.
-func (k Kind) Holds(v value.Value) bool {
+// IsScalar reports whether k is one of the kinds that [Column.Convert] takes.
+func (k Kind) IsScalar() bool {
 	switch k {
-	case Boolean:
-		return v.Kind() == value.Bit
-	case Long:
-		return v.Kind() == value.Bigint
-	case Double:
-		return v.IsNumber() && !v.IsInexactInteger() && !math.IsInf(v.Float(), 0)
-	case Timestamp:
-		return isWholeMicrosecondUTC(v.Text())
+	case Boolean, Byte, Short, Integer, Long, Float, Double, Decimal, Date, Timestamp, TimestampNTZ, String, Binary:
+		return true
 	}
-	return k == String
+	return false
 }
 
-const ticksPerMicrosecond = value.TicksPerSecond / 1_000_000
-
-func isWholeMicrosecondUTC(text string) bool {
-	t, err := value.ParseTime(text)
-	if err != nil || !strings.HasSuffix(text, "Z") {
-		return false
-	}
-	finerThanTicks := len(text) > len("2006-01-02T15:04:05.0000000Z")
-	return !finerThanTicks && t%ticksPerMicrosecond == 0
+// KindFor returns the kind of column for a type that a query knows.
+func KindFor(kind value.Kind) Kind {
+	return [...]Kind{
+		value.Null:     Unknown,
+		value.Bit:      Boolean,
+		value.Bigint:   Long,
+		value.Float:    Double,
+		value.String:   String,
+		value.Datetime: Timestamp,
+		value.Record:   Struct,
+		value.Array:    Array,
+	}[kind]
 }
 
-// Microseconds returns the time since 1970 of a value that a Timestamp column holds.
-func Microseconds(v value.Value) int64 {
-	t, _ := value.ParseTime(v.Text()) // Holds has checked it
-	return int64(t / ticksPerMicrosecond)
-}
-
-// A Column is one column of a file.
+// A Column is one node of a schema. The schema itself is a Struct with no name.
+// Its JSON is stored, and it serves one goroutine.
 type Column struct {
-	Name string
-	Kind Kind
+	Name string `json:"name,omitempty"` // in files
+	// Source is the name in rows, where the format does not allow that name.
+	Source    string `json:"source,omitempty"`
+	Kind      Kind   `json:"kind,omitempty"`
+	Precision int    `json:"precision,omitempty"` // of a Decimal
+	Scale     int    `json:"scale,omitempty"`
+	// Children are a Struct's fields, an Array's element, or a Map's key and value.
+	Children []*Column `json:"children,omitempty"`
 
-	hasInexactLong bool // it has an integer that a double would round
+	NotNull bool `json:"-"`
+	// Metadata is what a Delta table says of the column, as JSON.
+	Metadata []byte `json:"-"`
+
+	declared bool     // the user chose the kind, so a Double may round an integer
+	inferred bool     // the rows at hand chose the kind, and it is not stored yet
+	aliases  []string // more names in rows that lead here
+	visit    int      // the Fitter's number for the last record that gave this field
+
+	places map[string]int // of the fields, by the folded name and by each spelling seen
+	cells  []value.Value  // reused by Cells
 }
 
-// widen changes the column's kind until it holds v too. A String holds anything.
-func (c *Column) widen(v value.Value) {
-	if v.Kind() == value.Bigint && v.IsInexactInteger() {
-		c.hasInexactLong = true
+// NewSchema returns a schema with no columns.
+func NewSchema() *Column { return &Column{Kind: Struct} }
+
+// TypeName returns the column's type as Delta Lake spells it.
+func (c *Column) TypeName() string {
+	if c.Kind == Decimal {
+		return fmt.Sprintf("decimal(%d,%d)", c.Precision, c.Scale)
 	}
-	if v.IsNull() || c.Kind.Holds(v) {
-		return
+	return string(c.Kind)
+}
+
+// RowName returns the name that rows have for the column.
+func (c *Column) RowName() string {
+	if c.Source != "" {
+		return c.Source
 	}
-	switch {
-	case c.Kind == Unknown:
-		c.Kind = KindOf(v)
-	case c.Kind == Long && !c.hasInexactLong && Double.Holds(v):
-		c.Kind = Double
+	return c.Name
+}
+
+// place finds the field for a name in a row, whatever its case. Rows mostly
+// have their fields in the schema's order, so the place guess is tried first.
+func (c *Column) place(name string, guess int) (place int, found bool) {
+	if guess < len(c.Children) && c.Children[guess].RowName() == name {
+		return guess, true
+	}
+	if c.places == nil {
+		c.indexFields()
+	}
+	place, found = c.places[name]
+	if found {
+		return place, true
+	}
+	place, found = c.places[value.FoldName(name)]
+	if found {
+		c.places[name] = place // the next row need not fold this spelling
+	}
+	return place, found
+}
+
+func (c *Column) indexFields() {
+	c.places = make(map[string]int, len(c.Children))
+	for place, field := range c.Children {
+		c.places[value.FoldName(field.RowName())] = place
+		for _, alias := range field.aliases {
+			c.places[value.FoldName(alias)] = place
+		}
+	}
+}
+
+// Cells returns a record's value for each field of a Struct, and leaves out
+// the record's other fields. The next call reuses the slice.
+func (c *Column) Cells(record value.Value) []value.Value {
+	if c.cells == nil {
+		c.cells = make([]value.Value, len(c.Children))
+	}
+	clear(c.cells)
+	next := 0
+	for key, v := range record.Fields() {
+		if place, found := c.place(key.Text(), next); found {
+			c.cells[place] = v
+			next = place + 1
+		}
+	}
+	return c.cells
+}
+
+// Settled returns a copy of the column without the parts that wait for a value. It is nil if none are left.
+func (c *Column) Settled() *Column {
+	settled := *c
+	settled.places = nil
+	settled.cells = nil
+	settled.Children = nil
+	for _, child := range c.Children {
+		if child := child.Settled(); child != nil {
+			settled.Children = append(settled.Children, child)
+		}
+	}
+	if c.Kind == Unknown || c.Kind.IsNested() && len(settled.Children) == 0 {
+		return nil
+	}
+	return &settled
+}
+
+// Check returns an error unless a schema that was read from storage is one that files can have.
+func (c *Column) Check() error {
+	var sound bool
+	switch c.Kind {
+	case Struct:
+		sound = !slices.Contains(c.Children, nil)
+	case Array:
+		sound = len(c.Children) == 1 && c.Children[0] != nil
+	case Map:
+		sound = len(c.Children) == 2 && !slices.Contains(c.Children, nil) && c.Children[0].Kind.IsScalar()
+	case Decimal:
+		sound = 0 < c.Precision && c.Precision <= MaxPrecision && 0 <= c.Scale && c.Scale <= c.Precision
 	default:
-		c.Kind = String
+		sound = c.Kind == Unknown || c.Kind.IsScalar()
 	}
+	if !sound || !c.Kind.IsNested() && len(c.Children) > 0 {
+		return fmt.Errorf("the column %s of type %s", c.Name, c.TypeName())
+	}
+	for _, child := range c.Children {
+		if err := child.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// LegalNames returns the columns' names as a format allows them, all different.
-// legalize mends one name. A name that is legal already is never the one to change.
-func LegalNames(columns []Column, legalize func(string) string) []string {
-	names := make([]string, len(columns))
-	taken := map[string]bool{}
-	for i, c := range columns {
-		if legalize(c.Name) == c.Name {
-			names[i] = c.Name
-			taken[value.FoldName(c.Name)] = true
-		}
+// count returns the number of columns below c.
+func (c *Column) count() int {
+	count := len(c.Children)
+	for _, child := range c.Children {
+		count += child.count()
 	}
-	for i, c := range columns {
-		if names[i] != "" {
-			continue
-		}
-		legal := legalize(c.Name)
-		name := legal
-		for n := 2; taken[value.FoldName(name)]; n++ {
-			name = legal + "_" + strconv.Itoa(n)
-		}
-		names[i] = name
-		taken[value.FoldName(name)] = true
-	}
-	return names
+	return count
 }

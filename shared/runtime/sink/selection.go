@@ -15,6 +15,8 @@ import (
 type Selection struct {
 	Columns []Selected
 	Star    bool // rows can have more columns
+	// StarKinds gives the kinds of those further columns that the query knows, by name. A row need not have them.
+	StarKinds map[string]value.Kind
 	// IgnoreExtra leaves out the columns that the table lacks. Otherwise such a column is a fault.
 	IgnoreExtra bool
 }
@@ -52,6 +54,11 @@ func (s Selection) Has(name string) bool { return s.place(name) >= 0 }
 func (s Selection) Kind(name string) value.Kind {
 	if place := s.place(name); place >= 0 {
 		return s.Columns[place].Kind
+	}
+	for starName, kind := range s.StarKinds {
+		if value.SameName(starName, name) {
+			return kind
+		}
 	}
 	return value.Null
 }

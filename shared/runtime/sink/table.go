@@ -11,6 +11,9 @@ import (
 // systemColumns are what SELECT * adds to an event. A table may do without them.
 var systemColumns = []string{"EventProcessedUtcTime", "EventEnqueuedUtcTime", "PartitionId", "IoTHub"}
 
+// IsSystemColumn reports whether SELECT * adds a column of this name to an event.
+func IsSystemColumn(name string) bool { return slices.Contains(systemColumns, name) }
+
 // A Table is a list of columns that rows are matched to by name, whatever the
 // letter case. It never changes.
 type Table struct {

@@ -8,12 +8,8 @@ type action struct {
 	Protocol   *protocol    `json:"protocol,omitempty"`
 	Metadata   *metadata    `json:"metaData,omitempty"`
 	Add        *addedFile   `json:"add,omitempty"`
-	Remove     *addedFile   `json:"remove,omitempty"`
 	Txn        *transaction `json:"txn,omitempty"`
 }
-
-// isFileAction reports whether the action adds or removes a data file.
-func (a action) isFileAction() bool { return a.Add != nil || a.Remove != nil }
 
 type commitInfo struct {
 	Timestamp     int64          `json:"timestamp"`
@@ -22,28 +18,29 @@ type commitInfo struct {
 	IsBlindAppend bool           `json:"isBlindAppend"`
 	Engine        string         `json:"engineInfo"`
 	// State is the table after this commit. A writer that starts reads back
-	// only this far, however long the log is.
+	// only this far, and so opens no checkpoint, however many files the table has.
 	State *tableState `json:"sluiceStateV1,omitempty"`
 }
 
 type protocol struct {
-	MinReaderVersion int32    `json:"minReaderVersion"         parquet:"minReaderVersion,optional"`
-	MinWriterVersion int32    `json:"minWriterVersion"         parquet:"minWriterVersion,optional"`
-	WriterFeatures   []string `json:"writerFeatures,omitempty" parquet:"writerFeatures,list,optional"`
+	MinReaderVersion int32    `json:"minReaderVersion"`
+	MinWriterVersion int32    `json:"minWriterVersion"`
+	ReaderFeatures   []string `json:"readerFeatures,omitempty"`
+	WriterFeatures   []string `json:"writerFeatures,omitempty"`
 }
 
 type metadata struct {
-	ID          string `json:"id"                    parquet:"id,optional"`
-	Name        string `json:"name,omitempty"        parquet:"name,optional"`
-	Description string `json:"description,omitempty" parquet:"description,optional"`
+	ID          string `json:"id"`
+	Name        string `json:"name,omitempty"`
+	Description string `json:"description,omitempty"`
 	Format      struct {
 		Provider string   `json:"provider"`
 		Options  struct{} `json:"options"`
-	} `json:"format" parquet:"-"`
-	Schema           string            `json:"schemaString"     parquet:"schemaString,optional"`
-	PartitionColumns []string          `json:"partitionColumns" parquet:"partitionColumns,list,optional"`
-	Configuration    map[string]string `json:"configuration"    parquet:"configuration,optional"`
-	CreatedTime      int64             `json:"createdTime"      parquet:"createdTime,optional"`
+	} `json:"format"`
+	Schema           string            `json:"schemaString"`
+	PartitionColumns []string          `json:"partitionColumns"`
+	Configuration    map[string]string `json:"configuration"`
+	CreatedTime      int64             `json:"createdTime"`
 }
 
 type addedFile struct {
@@ -56,9 +53,9 @@ type addedFile struct {
 }
 
 type transaction struct {
-	AppID       string `json:"appId"       parquet:"appId,optional"`
-	Version     int64  `json:"version"     parquet:"version,optional"`
-	LastUpdated int64  `json:"lastUpdated" parquet:"lastUpdated,optional"` // ours is the file's time
+	AppID       string `json:"appId"`
+	Version     int64  `json:"version"`
+	LastUpdated int64  `json:"lastUpdated"` // ours is the file's time
 }
 
 // tableState is what a writer that only appends must know of a table.
@@ -85,5 +82,8 @@ func (s *tableState) apply(actions []action) {
 // number was used but its time is later, the job's state was reset and the file is new.
 func (s *tableState) covers(txn transaction) bool {
 	last, known := s.Txns[txn.AppID]
-	return known && txn.Version <= last.Version && txn.LastUpdated <= last.LastUpdated
+	if last.LastUpdated == 0 { // the time is optional, so another writer's checkpoint can lack it
+		return known && txn.Version == last.Version
+	}
+	return txn.Version <= last.Version && txn.LastUpdated <= last.LastUpdated
 }

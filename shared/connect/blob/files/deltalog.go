@@ -3,18 +3,18 @@ package files
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/google/uuid"
 
+	"sluice/shared/format/table"
+	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/store"
 )
@@ -25,189 +25,189 @@ type deltaLog struct {
 	folder    string
 
 	tableState
-	next   int64 // the version of the next commit
-	listed time.Time
+	next     int64             // the version of the next commit
+	lastRead [sha256.Size]byte // the digest of the commit before that
+	listed   time.Time
+
+	checkpointDue int64 // the version at which to look whether the table needs a checkpoint
 }
 
-// relistAfter is far less than any log's retention. So, this soon after a
-// listing, a missing version has not been written yet, rather than cleaned up.
+// relistAfter is far less than the usual retention of a log. It covers a clean-up that deletes out of order.
 const relistAfter = time.Hour
 
-var logFile = regexp.MustCompile(`^(\d{20})\.(json|checkpoint(\.\d{10}\.\d{10})?\.parquet)$`)
+func (l *deltaLog) logFolder() string { return l.folder + "/_delta_log/" }
 
 func (l *deltaLog) name(version int64) string {
-	return fmt.Sprintf("%s/_delta_log/%020d.json", l.folder, version)
-}
-
-// read returns the actions of one commit, or store.ErrNotFound.
-func (l *deltaLog) read(ctx context.Context, version int64) ([]action, error) {
-	data, err := l.container.Get(ctx, l.name(version))
-	if err != nil {
-		return nil, err
-	}
-	var actions []action
-	lines := json.NewDecoder(bytes.NewReader(data))
-	for lines.More() {
-		var a action
-		if err := lines.Decode(&a); err != nil {
-			return nil, sink.Setupf("%s is damaged: %w", l.name(version), err)
-		}
-		actions = append(actions, a)
-	}
-	return actions, nil
+	return fmt.Sprintf("%s%020d.json", l.logFolder(), version)
 }
 
 // refresh reads on to the newest commit.
 func (l *deltaLog) refresh(ctx context.Context) error {
-	if time.Since(l.listed) > relistAfter {
-		if err := l.load(ctx); err != nil {
+	if time.Since(l.listed) < relistAfter && l.next > 0 {
+		current, err := l.readOn(ctx)
+		if current || err != nil {
 			return err
 		}
 	}
-	for ; ; l.next++ {
-		actions, err := l.read(ctx, l.next)
+	return l.load(ctx)
+}
+
+// readOn reads the commits that follow those that it knows. It reports whether that reached the newest.
+//
+// A missing commit may have been cleaned up, and one that we then made in its place
+// would never be read. Clean-up goes from the oldest on, so the commit before it must still be there.
+func (l *deltaLog) readOn(ctx context.Context) (current bool, _ error) {
+	for {
+		data, err := l.container.Get(ctx, l.name(l.next))
 		if errors.Is(err, store.ErrNotFound) {
-			return nil
+			break
+		}
+		if err == nil {
+			err = l.follow(data)
 		}
 		if err != nil {
+			return false, err
+		}
+	}
+	last, err := l.container.Get(ctx, l.name(l.next-1))
+	if err != nil {
+		return false, ignoreNotFound(err)
+	}
+	return sha256.Sum256(last) == l.lastRead, nil // another digest means that the table was made anew
+}
+
+// follow takes in the next commit.
+func (l *deltaLog) follow(data []byte) error {
+	actions, _, err := l.stateActions(l.next, data)
+	if err != nil {
+		return err
+	}
+	l.apply(actions)
+	l.next++
+	l.lastRead = sha256.Sum256(data)
+	return nil
+}
+
+func ignoreNotFound(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// stateActions returns the actions of a commit that bear on a [tableState], and the state that a commit of ours holds.
+func (l *deltaLog) stateActions(version int64, data []byte) (actions []action, state *tableState, _ error) {
+	err := eachCommitAction(data, func(kind string, body value.Value, line []byte) error {
+		isOurs := kind == "commitInfo" && !body.Field("sluiceStateV1").IsNull()
+		if !isOurs && !isStateAction(kind) {
+			return nil
+		}
+		var a action
+		if err := json.Unmarshal(line, &a); err != nil {
 			return err
 		}
-		l.apply(actions)
+		if a.CommitInfo != nil {
+			state = a.CommitInfo.State
+		}
+		actions = append(actions, a)
+		return nil
+	})
+	if err != nil {
+		return nil, nil, sink.Setupf("%s is damaged: %w", l.name(version), err)
 	}
+	return actions, state, nil
+}
+
+func isStateAction(kind string) bool {
+	return kind == "protocol" || kind == "metaData" || kind == "txn"
 }
 
 // load finds the table's state afresh. It reads back from the newest commit until
-// it meets a checkpoint, a commit of ours (which holds the state), or the first.
+// it meets a commit of ours (which holds the state), a checkpoint, or the first.
 func (l *deltaLog) load(ctx context.Context) error {
-	newest, checkpoints, err := l.list(ctx)
+	listing, err := l.listRecent(ctx)
 	if err != nil {
 		return err
 	}
-	var state tableState
+	var state *tableState
+	var lastRead [sha256.Size]byte
 	var laterCommits [][]action // from the newest back
-	for version := newest; version >= 0 && state.Metadata == nil; version-- {
-		if checkpoints[version].isWhole() {
-			state, err = l.readCheckpoint(ctx, checkpoints[version])
-			if err != nil {
-				return err
-			}
-			continue
+	for version := listing.newest; version >= 0 && state == nil; version-- {
+		hasCheckpoint := listing.checkpoints[version] != nil
+		data, err := l.container.Get(ctx, l.name(version))
+		if err != nil && (!hasCheckpoint || !errors.Is(err, store.ErrNotFound)) {
+			return l.explainGap(listing, err)
 		}
-		actions, err := l.read(ctx, version)
+		if version == listing.newest {
+			lastRead = sha256.Sum256(data)
+		}
+		var actions []action
+		actions, state, err = l.stateActions(version, data)
+		if err == nil && state == nil && hasCheckpoint {
+			state, err = l.checkpointState(ctx, listing.checkpoints[version])
+		}
 		if err != nil {
 			return err
 		}
-		if len(actions) > 0 && actions[0].CommitInfo != nil && actions[0].CommitInfo.State != nil {
-			state = *actions[0].CommitInfo.State
-		}
-		laterCommits = append(laterCommits, slices.DeleteFunc(actions, action.isFileAction))
+		laterCommits = append(laterCommits, actions)
+	}
+
+	l.tableState = tableState{}
+	if state != nil {
+		l.tableState = *state
 	}
 	for _, actions := range slices.Backward(laterCommits) {
-		state.apply(actions)
+		l.apply(actions)
 	}
-	l.tableState = state
-	l.next = newest + 1
+	l.next = listing.newest + 1
+	l.lastRead = lastRead
 	l.listed = time.Now()
+	l.checkpointDue = listing.lastCheckpoint(listing.newest) + l.checkpointInterval(listing.hint.Size)
 	return nil
 }
 
-// list returns the newest version, or -1 for a new table, and the checkpoints by their versions.
-func (l *deltaLog) list(ctx context.Context) (newest int64, _ map[int64]checkpoint, _ error) {
-	names, err := l.container.List(ctx, l.folder+"/_delta_log/")
-	if err != nil {
-		return 0, nil, err
-	}
-	newest = -1
-	checkpoints := map[int64]checkpoint{}
-	for _, name := range names {
-		match := logFile.FindStringSubmatch(path.Base(name))
-		inSubfolder := path.Base(path.Dir(name)) != "_delta_log"
-		if match == nil || inSubfolder {
-			continue
-		}
-		version, _ := strconv.ParseInt(match[1], 10, 64)
-		newest = max(newest, version)
-		if extension := match[2]; extension != "json" {
-			checkpoints[version] = append(checkpoints[version], name)
-		}
-	}
-	return newest, checkpoints, nil
-}
-
-// harmlessFeatures ask nothing of a writer that only appends.
-var harmlessFeatures = []string{
-	"appendOnly", "invariants", "changeDataFeed", "deletionVectors", "domainMetadata", "timestampNtz",
-	"vacuumProtocolCheck",
-}
-
-const (
-	ourWriterVersion      = 2
-	featuresWriterVersion = 7 // a table of this version lists what it needs in WriterFeatures
-)
-
-// writable refuses a table with rules that our files could break.
-func (l *deltaLog) writable() error {
-	if l.Metadata == nil || l.Protocol == nil {
-		return nil
-	}
-	refuse := func(what string) error {
-		const advice = "give the output a folder of its own"
-		return sink.Setupf("the Delta table %s has %s, which Sluice cannot write; %s", l.folder, what, advice)
-	}
-	for _, feature := range l.Protocol.WriterFeatures {
-		if !slices.Contains(harmlessFeatures, feature) {
-			return refuse("the feature " + feature)
-		}
-	}
-	schema, err := l.schema()
-	if err != nil {
+// explainGap explains the error from reading a commit that the table needs.
+func (l *deltaLog) explainGap(listing *logListing, err error) error {
+	switch {
+	case !errors.Is(err, store.ErrNotFound):
 		return err
+	case listing.hasV2Checkpoint:
+		return sink.Setupf("the Delta table %s has the feature v2Checkpoint, which Sluice cannot write", l.folder)
 	}
-	switch version := l.Protocol.MinWriterVersion; {
-	case version > ourWriterVersion && version != featuresWriterVersion:
-		return refuse(fmt.Sprint("writer version ", version))
-	case len(l.Metadata.PartitionColumns) > 0:
-		return refuse("partition columns")
-	case slices.ContainsFunc(schema.Fields, deltaField.hasConstraint):
-		return refuse("a NOT NULL column or an invariant")
-	}
-	return nil
+	return sink.Setupf("the log of the Delta table %s lacks a commit that no checkpoint covers: %w", l.folder, err)
 }
 
-func (l *deltaLog) schema() (*deltaSchema, error) {
-	schema := &deltaSchema{Type: "struct"}
-	if l.Metadata == nil {
-		return schema, nil
+// commitSchema gives the table a schema, and creates the table if need be.
+func (l *deltaLog) commitSchema(ctx context.Context, schema *table.Column) error {
+	m := metadata{
+		ID:            uuid.NewString(),
+		CreatedTime:   time.Now().UnixMilli(),
+		Configuration: map[string]string{madeBySluice: notesVersion},
 	}
-	return schema, json.Unmarshal([]byte(l.Metadata.Schema), schema)
-}
-
-// evolve returns the actions that give the table a schema, creating it if need be.
-func (l *deltaLog) evolve(schema *deltaSchema) (actions []action) {
-	m := metadata{ID: uuid.NewString(), CreatedTime: time.Now().UnixMilli()}
+	operation := "CREATE TABLE"
+	actions := []action{{Protocol: &protocol{MinReaderVersion: 1, MinWriterVersion: ourWriterVersion}}}
 	if l.Metadata != nil {
 		m = *l.Metadata
-	} else {
-		actions = []action{{Protocol: &protocol{MinReaderVersion: 1, MinWriterVersion: ourWriterVersion}}}
+		operation = "ADD COLUMNS"
+		actions = nil
 	}
 	if m.Configuration == nil {
 		m.Configuration = map[string]string{}
 	}
-	text, _ := json.Marshal(schema) // it came from JSON
-	m.Schema = string(text)
+	m.Schema = formatDeltaSchema(schema)
 	m.Format.Provider = "parquet"
 	m.PartitionColumns = []string{}
-	return append(actions, action{Metadata: &m})
+	return l.commit(ctx, operation, append(actions, action{Metadata: &m}))
 }
 
 // commit creates the next version, or returns store.ErrExists.
-func (l *deltaLog) commit(ctx context.Context, actions []action) error {
+func (l *deltaLog) commit(ctx context.Context, operation string, actions []action) error {
 	after := l.tableState
 	after.Txns = maps.Clone(after.Txns)
 	after.apply(actions)
 	info := &commitInfo{
 		Timestamp:     time.Now().UnixMilli(),
-		Operation:     "WRITE",
+		Operation:     operation,
 		Parameters:    map[string]any{"mode": "Append"},
 		IsBlindAppend: true,
 		Engine:        "Sluice",
@@ -219,10 +219,21 @@ func (l *deltaLog) commit(ctx context.Context, actions []action) error {
 			return err
 		}
 	}
-	if err := l.container.Create(ctx, l.name(l.next), lines.Bytes()); err != nil {
+
+	// Since the last look, other writers may have gone on, and cleaned up the version that we are about to take.
+	version := l.next
+	predecessor := l.lastRead
+	if err := l.refresh(ctx); err != nil {
+		return err
+	}
+	if l.next != version || l.lastRead != predecessor {
+		return store.ErrExists
+	}
+	if err := l.container.Create(ctx, l.name(version), lines.Bytes()); err != nil {
 		return err
 	}
 	l.tableState = after
 	l.next++
+	l.lastRead = sha256.Sum256(lines.Bytes())
 	return nil
 }

@@ -1,150 +1,134 @@
 package files
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"sluice/shared/format/table"
-	"sluice/shared/query/value"
-	"sluice/shared/runtime/sink"
 )
 
-type deltaSchema struct {
-	Type   string       `json:"type"`
-	Fields []deltaField `json:"fields"`
+// A deltaType is a nested type as a table's schemaString spells it. Any other type is just its name.
+type deltaType struct {
+	Type              table.Kind      `json:"type"`
+	Fields            []deltaField    `json:"fields,omitzero"`
+	ElementType       json.RawMessage `json:"elementType,omitempty"`
+	ContainsNull      *bool           `json:"containsNull,omitempty"`
+	KeyType           json.RawMessage `json:"keyType,omitempty"`
+	ValueType         json.RawMessage `json:"valueType,omitempty"`
+	ValueContainsNull *bool           `json:"valueContainsNull,omitempty"`
 }
 
 type deltaField struct {
 	Name     string          `json:"name"`
-	Type     any             `json:"type"` // a name, or an object for a nested type
+	Type     json.RawMessage `json:"type"`
 	Nullable bool            `json:"nullable"`
 	Metadata json.RawMessage `json:"metadata"`
 }
 
-// hasConstraint reports whether the table has a rule for the field's values.
-func (f deltaField) hasConstraint() bool {
-	return !f.Nullable || bytes.Contains(f.Metadata, []byte("delta.invariants"))
+// fieldNotes is what Sluice puts in a field's metadata.
+type fieldNotes struct {
+	Source string `json:"sluice.source,omitempty"` // the name in rows, if the table cannot have it
 }
 
 var illegalInDeltaName = regexp.MustCompile(`[ ,;{}()\n\t=]`)
 
 func legalDeltaName(name string) string {
-	name = illegalInDeltaName.ReplaceAllString(strings.TrimSpace(name), "_")
-	return cmp.Or(name, "_")
+	return illegalInDeltaName.ReplaceAllString(strings.TrimSpace(name), "_")
 }
 
-// ensureColumn returns the table's column of a name. If there is none, it adds one of the given kind.
-func (s *deltaSchema) ensureColumn(name string, kind table.Kind) table.Column {
-	for _, field := range s.Fields {
-		if value.SameName(field.Name, name) {
-			typeName, _ := field.Type.(string) // a nested type has no name, and holds none of our values
-			return table.Column{Name: field.Name, Kind: table.Kind(typeName)}
-		}
+// parseDeltaType takes a type that it does not know as it is, for [table.Column.Check] to refuse.
+func parseDeltaType(text []byte) (*table.Column, error) {
+	var name string
+	if json.Unmarshal(text, &name) == nil {
+		return parseDeltaScalar(name), nil
 	}
-	added := deltaField{Name: name, Type: string(kind), Nullable: true, Metadata: json.RawMessage("{}")}
-	s.Fields = append(s.Fields, added)
-	return table.Column{Name: name, Kind: kind}
+	var nested deltaType
+	if err := json.Unmarshal(text, &nested); err != nil {
+		return nil, err
+	}
+	parts := nested.Fields
+	switch nested.Type {
+	case table.Array:
+		parts = []deltaField{{Type: nested.ElementType, Nullable: isNotFalse(nested.ContainsNull)}}
+	case table.Map:
+		values := deltaField{Type: nested.ValueType, Nullable: isNotFalse(nested.ValueContainsNull)}
+		parts = []deltaField{{Type: nested.KeyType}, values}
+	}
+	c := &table.Column{Kind: nested.Type}
+	for _, part := range parts {
+		child, err := parseDeltaField(part)
+		if err != nil {
+			return nil, err
+		}
+		c.Children = append(c.Children, child)
+	}
+	return c, nil
 }
 
-// A router puts the values of a sheet in a table's columns. A column's type
-// cannot change, so a value that it cannot hold goes to an overflow column
-// named for the value's type, such as price__string.
-type router struct {
-	schema *deltaSchema
-	source table.Grid
-	names  []string       // for each column of the source, its legal name
-	own    []table.Column // for each column of the source, the table's column of that name
+func isNotFalse(flag *bool) bool { return flag == nil || *flag }
 
-	used    []table.Column // the columns of the file
-	indexes map[route]int  // into used
+func parseDeltaScalar(name string) *table.Column {
+	c := &table.Column{Kind: table.Decimal}
+	_, err := fmt.Sscanf(strings.ReplaceAll(name, " ", ""), "decimal(%d,%d)", &c.Precision, &c.Scale)
+	if err != nil {
+		return &table.Column{Kind: table.Kind(name)}
+	}
+	return c
 }
 
-// A route leads from a column of the source to a column of the table.
-type route struct {
-	source   int
-	overflow table.Kind // Unknown for the source's own column
+func parseDeltaField(field deltaField) (*table.Column, error) {
+	c, err := parseDeltaType(field.Type)
+	if err != nil {
+		return nil, err
+	}
+	var notes fieldNotes
+	_ = json.Unmarshal(field.Metadata, &notes) // an element has no metadata
+	c.Name = field.Name
+	c.Source = notes.Source
+	c.NotNull = !field.Nullable
+	c.Metadata = field.Metadata
+	return c, nil
 }
 
-// fit returns the rows in the table's columns, and adds to the schema those that it lacks.
-func (s *deltaSchema) fit(sheet *table.Sheet) table.Grid {
-	source := sheet.Grid()
-	r := router{
-		schema:  s,
-		source:  source,
-		names:   table.LegalNames(source.Columns, legalDeltaName),
-		own:     make([]table.Column, len(source.Columns)),
-		indexes: map[route]int{},
-	}
-	for i, column := range source.Columns {
-		if column.Kind != table.Unknown { // a column of NULLs waits until a value shows its type
-			r.own[i] = s.ensureColumn(r.names[i], column.Kind)
-		}
-	}
-
-	// A first pass over the rows finds all the columns that the file needs.
-	for cells := range source.Rows {
-		for i, v := range cells {
-			if !v.IsNull() {
-				r.indexFor(i, v)
-			}
-		}
-	}
-	if len(r.used) == 0 { // Parquet needs a column
-		r.indexFor(0, value.Text(""))
-	}
-	return table.Grid{Columns: r.used, Rows: r.yieldRouted}
+// formatDeltaSchema returns the schemaString of the columns that have a type.
+func formatDeltaSchema(schema *table.Column) string {
+	return string(formatDeltaType(cmp.Or(schema.Settled(), table.NewSchema())))
 }
 
-func (r *router) yieldRouted(yield func([]value.Value) bool) {
-	routed := make([]value.Value, len(r.used))
-	for cells := range r.source.Rows {
-		clear(routed)
-		for i, v := range cells {
-			if !v.IsNull() {
-				routed[r.indexFor(i, v)] = v
-			}
+func formatDeltaType(c *table.Column) json.RawMessage {
+	nested := deltaType{Type: c.Kind}
+	switch c.Kind {
+	case table.Struct:
+		nested.Fields = make([]deltaField, len(c.Children))
+		for i, field := range c.Children {
+			nested.Fields[i] = formatDeltaField(field)
 		}
-		if !yield(routed) {
-			return
-		}
+	case table.Array:
+		nested.ElementType = formatDeltaType(c.Children[0])
+		nested.ContainsNull = new(!c.Children[0].NotNull)
+	case table.Map:
+		nested.KeyType = formatDeltaType(c.Children[0])
+		nested.ValueType = formatDeltaType(c.Children[1])
+		nested.ValueContainsNull = new(!c.Children[1].NotNull)
+	default:
+		return jsonOf(c.TypeName())
 	}
+	return jsonOf(nested)
 }
 
-// indexFor returns the file's column for a value from a column of the source, and adds it if it is new.
-func (r *router) indexFor(source int, v value.Value) int {
-	key := route{source: source}
-	if !r.own[source].Kind.Holds(v) {
-		key.overflow = table.KindOf(v)
+func formatDeltaField(c *table.Column) deltaField {
+	field := deltaField{Name: c.Name, Type: formatDeltaType(c), Nullable: !c.NotNull, Metadata: c.Metadata}
+	if field.Metadata == nil {
+		field.Metadata = jsonOf(fieldNotes{Source: c.Source})
 	}
-	if index, known := r.indexes[key]; known {
-		return index
-	}
-	target := r.own[source]
-	if key.overflow != table.Unknown {
-		target = r.overflowColumn(r.names[source], key.overflow)
-	}
-	index := len(r.used)
-	r.indexes[key] = index
-	r.used = append(r.used, target)
-	return index
+	return field
 }
 
-// overflowColumn adds the kind to the name until the name is free, or is that of a column of this kind.
-func (r *router) overflowColumn(name string, kind table.Kind) table.Column {
-	for {
-		name += "__" + string(kind)
-		inSource := sink.IndexOf(r.names, name) >= 0
-		inFile := slices.ContainsFunc(r.used, func(c table.Column) bool { return value.SameName(c.Name, name) })
-		if inSource || inFile {
-			continue
-		}
-		column := r.schema.ensureColumn(name, kind)
-		if column.Kind == kind {
-			return column
-		}
-	}
+// jsonOf is for values that hold only text, numbers and JSON that was parsed, so it cannot fail.
+func jsonOf(v any) json.RawMessage {
+	text, _ := json.Marshal(v)
+	return text
 }

@@ -2,7 +2,8 @@
 //
 // A container is a [store.Store], so Blob Storage, Data Lake and the embedded
 // folder share all of this code, and every visible file is whole. Package format
-// makes the bytes. Start at [New] or [NewCapture].
+// makes the bytes. An output with columns has one schema, which lies in the container:
+// under _sluice for plain files, and in the log for a Delta table. Start at [New] or [NewCapture].
 package files
 
 import (
@@ -19,6 +20,7 @@ import (
 	"sluice/shared/connect/blob/blobpath"
 	"sluice/shared/format"
 	"sluice/shared/format/codec"
+	"sluice/shared/format/table"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/store"
 )
@@ -88,7 +90,11 @@ func (s *Sink) Check(ctx context.Context) error {
 	if err := s.checkSelection(); err != nil {
 		return err
 	}
-	return probe(ctx, s.container)
+	if s.writer.Columns == nil {
+		return probe(ctx, s.container)
+	}
+	_, err := s.newestSchema(ctx)
+	return classify(err)
 }
 
 // checkSelection refuses a query whose columns cannot suit the declared ones, or the path.
@@ -109,7 +115,7 @@ func probe(ctx context.Context, container store.Store) error {
 
 // classify turns a store's fault of setup into a sink's.
 func classify(err error) error {
-	if errors.Is(err, store.ErrSetup) {
+	if errors.Is(err, store.ErrSetup) && !errors.Is(err, sink.ErrSetup) {
 		return sink.Setupf("%w", err)
 	}
 	return err
@@ -117,15 +123,27 @@ func classify(err error) error {
 
 // Write implements [sink.Sink].
 func (s *Sink) Write(ctx context.Context, batch *sink.Batch) error {
-	sheets, err := s.groupByFolder(ctx, batch)
-	if err != nil {
+	if err := s.checkSelection(); err != nil || len(batch.Rows) == 0 {
 		return err
 	}
+	rows := s.prepare(batch)
+	var schema *table.Column
+	if s.writer.Columns != nil {
+		var err error
+		schema, err = s.settle(ctx, rows, s.newestSchema)
+		if err != nil {
+			return err
+		}
+	}
+	if err := batch.Report(ctx, rows.rejections()); err != nil {
+		return err
+	}
+
 	uploads, ctx := errgroup.WithContext(ctx)
 	uploads.SetLimit(parallelFiles)
-	for folder, sheet := range sheets {
+	for folder, accepted := range rows.byFolder() {
 		uploads.Go(func() error {
-			data, err := s.writer.Encode(sheet, s.codecOptions())
+			data, err := s.writer.Encode(table.NewSheet(schema, accepted), s.codecOptions())
 			if err != nil {
 				return err
 			}
@@ -140,11 +158,7 @@ func (s *Sink) codecOptions() codec.Options { return codec.Options{Delimiter: s.
 
 // create succeeds if the file exists already. The name stands for the rows, so an earlier try wrote it.
 func (s *Sink) create(ctx context.Context, name string, data []byte) error {
-	err := s.container.Create(ctx, name, data)
-	if errors.Is(err, store.ErrExists) {
-		return nil
-	}
-	return classify(err)
+	return classify(ignoreExists(s.container.Create(ctx, name, data)))
 }
 
 // fileName differs from folder to folder, since some file systems take the folders EN and en for one.

@@ -63,18 +63,8 @@ func TestDuckDBReadsOurFiles(t *testing.T) {
 		out := l.open()
 		sinktest.NewBatch(0, sinktest.Rows(0, 5000)...).WriteTo(t, out)
 		sinktest.NewBatch(2500, sinktest.Rows(5000, 5010)...).WriteTo(t, out)
-		sinktest.Expect(t, query(fmt.Sprintf(sql, l.path("*/*"))), sinktest.Rows(0, 5010))
+		sinktest.Expect(t, query(fmt.Sprintf(sql, l.path("*/*."+format))), sinktest.Rows(0, 5010))
 	}
-}
-
-func TestParquetKeepsValuesThatChangeType(t *testing.T) {
-	query := duckDB(t)
-	l := newLake(t, "parquet", "")
-	sinktest.NewBatch(0, drifting...).WriteTo(t, l.open())
-	expectLines(t, query("FROM '"+l.firstFile()+"'"),
-		`{"id":1,"price":5.0,"big":"9007199254740993","a b":"true","none":null,"tags":null,"a_b":null}`,
-		`{"id":2,"price":5.5,"big":"0.5","a b":"maybe","none":null,"tags":"[\"x\"]",`+
-			`"a_b":"123456789012345678901234567890"}`)
 }
 
 func TestADeclaredDatetimeIsAParquetTimestamp(t *testing.T) {
@@ -90,10 +80,4 @@ func TestPythonReadsOurAvro(t *testing.T) {
 	l := newLake(t, "avro", "")
 	sinktest.NewBatch(0, sinktest.Rows(0, 250)...).WriteTo(t, l.open())
 	sinktest.Expect(t, read(l.firstFile())[1:], sinktest.Rows(0, 250))
-
-	l = newLake(t, "avro", "")
-	sinktest.NewBatch(0, drifting...).WriteTo(t, l.open())
-	expectCells(t, read(l.firstFile())[1:], "id big a_b_2 a_b",
-		"1|9007199254740993|true|",
-		"2|0.5|maybe|123456789012345678901234567890")
 }

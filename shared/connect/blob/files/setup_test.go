@@ -2,13 +2,16 @@ package files_test
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"sluice/shared/connect/blob/blobpath"
@@ -16,6 +19,8 @@ import (
 	"sluice/shared/connect/blob/folder"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/store"
+	"sluice/shared/testkit/sinktest"
 )
 
 // A lake is an output whose container is a folder on disk.
@@ -58,12 +63,82 @@ func (l *lake) names() (names []string) {
 	return names
 }
 
-func (l *lake) firstFile() string { return l.path(l.names()[0]) }
+// dataFiles lists the files that a reader of the lake would open.
+func (l *lake) dataFiles() (names []string) {
+	for _, name := range l.names() {
+		if !strings.HasPrefix(path.Base(path.Dir(name)), "_") {
+			names = append(names, l.path(name))
+		}
+	}
+	return names
+}
 
-// drifting rows bring new columns, and change the types of old ones.
-var drifting = []string{
-	`{"id":1,"price":5,"big":9007199254740993,"a b":true,"none":null}`,
-	`{"ID":2,"price":5.5,"big":0.5,"a b":"maybe","tags":["x"],"a_b":123456789012345678901234567890}`,
+func (l *lake) firstFile() string { return l.dataFiles()[0] }
+
+// write writes one file through a new sink.
+func (l *lake) write(number int, rows ...string) *sinktest.Batch {
+	l.t.Helper()
+	return sinktest.NewBatch(number, rows...).WriteTo(l.t, l.open())
+}
+
+func (l *lake) rows() []string { return sinktest.ReadAll(l.t, l.open()) }
+
+// declare sets the output's columns, each of which is a name, a space and a type.
+func (l *lake) declare(columns ...string) {
+	l.config.Columns = nil
+	for _, text := range columns {
+		name, declaration, _ := strings.Cut(text, " ")
+		column, err := sink.ParseColumn(name, declaration)
+		check(l.t, err)
+		l.config.Columns = append(l.config.Columns, column)
+	}
+}
+
+// A spy is a container that calls a hook before each call. The hook's error fails the call.
+type spy struct {
+	store.Store
+	before func(call, name string) error
+}
+
+func (s spy) Create(ctx context.Context, name string, data []byte) error {
+	if err := s.before("create", name); err != nil {
+		return err
+	}
+	return s.Store.Create(ctx, name, data)
+}
+
+func (s spy) Get(ctx context.Context, name string) ([]byte, error) {
+	if err := s.before("get", name); err != nil {
+		return nil, err
+	}
+	return s.Store.Get(ctx, name)
+}
+
+func (s spy) List(ctx context.Context, prefix string) ([]string, error) {
+	if err := s.before("list", prefix); err != nil {
+		return nil, err
+	}
+	return s.Store.List(ctx, prefix)
+}
+
+func (s spy) Delete(ctx context.Context, name string) error {
+	if err := s.before("delete", name); err != nil {
+		return err
+	}
+	return s.Store.Delete(ctx, name)
+}
+
+// openWith returns a new sink whose container is a spy. The hook is called by one goroutine at a time.
+func (l *lake) openWith(before func(call, name string) error) sink.Sink {
+	var mu sync.Mutex
+	inTurn := func(call, name string) error {
+		mu.Lock()
+		defer mu.Unlock()
+		return before(call, name)
+	}
+	s, err := files.New(spy{Store: folder.New(l.dir), before: inTurn}, l.config)
+	check(l.t, err)
+	return s
 }
 
 func check(t *testing.T, err error) {

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from decimal import Decimal
 
 from avro.datafile import DataFileReader
 from avro.io import DatumReader
@@ -11,4 +12,4 @@ for name in sys.argv[1:]:
         schema = json.loads(reader.schema)
         print(schema.get("namespace", ""), schema["name"], *(field["name"] for field in schema["fields"]))
         for record in reader:
-            print(json.dumps(record, sort_keys=True, default=lambda v: v.decode("latin-1") if isinstance(v, bytes) else v.isoformat()))
+            print(json.dumps(record, sort_keys=True, default=lambda v: v.decode("latin-1") if isinstance(v, bytes) else str(v) if isinstance(v, Decimal) else v.isoformat()))
