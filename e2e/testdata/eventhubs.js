@@ -138,7 +138,9 @@ container.on("message", (context) => {
     for (const bytes of [batch.body.content].flat()) {
       const sequence = partition.events.length;
       const annotations = { "x-opt-sequence-number": wrap_long(sequence), "x-opt-offset": String(sequence), "x-opt-enqueued-time": new Date(time) };
-      if (key) annotations["x-opt-partition-key"] = key;
+      // A sender that has picked the partition puts each message's key on the message.
+      const ownKey = named ? rhea.message.decode(bytes).message_annotations?.["x-opt-partition-key"] : key;
+      if (ownKey) annotations["x-opt-partition-key"] = ownKey;
       const head = new rhea.types.Writer();
       head.write(rhea.types.described(rhea.types.wrap_ulong(0x72), rhea.types.wrap_symbolic_map(annotations)));
       partition.events.push({ time, bytes: Buffer.concat([head.toBuffer(), withoutAnnotations(bytes)]) });

@@ -65,8 +65,9 @@ func Open(o Options) (*App, error) {
 	a := &App{Options: o, Skipped: mistakes, Services: NewServices(o.ServicesOptions)}
 	a.declareHubs(compiled)
 	var errs []error
+	links := a.links(compiled)
 	for _, c := range compiled {
-		j, err := a.newJob(c)
+		j, err := a.newJob(c, links)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("job %s: %w", c.Name, err))
 			continue
@@ -114,7 +115,10 @@ func (a *App) Tick(ctx context.Context) error {
 	// since each tick may be a new instance's first.
 	watch := !a.Local && a.Now().Minute()%5 == 0
 	return a.eachJob(func(j *Job) error {
-		err := j.whileRunning(func() error { return j.Pipeline.Tick(ctx) })
+		err := j.whileRunning(func() error {
+			j.recheckReferences(ctx)
+			return j.Pipeline.Tick(ctx)
+		})
 		if watch {
 			err = errors.Join(err, j.Pipeline.Watch(ctx))
 		}

@@ -40,7 +40,8 @@ func (f Function) Input() job.Input { return f.Job.Input(f.input).Config }
 
 // NeedsMetadata reports whether a batch needs more than bodies and positions.
 func (f Function) NeedsMetadata() bool {
-	return f.Job.Program.Inputs[f.input].ReadsMetadata || f.Input().Capture != nil
+	hasWriters := f.Job.config.Inputs[f.input].Writers != nil
+	return f.Job.Program.Inputs[f.input].ReadsMetadata || f.Input().Capture != nil || hasWriters
 }
 
 // Deliver returns nil once the batch is durable.

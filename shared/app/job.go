@@ -18,6 +18,7 @@ import (
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/reference"
 	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/store"
 	"sluice/shared/runtime/stream"
 )
@@ -37,16 +38,17 @@ type Job struct {
 	identity string // changes when any of the job's files does; it is not stored
 	sinks    []sink.Sink
 	work     *instance.Group
+	faults   *state.Faults // of its references
 
 	mu       sync.Mutex
 	pacers   map[string]Pacer // by function and partition
 	settling *time.Timer      // nil unless one is waiting
 }
 
-func (a *App) newJob(c *Compiled) (*Job, error) {
+func (a *App) newJob(c *Compiled, links []link) (*Job, error) {
 	j := &Job{Compiled: c, app: a, pacers: map[string]Pacer{}, work: instance.NewGroup()}
 	tuning := instance.Local
-	if !j.onLaptop() {
+	if !a.onLaptop(c) {
 		tuning = instance.Deployed
 		j.Guest = a.Guest && !a.Services.Embedded(a.Services.StateConnection())
 	}
@@ -69,6 +71,7 @@ func (a *App) newJob(c *Compiled) (*Job, error) {
 	if err := j.connect(&j.config); err != nil {
 		return nil, errors.Join(err, j.close())
 	}
+	j.identity += digest(j.chain(links))
 	j.Pipeline = pipeline.New(j.config)
 	return j, nil
 }
@@ -80,13 +83,14 @@ func (j *Job) Variant() pipeline.Config {
 	config.Inputs = slices.Clone(config.Inputs)
 	config.Outputs = slices.Clone(config.Outputs)
 	config.Background = nil
+	unchain(&config)
 	return config
 }
 
-// onLaptop reports whether any of the job's events come from an embedded hub.
-func (j *Job) onLaptop() bool {
-	isEmbedded := func(in job.Entry[job.Input]) bool { return j.app.Services.Embedded(in.Config.Connection) }
-	return slices.ContainsFunc(j.Inputs, isEmbedded)
+// onLaptop reports whether any of a job's events come from an embedded hub.
+func (a *App) onLaptop(c *Compiled) bool {
+	isEmbedded := func(in job.Entry[job.Input]) bool { return a.Services.Embedded(in.Config.Connection) }
+	return slices.ContainsFunc(c.Inputs, isEmbedded)
 }
 
 // connect gives config its services.
@@ -124,7 +128,7 @@ func (j *Job) connect(config *pipeline.Config) (err error) {
 
 func (j *Job) openStore() (store.Store, error) {
 	services := j.app.Services
-	if j.onLaptop() && !services.Embedded(services.StateConnection()) {
+	if j.app.onLaptop(j.Compiled) && !services.Embedded(services.StateConnection()) {
 		// That account may hold a deployed app's state, which a laptop's events must not touch.
 		return services.Container(services.StateConnection(), stateContainer+"-local")
 	}
@@ -141,6 +145,8 @@ func (j *Job) openInput(entry job.Entry[job.Input]) (flow.Input, error) {
 	input := flow.Input{
 		Name:       entry.Name,
 		HubName:    described.Name,
+		Connection: in.Connection,
+		Namespace:  j.app.Services.Address(in),
 		Hub:        source,
 		Format:     in.Codec(),
 		Partitions: described.Partitions,

@@ -113,8 +113,16 @@ func (a *App) Reload() error {
 			next[j.Name] = j
 		}
 	}
-	for _, c := range compiled {
-		j, err := a.newJob(c)
+	// A job that goes on as it was stays in its chains.
+	all := slices.Clone(compiled)
+	for _, j := range a.Jobs() {
+		if next[j.Name] == j && !slices.ContainsFunc(compiled, func(c *Compiled) bool { return c.Name == j.Name }) {
+			all = append(all, j.Compiled)
+		}
+	}
+	links := a.links(all)
+	for _, c := range all {
+		j, err := a.newJob(c, links)
 		switch old := next[c.Name]; {
 		case err != nil:
 			errs = append(errs, fmt.Errorf("job %s: %w", c.Name, err))

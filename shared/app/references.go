@@ -20,6 +20,8 @@ import (
 
 // references returns the program's reference data, and the contents of those references that are files.
 func (j *Job) references(config *pipeline.Config) (set reference.Set, files [][]byte, err error) {
+	j.faults = pipeline.Faults(config.Store, j.Name)
+	j.faults.Deployment = config.Deployment
 	for _, target := range j.Program.References {
 		entry := j.References[j.References.Index(target.Name)]
 		from := entry.Config
@@ -130,13 +132,24 @@ func (o referenceOpener) validate(data []byte) error {
 
 // reporter returns the function that records why a refresh failed, or with nil that it succeeded.
 func (o referenceOpener) reporter() func(ctx context.Context, cause error) {
-	faults := pipeline.Faults(o.config.Store, o.job.Name)
 	return func(ctx context.Context, cause error) {
 		if cause != nil {
 			o.config.Log.Warn("could not refresh reference data", "reference", o.name, "error", cause)
 		}
-		topic := state.NewTopic(state.TopicReference, o.name)
-		_ = faults.Report(ctx, string(topic), cause, o.config.Now()) // only the status needs it
+		_ = o.job.faults.Report(ctx, referenceTopic(o.name), cause, o.config.Now()) // only the status needs it
+	}
+}
+
+func referenceTopic(name string) string { return string(state.NewTopic(state.TopicReference, name)) }
+
+// recheckReferences tries again the references whose last refresh failed. The next
+// refresh can be hours away, and the status must show whether the fault stands.
+func (j *Job) recheckReferences(ctx context.Context) {
+	for _, table := range j.Tables {
+		name := j.References[j.References.Index(table.Target.Name)].Name
+		if !j.Guest && j.faults.Stands(ctx, referenceTopic(name)) {
+			table.Recheck(ctx)
+		}
 	}
 }
 

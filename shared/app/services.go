@@ -56,6 +56,14 @@ func (s *Services) Source(in job.Input) (stream.Source, error) {
 	return in.Source.Open(s.Connection(in.Connection))
 }
 
+// Address returns the host of an input's service, or "" if that is not known.
+func (s *Services) Address(in job.Input) string {
+	if source, ok := in.Source.(connect.Addressed); ok {
+		return source.Address(s.Connection(in.Connection))
+	}
+	return ""
+}
+
 // CaptureSink returns the sink of an input's raw capture. A batch's stream is "hub/partition".
 func (s *Services) CaptureSink(in job.Input) (sink.Sink, error) {
 	return in.Capture.Open(s.Services, eventhub.Namespace(s.Connection(in.Connection)))

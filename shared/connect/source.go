@@ -85,6 +85,12 @@ type Triggered interface {
 	Trigger(connection string) Binding
 }
 
+// An Addressed is a [SourceConfig] that can tell whether two connections lead to the same service.
+type Addressed interface {
+	// Address returns the service's host, or "" if the connection is embedded. It holds no secret.
+	Address(c Connection) string
+}
+
 // An Exclusive is a [SourceConfig] that would lose events to another reader of the same thing.
 type Exclusive interface {
 	// Shares says what this config and another on the same connection would both claim, and the key

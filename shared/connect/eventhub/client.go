@@ -70,10 +70,21 @@ func realConfig(c connect.Connection, name, group string) (azurehub.Config, erro
 
 // Namespace returns the name of a connection's namespace, as Capture's paths have it.
 func Namespace(c connect.Connection) string {
+	return before(cmp.Or(address(c), "local"), ".:")
+}
+
+// Address implements [connect.Addressed].
+func (*SourceConfig) Address(c connect.Connection) string { return strings.ToLower(address(c)) }
+
+func address(c connect.Connection) string {
 	_, afterScheme, _ := strings.Cut(c.Secret(), "sb://")
-	host := cmp.Or(afterScheme, c.Part("fullyQualifiedNamespace"), "local")
-	if end := strings.IndexAny(host, ".:/;"); end >= 0 {
-		return host[:end]
+	return before(cmp.Or(afterScheme, c.Part("fullyQualifiedNamespace")), "/;")
+}
+
+// before returns the text before the first of some characters.
+func before(text, characters string) string {
+	if end := strings.IndexAny(text, characters); end >= 0 {
+		return text[:end]
 	}
-	return host
+	return text
 }

@@ -49,14 +49,16 @@ func (c *SinkConfig) Open(conn connect.Connection, out connect.Output) (sink.Sin
 		PropertyColumns: c.PropertyColumns,
 		MaxBytes:        sendBytes,
 	}
+	r := &router{hub: h, format: format}
 	service := sink.Service{
 		Output: out.ID,
 		Traits: sink.Traits{Delivery: sink.Cursor, MaxRows: 2000, MaxBytes: 750_000},
 		Fault:  format.Admit(out.Selected),
-		Encode: format.Encode,
+		Encode: r.encode,
 	}
 	t := &transport{hub: h, rowsPerMessage: c.RowsPerMessage}
-	return sink.WithReader(sink.NewSender(service, t), t), nil
+	r.Sink = sink.NewSender(service, t)
+	return sink.WithReader(r, t), nil
 }
 
 // Redirect implements [connect.SinkConfig].

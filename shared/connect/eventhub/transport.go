@@ -7,12 +7,16 @@ import (
 	"slices"
 
 	"sluice/shared/connect/eventhub/hub"
+	"sluice/shared/runtime/chain"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/stream"
 )
 
 // sendBytes leaves room in a send for the key and AMQP's framing.
 const sendBytes = hub.MaxEventBytes - 2048
+
+// messageOverhead is what a message can take besides its row: its key, its id and its label.
+const messageOverhead = 640
 
 // A transport sends an output's rows to a hub, real or embedded.
 type transport struct {
@@ -21,7 +25,7 @@ type transport struct {
 }
 
 func (*transport) Limits() sink.Limits {
-	return sink.Limits{Bytes: sendBytes, Overhead: 128, Parallel: 32}
+	return sink.Limits{Bytes: sendBytes, Overhead: messageOverhead, Parallel: 32}
 }
 
 func (t *transport) Check(ctx context.Context) error {
@@ -34,14 +38,18 @@ func (t *transport) Send(ctx context.Context, items []sink.Item) error {
 	for rows := range slices.Chunk(items, t.rowsPerMessage) {
 		messages = append(messages, messageOf(rows))
 	}
-	return classify(t.hub.Send(ctx, hub.Route{Key: items[0].Group}, messages))
+	return classify(t.hub.Send(ctx, hub.Route{Partition: items[0].Group}, messages))
 }
 
 // messageOf returns one message with a line for each row. It has the id and the properties of the first.
 func messageOf(rows []sink.Item) hub.Message {
 	first := &rows[0]
 	body := slices.Clip(first.Data) // so that appending copies it: Data borrows from the batch
+	key := first.PartitionKey
 	for _, row := range rows[1:] {
+		if row.PartitionKey != key {
+			key = ""
+		}
 		body = append(body, '\n')
 		body = append(body, row.Data...)
 	}
@@ -49,7 +57,23 @@ func messageOf(rows []sink.Item) hub.Message {
 	if properties == nil {
 		properties = []byte("{}")
 	}
-	return hub.Message{Body: body, Properties: sink.AppendWith(nil, properties, sink.RowIDColumn, first.ID)}
+	properties = sink.AppendWith(nil, properties, sink.RowIDColumn, first.ID)
+	if first.Batch.Label != nil {
+		properties = withLabel(properties, rows)
+	}
+	return hub.Message{Body: body, Properties: properties, Key: key}
+}
+
+// withLabel adds the properties by which a job of the same app knows the rows.
+func withLabel(properties []byte, items []sink.Item) []byte {
+	batch := items[0].Batch
+	label := *batch.Label
+	for _, item := range items {
+		row := &batch.Rows[item.Index]
+		label.Rows = append(label.Rows, chain.Row{Place: row.Place, Time: row.Time})
+	}
+	properties = sink.AppendWith(nil, properties, chain.WriterProperty, label.Writer)
+	return sink.AppendWith(nil, properties, chain.LabelProperty, label.Encode())
 }
 
 func classify(err error) error {

@@ -29,10 +29,16 @@ type clock struct {
 	ordered value.Time // the newest event's time minus the out-of-order tolerance
 	floor   value.Time // the earliest time that an event which has yet to arrive can be given
 
+	link  *Link // nil unless other jobs write the input
+	chain chainState
+
 	counts Counts
 }
 
-func (c *clock) reset() { c.ordered, c.floor = value.MinTime, value.MinTime }
+func (c *clock) reset() {
+	c.ordered, c.floor = value.MinTime, value.MinTime
+	c.chain = newChainState()
+}
 
 func (c *clock) watermark() value.Time { return max(c.ordered, c.floor) }
 
@@ -47,20 +53,21 @@ func (c *clock) quiet(arrival value.Time) {
 }
 
 // stamp returns the timestamp of an event that says it happened at t.
-func (c *clock) stamp(t, arrival value.Time) (value.Time, error) {
-	c.quiet(arrival)
-	if !c.byArrival {
-		if t > arrival.Add(MaxEarly) {
-			c.counts.Early++
-			return t, c.drop(t, "ahead of its arrival", t-arrival)
+func (c *clock) stamp(t value.Time, e *Event) (value.Time, error) {
+	if c.link != nil {
+		if e.Written != 0 {
+			return c.stampWritten(t, e)
 		}
-		earliest := arrival.Add(-c.LateArrival)
-		if c.LateArrival >= 0 && t < earliest {
-			c.counts.Late++
-			if c.Drop {
-				return t, c.drop(t, "before its arrival", arrival-t)
-			}
-			t = earliest
+		c.chain.mixed = true
+		c.floor = max(c.floor, c.chain.released)
+	}
+
+	c.quiet(e.Arrival)
+	if !c.byArrival {
+		var err error
+		t, err = c.limit(t, e.Arrival, e.Arrival)
+		if err != nil {
+			return t, err
 		}
 	}
 	if t < c.watermark() {
@@ -73,6 +80,23 @@ func (c *clock) stamp(t, arrival value.Time) (value.Time, error) {
 		t = c.watermark()
 	}
 	return t, nil
+}
+
+// limit holds t to the limits on early and late events. An event is late by when it was sent.
+func (c *clock) limit(t, arrival, sent value.Time) (value.Time, error) {
+	if t > arrival.Add(MaxEarly) {
+		c.counts.Early++
+		return t, c.drop(t, "ahead of its arrival", t-arrival)
+	}
+	earliest := sent.Add(-c.LateArrival)
+	if c.LateArrival < 0 || t >= earliest {
+		return t, nil
+	}
+	c.counts.Late++
+	if c.Drop {
+		return t, c.drop(t, "before its arrival", sent-t)
+	}
+	return earliest, nil
 }
 
 func (c *clock) drop(t value.Time, where string, by value.Time) error {
@@ -89,9 +113,21 @@ func (c *clock) accept(t value.Time) {
 	}
 }
 
+// chainedClockVersion starts the clock of a lane that follows writers. It is an
+// ordinary clock with the chain's state after it.
+const chainedClockVersion = 2
+
 func (c *clock) encode() []byte {
 	b := wire.AppendInt([]byte{formatVersion}, c.ordered)
-	return wire.AppendInt(b, c.floor)
+	b = wire.AppendInt(b, c.floor)
+	if c.link == nil {
+		return b
+	}
+	b[0] = chainedClockVersion
+	for _, t := range c.chain.times() {
+		b = wire.AppendInt(b, *t)
+	}
+	return wire.AppendBool(b, c.chain.mixed)
 }
 
 // decode reads what encode wrote. With no bytes, or after an error, the clock is that of a new partition.
@@ -101,11 +137,27 @@ func (c *clock) decode(state []byte) error {
 		return nil
 	}
 	r := wire.Reader{Rest: state[1:]}
-	ordered := value.Time(r.Int())
-	floor := value.Time(r.Int())
-	if state[0] != formatVersion || r.Err != nil || r.More() {
+	c.ordered = value.Time(r.Int())
+	c.floor = value.Time(r.Int())
+
+	// A redeploy can add an input's writer, or take it away. The watermark must not fall then.
+	switch state[0] {
+	case formatVersion:
+		c.chain.released = c.watermark()
+	case chainedClockVersion:
+		for _, t := range c.chain.times() {
+			*t = value.Time(r.Int())
+		}
+		c.chain.mixed = r.Bool()
+		if c.link == nil {
+			c.floor = max(c.floor, c.chain.released)
+		}
+	default:
+		r.Fail()
+	}
+	if r.Err != nil || r.More() {
+		c.reset()
 		return wire.ErrDamaged
 	}
-	c.ordered, c.floor = ordered, floor
 	return nil
 }

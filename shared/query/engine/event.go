@@ -9,6 +9,9 @@ type Event struct {
 	Sequence  int64
 	Part      int // its index within its body
 	Arrival   value.Time
+	// Written is the time that a job of the same app gave the row, or 0 if it is
+	// from another producer. Only a lane that follows writers reads it.
+	Written value.Time
 
 	// These are needed only if the input ReadsMetadata.
 	Offset, PartitionKey string

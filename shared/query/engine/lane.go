@@ -188,7 +188,7 @@ func (l *Lane) load(slots []value.Value) (err error) {
 			return err
 		}
 	}
-	l.now, err = l.clock.stamp(l.now, l.event.Arrival)
+	l.now, err = l.clock.stamp(l.now, l.event)
 	return err
 }
 
@@ -213,7 +213,12 @@ func (l *Lane) Earliest() value.Time { return l.earliest }
 
 // Watermark returns a time below which no later event of the partition is
 // stamped. It never falls.
-func (l *Lane) Watermark() value.Time { return l.clock.watermark() }
+func (l *Lane) Watermark() value.Time {
+	if l.clock.link != nil {
+		return l.clock.chain.released
+	}
+	return l.clock.watermark()
+}
 
 // Quiet says that no event will arrive before a time. One that does anyway is
 // moved up to the watermark, and counted as out of order.

@@ -112,6 +112,15 @@ func (b Box) Each(ctx context.Context, yield func(*Letter) error) error {
 	return nil
 }
 
+// Has reports whether there is a letter with that id, replayed or not.
+func (b Box) Has(ctx context.Context, id string) (bool, error) {
+	_, err := b.Get(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // IsReplayed reports whether MarkReplayed was called for the letter.
 func (b Box) IsReplayed(ctx context.Context, id string) (bool, error) {
 	_, err := b.Store.Get(ctx, b.Prefix+replayed+id+ending)

@@ -13,6 +13,7 @@ import (
 	"sluice/shared/format"
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/chain"
 	"sluice/shared/runtime/stream"
 )
 
@@ -35,7 +36,11 @@ type Lane struct {
 	// Skip keeps the statement from the event in hand.
 	Skip bool
 
+	// Chain is how far the lane has read the rows of other jobs, if it follows any.
+	Chain chain.Progress
+
 	receiver Receiver
+	writers  []chain.Writer
 }
 
 // A Stage runs the events of one input, from one partition at a time, through
@@ -48,6 +53,10 @@ type Stage struct {
 	input  int
 	policy engine.TimePolicy
 	tables engine.Tables
+
+	writers  []chain.Writer
+	label    chain.Label
+	labelled bool // the message in hand is from a writer, and label is its own
 }
 
 // NewStage returns a stage with no lanes yet. source names the input's hub.
@@ -58,6 +67,9 @@ func NewStage(input int, source string, policy engine.TimePolicy, tables engine.
 // Add gives a statement a lane.
 func (s *Stage) Add(statement *engine.Statement, to Receiver) *Lane {
 	lane := &Lane{Lane: statement.NewLane(s.input, s.tables), Rows: new(engine.Rows), receiver: to}
+	if s.writers != nil {
+		s.follow(lane, statement)
+	}
 	s.Lanes = append(s.Lanes, lane)
 	return lane
 }
@@ -72,18 +84,26 @@ func (s *Stage) Open(decoder *format.Decoder, partition int, message *stream.Eve
 	s.Event.PartitionKey = message.PartitionKey
 	s.Event.Properties = message.Properties
 	s.Event.System = message.System
-	return decoder.Decode(message.Body)
+	s.Event.Written = 0
+
+	parts, err := decoder.Decode(message.Body)
+	s.labelled = s.readLabel(message, len(parts))
+	return parts, err
 }
 
 // Forget lets go of the message in hand, whose bytes were borrowed.
 func (s *Stage) Forget() { s.Event = engine.Event{Source: s.Event.Source} }
 
 // Push runs one event through every lane. part is its place within its body.
-// A statement that fails on the event does not keep it from the others.
+// A statement that fails on the event does not keep it from the others. A row
+// that a writer has sent again is passed over.
 func (s *Stage) Push(part int, slots []value.Value) error {
 	s.Event.Part = part
+	if s.labelled {
+		s.Event.Written = s.label.Rows[part].Time
+	}
 	for _, lane := range s.Lanes {
-		if lane.Skip {
+		if lane.Skip || s.labelled && !lane.Chain.Take(&s.label, part) {
 			continue
 		}
 		first := len(lane.Rows.Ends)

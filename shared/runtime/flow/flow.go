@@ -12,6 +12,7 @@ import (
 
 	"sluice/shared/format"
 	"sluice/shared/query/engine"
+	"sluice/shared/runtime/chain"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/stream"
@@ -21,10 +22,15 @@ import (
 type Input struct {
 	Name    string
 	HubName string
+	// Connection is the name of the hub's app setting, and Namespace its address if
+	// it is real. They tell a renamed input from one on another hub of the same name.
+	Connection, Namespace string
 	// Hub is asked for its partitions and for events to read again, never for live events.
-	Hub        stream.Source
-	Positions  stream.Positions // by default, stream.Consecutive
-	Format     format.Options
+	Hub       stream.Source
+	Positions stream.Positions // by default, stream.Consecutive
+	Format    format.Options
+	// Writers are the outputs of the app's other jobs that send to this input.
+	Writers    []chain.Writer
 	Capture    sink.Sink // nil if raw events are not kept
 	Partitions int       // as the job declares; the hub may have more
 	Retention  time.Duration
@@ -38,6 +44,7 @@ type Output struct {
 	Sink        sink.Sink
 	Stop        bool   // wait at a bad event or row, and make no dead letter
 	Fingerprint string // of the statement's state, with its inputs' hubs and formats
+	Chained     bool   // it is a writer of another job's input
 }
 
 // A Route is the way that a flow's rows take.
@@ -86,11 +93,13 @@ func OfQueue(queue string, to sink.Sink) *Flow {
 	return newFlow(Output{Name: name, Type: kind, Sink: to}, nil, route)
 }
 
-func routeOf(statement *engine.Statement, to sink.Sink) Route {
+func routeOf(statement *engine.Statement, to sink.Sink, inputs []Input) Route {
+	// Only the lane can tell a row that another job has sent twice.
+	hasWriters := slices.ContainsFunc(statement.Inputs, func(i int) bool { return inputs[i].Writers != nil })
 	switch {
 	case statement.Stateful:
 		return Merged
-	case to.Traits().Delivery == sink.Idempotent && !statement.ReadsClock:
+	case to.Traits().Delivery == sink.Idempotent && !statement.ReadsClock && !hasWriters:
 		// A retry gives the same rows, and the sink drops them.
 		return Direct
 	}

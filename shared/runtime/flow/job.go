@@ -6,6 +6,7 @@ import (
 
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/driver"
 	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/stream"
 )
@@ -35,7 +36,7 @@ type Span struct {
 func NewJob(program *engine.Program, inputs []Input, outputs []Output) *Job {
 	job := &Job{Program: program, Inputs: slices.Clone(inputs), Span: Span{Start: value.MinTime}}
 	for i, statement := range program.Statements {
-		f := newFlow(outputs[i], statement.Inputs, routeOf(statement, outputs[i].Sink))
+		f := newFlow(outputs[i], statement.Inputs, routeOf(statement, outputs[i].Sink, inputs))
 		f.Statement = statement
 		job.Flows = append(job.Flows, f)
 		if f.IsStateful() {
@@ -52,6 +53,18 @@ func NewJob(program *engine.Program, inputs []Input, outputs []Output) *Job {
 		}
 	}
 	return job
+}
+
+// NewStage returns a stage for an input's events, with no lanes yet.
+func (j *Job) NewStage(input int, tables *Tables) *driver.Stage {
+	stage := driver.NewStage(input, j.Inputs[input].HubName, j.Policy, tables.At)
+	stage.Follow(j.Inputs[input].Writers)
+	return stage
+}
+
+// Stores reports whether some flow keeps its work in the lanes of an input.
+func (j *Job) Stores(input int) bool {
+	return slices.ContainsFunc(j.Flows, func(f *Flow) bool { return f.Reads(input) && f.Route != Direct })
 }
 
 // Reading returns the flows that take the events of an input.

@@ -27,6 +27,7 @@ const maxRetired = 16
 // Lanes reads the heads of a job's lanes.
 type Lanes interface {
 	Refresh(ctx context.Context) (lane.Heads, error)
+	Sources(ctx context.Context) ([]state.Source, error)
 }
 
 // A Keeper holds one process to its generation. It is safe for concurrent use.
@@ -49,6 +50,9 @@ func (k *Keeper) Current(ctx context.Context) (*state.Generation, error) {
 	head, err := k.Commits.Load(ctx)
 	if err == nil && !k.isOurs(head) {
 		head, err = k.open(ctx)
+	}
+	if err == nil && head.Merge.Generation.Sources == nil && !k.Guest {
+		head, err = k.recordSources(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -97,6 +101,11 @@ func (k *Keeper) open(ctx context.Context) (*state.Entry, error) {
 		return nil, err
 	}
 
+	sources, err := k.Lanes.Sources(ctx)
+	if err != nil {
+		return nil, err
+	}
+
 	err = k.Commits.Update(ctx, func(next *state.Entry) error {
 		if k.isOurs(next) {
 			return state.ErrUnchanged
@@ -105,19 +114,54 @@ func (k *Keeper) open(ctx context.Context) (*state.Entry, error) {
 			return err
 		}
 		next.Merge.NextVersion(k.Instance.Now())
-		next.Merge.Generation = k.successor(&next.Merge, reached)
+		next.Merge.Generation = k.successor(&next.Merge, reached, sources)
 		next.Merge.Claim = state.Claim{}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
+	return k.ownHead()
+}
 
-	head = k.Commits.Head()
+// recordSources adds the sources to a generation that version 0.1.0 opened, so
+// that the next deployment can tell its inputs apart.
+func (k *Keeper) recordSources(ctx context.Context) (*state.Entry, error) {
+	sources, err := k.Lanes.Sources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = k.Commits.Update(ctx, func(next *state.Entry) error {
+		if !k.isOurs(next) || next.Merge.Generation.Sources != nil {
+			return state.ErrUnchanged
+		}
+		next.Merge.Generation.Sources = sources
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return k.ownHead()
+}
+
+func (k *Keeper) ownHead() (*state.Entry, error) {
+	head := k.Commits.Head()
 	if !k.isOurs(head) {
 		return nil, instance.ErrSuperseded
 	}
 	return head, nil
+}
+
+// withRetired adds the earlier sources that are not in use, so that their names are never given again.
+func withRetired(current, earlier []state.Source) []state.Source {
+	all := slices.Clone(current)
+	for _, source := range earlier {
+		if !slices.ContainsFunc(current, func(s state.Source) bool { return s.Name == source.Name }) {
+			source.Retired = true
+			all = append(all, source)
+		}
+	}
+	return all
 }
 
 // mayReplace tells a rollback from an instance of the old deployment that is
@@ -154,12 +198,13 @@ func (k *Keeper) latestArrival(ctx context.Context, current *state.Generation) (
 	return latest, err
 }
 
-func (k *Keeper) successor(merge *state.Merge, reached value.Time) state.Generation {
+func (k *Keeper) successor(merge *state.Merge, reached value.Time, sources []state.Source) state.Generation {
 	old := merge.Generation
 	next := state.Generation{
 		Number:     old.Number + 1,
 		Deployment: k.Deployment,
 		Start:      old.Start,
+		Sources:    withRetired(sources, old.Sources),
 		Flows:      map[string]state.Flow{},
 	}
 	if old.Number == 0 {

@@ -25,7 +25,7 @@ func (r *directRoute) begin(only []*flow.Flow) error {
 	r.rows = r.rows[:0]
 	clear(r.sources)
 	r.sources = r.sources[:0]
-	return r.reset(nil)
+	return r.reset(state.Progress{})
 }
 
 func (r *directRoute) offer(e *stream.Event) bool {
@@ -58,9 +58,16 @@ func (r *directRoute) write(ctx context.Context) error {
 	}
 	partition := r.piece.partition
 	letterOf := func(_ context.Context, row int) (*deadletter.Letter, error) {
+		r.good--
+		r.bad++
 		return r.piece.newLetter(r.sources[row], deadletter.Output, ""), nil
 	}
-	return partition.ingest.Outputs.Write(ctx, r.flow, &sink.Batch{Stream: partition.Name, Rows: r.rows}, letterOf)
+	err := partition.ingest.Outputs.Write(ctx, r.flow, &sink.Batch{Stream: partition.Name, Rows: r.rows}, letterOf)
+	if err != nil {
+		return err // it is the batch's fault
+	}
+	// An earlier write may have hung.
+	return partition.ingest.Instance.Report(ctx, state.NewTopic(state.TopicOutput, r.flow.Name), nil)
 }
 
 func (*directRoute) finish()            {}

@@ -10,8 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/deadletter"
@@ -47,6 +47,8 @@ type Ingest struct {
 	Generations Generations
 	Outputs     Outputs
 
+	answers sync.Map // of the inputs' writers, by input
+
 	mu         sync.Mutex
 	partitions map[*lane.Lane]*partition
 	idle       map[int][]*piece // by input
@@ -63,11 +65,15 @@ type partition struct {
 
 	unrecorded unrecorded
 	heartbeats instance.Task
+	promise    atomic.Pointer[promise]
+	asking     instance.Task
 
 	// mu is held while events are taken, and guards the rest.
 	mu      sync.Mutex
 	resume  resume
-	earlier earlierLetters
+	earlier instance.EarlierLetters
+	// next is the sequence number after the last batch that this process took, or 0.
+	next int64
 }
 
 func (in *Ingest) partition(l *lane.Lane) *partition {
@@ -79,15 +85,9 @@ func (in *Ingest) partition(l *lane.Lane) *partition {
 	if in.partitions == nil {
 		in.partitions = map[*lane.Lane]*partition{}
 	}
-	p := &partition{Lane: l, ingest: in, input: &in.Job.Inputs[l.Input], stores: in.Stores(l)}
+	p := &partition{Lane: l, ingest: in, input: &in.Job.Inputs[l.Input], stores: in.Job.Stores(l.Input)}
 	in.partitions[l] = p
 	return p
-}
-
-// Stores reports whether some flow keeps its work in a lane.
-func (in *Ingest) Stores(l *lane.Lane) bool {
-	storesHere := func(f *flow.Flow) bool { return f.Reads(l.Input) && f.Route != flow.Direct }
-	return slices.ContainsFunc(in.Job.Flows, storesHere)
 }
 
 // Accept returns nil once every event of a batch from the trigger is in its
@@ -97,6 +97,19 @@ func (in *Ingest) Accept(ctx context.Context, l *lane.Lane, events []stream.Even
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
+	// A batch that does not follow this process's last one may have been tried before.
+	first := events[0].Position
+	if p.next == 0 || first.Sequence != p.next {
+		rolledOut := in.Instance.Started.Add(in.Instance.Tuning.Rollout + in.Instance.Tuning.Skew)
+		p.earlier.Suspect(max(rolledOut, in.Instance.LatestArrival()))
+	}
+	p.earlier.Begin(in.Instance, first.Enqueued)
+	err := p.accept(ctx, events)
+	p.earlier.End(in.Instance, err)
+	return err
+}
+
+func (p *partition) accept(ctx context.Context, events []stream.Event) error {
 	first := events[0].Position
 	if err := p.catchUp(ctx, first); err != nil {
 		return err
@@ -112,9 +125,13 @@ func (in *Ingest) Accept(ctx context.Context, l *lane.Lane, events []stream.Even
 		return err
 	}
 	p.resume = resume{}
+	p.next = events[len(events)-1].Sequence + 1
 
-	if !p.stores && p.unrecorded.heartbeatDue(in.Instance) {
+	if !p.stores && p.unrecorded.heartbeatDue(p.ingest.Instance) {
 		p.startHeartbeat(ctx)
+	}
+	if p.needsWriters() {
+		p.askWriters(ctx)
 	}
 	return nil
 }
@@ -140,8 +157,8 @@ func (p *partition) catchUp(ctx context.Context, first stream.Position) error {
 	return p.rebuild(ctx, &first)
 }
 
-// noticeOtherOwners decides whether a jump in the sequence is a gap. A lane
-// that stores nothing has only its heartbeats, and a new owner writes one at once.
+// noticeOtherOwners finds out how far the partition is known to have been read. A
+// lane that stores nothing has only its heartbeats, and a new owner writes one at once.
 func (p *partition) noticeOtherOwners(ctx context.Context, first stream.Position) {
 	own := p.unrecorded.get()
 	if own.mark.Started() && p.input.Positions.Missing(own.mark, first) == 0 {
@@ -159,8 +176,19 @@ func (p *partition) noticeOtherOwners(ctx context.Context, first stream.Position
 // fillGap reads from the hub the events that the trigger skipped before first.
 func (p *partition) fillGap(ctx context.Context, first stream.Position) error {
 	progress := p.unrecorded.get().over(p.Journal.Head())
-	if progress.untracked || p.input.Positions.Missing(progress.mark, first) == 0 {
+	if p.input.Positions.Missing(progress.mark, first) == 0 {
 		return nil
+	}
+	// Another owner may have taken some of them since its last heartbeat. The
+	// sinks drop those, and only events that have expired count as missing.
+	if progress.untracked {
+		inHub, err := p.input.Hub.Partition(ctx, p.Partition)
+		if err != nil {
+			return fmt.Errorf("ask the hub about %s: %w", p.Name, err)
+		}
+		if inHub.First > progress.mark.Next {
+			p.unrecorded.regainTrack()
+		}
 	}
 	if err := p.readAgain(ctx, progress.mark.Enqueued, &first, nil); err != nil {
 		return fmt.Errorf("the trigger skipped events before %d: %w", first.Sequence, err)

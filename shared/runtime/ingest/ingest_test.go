@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/chain"
 	"sluice/shared/runtime/ingest"
 	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/stream"
@@ -165,5 +166,39 @@ func TestASourceHasPositionsOfItsOwn(t *testing.T) {
 	stored := r.Start("b").Heads()[0].Segment.Lane
 	if stored.Counts.Missing != 0 || stored.Mark.Own != `after {"v":3}` {
 		t.Errorf("the lane has %+v and %+v", stored.Counts, stored.Mark)
+	}
+}
+
+func TestANewOwnerOfADirectOutputFillsAGap(t *testing.T) {
+	out := stagetest.Idempotent()
+	r := stagetest.New(t, copying, out)
+	events := r.Send(0, `{"v":1}`, `{"v":2}`, `{"v":3}`, `{"v":4}`)
+	first := r.Start("a")
+	first.Accept(0, events[:1])
+	first.Accept(0, events[1:2]) // no heartbeat records this one
+
+	second := r.Start("b")
+	second.Accept(0, events[3:])
+	out.Want(t, `{"v":1}`, `{"v":2}`, `{"v":3}`, `{"v":4}`)
+	if counts := second.Lane(0).Journal.Head().Lane.Counts; counts.Events != 4 || counts.Missing != 0 {
+		t.Errorf("got %+v", counts)
+	}
+}
+
+func TestABusyPartitionFollowsAWriterThatSendsNothing(t *testing.T) {
+	r := stagetest.New(t, counting, stagetest.Cursor())
+	delivered := value.TimeOf(r.Now().Add(-time.Hour))
+	r.Job.Inputs[0].Writers = []chain.Writer{{
+		Name:      "idle/o",
+		Statement: r.Job.Flows[0].Statement,
+		Delivered: func(context.Context) (value.Time, error) { return delivered, nil },
+	}}
+	p := r.Start("a")
+	events := r.Send(0, "{}", "{}", "{}")
+	for i, want := range []value.Time{value.MinTime, value.MinTime, delivered} {
+		p.Accept(0, events[i:i+1])
+		if got := p.Heads()[0].Watermark("1:o"); got != want {
+			t.Errorf("after event %d the watermark is %d, want %d", i, got, want)
+		}
 	}
 }

@@ -3,9 +3,7 @@ package ingest
 import (
 	"context"
 	"fmt"
-	"time"
 
-	"sluice/shared/query/value"
 	"sluice/shared/runtime/deadletter"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/instance"
@@ -46,55 +44,39 @@ func (p *piece) setAside(letter *deadletter.Letter, missed ...*statement) error 
 	return nil
 }
 
-// earlierLetters is the dead letters that a lane's events in one span of time
-// had before this process came to them.
-//
-// A deployment is followed by a redelivery of the last batch. If it mended what
-// made an event a dead letter, the event would land now, and again when its letter
-// is replayed. So a redelivery does not run an event that is already a dead letter.
-type earlierLetters struct {
-	from, until value.Time
-	ids         map[string]bool
-}
-
 // loadEarlierLetters makes the partition's earlier letters cover the event in hand.
 func (p *piece) loadEarlierLetters() error {
-	known := &p.partition.earlier
-	if enqueued := p.event.Enqueued; known.from <= enqueued && enqueued < known.until {
+	partition := p.partition
+	if partition.earlier.Covers(p.event.Enqueued) {
 		return nil
 	}
-	return p.partition.listEarlierLetters(p.ctx, p.event.Enqueued)
-}
-
-func (p *partition) listEarlierLetters(ctx context.Context, enqueued value.Time) error {
-	in := p.ingest.Instance
-	// No other deployment can have seen an event that arrived after the rollout.
-	afterRollout := in.Started.Add(in.Tuning.Rollout + in.Tuning.Skew)
-	if enqueued >= afterRollout {
-		p.earlier = earlierLetters{from: afterRollout, until: value.MaxTime}
-		return nil
-	}
-
-	ctx, cancel := context.WithTimeout(ctx, instance.StatusTimeout)
-	defer cancel()
-	hour := enqueued.Std().Truncate(time.Hour)
-	ids, err := in.Letters.OfHour(ctx, p.Name, hour)
-	if err != nil && p.stores {
-		return err
-	}
-	if err != nil {
+	in := partition.ingest.Instance
+	err := partition.earlier.Load(p.ctx, in, partition.Name, p.event.Enqueued)
+	if err != nil && !partition.stores {
 		// Direct outputs go on without the store.
 		in.Log.Warn("could not look for earlier dead letters", "error", err)
+		return nil
 	}
-	p.earlier = earlierLetters{from: value.TimeOf(hour), until: value.TimeOf(hour.Add(time.Hour)), ids: ids}
-	return nil
+	return err
+}
+
+// closeSuperseded takes off the list the letters that the piece's own stand for from now on.
+func (p *piece) closeSuperseded(ctx context.Context) error {
+	in := p.partition.ingest.Instance
+	return instance.Each(in, p.superseded, func(id string) error {
+		letter, err := in.Letters.Get(ctx, id)
+		if err != nil {
+			return err
+		}
+		return in.Letters.MarkReplayed(ctx, letter)
+	})
 }
 
 // hasEarlierLetter reports whether a flow's row of the event in hand is in an
 // earlier letter: the event's, or the row's own.
 func (p *piece) hasEarlierLetter(f *flow.Flow, index int) bool {
-	ids := p.partition.earlier.ids
-	if len(ids) == 0 {
+	earlier := &p.partition.earlier
+	if !earlier.Any() {
 		return false
 	}
 	has := func(stage deadletter.Stage, index int) bool {
@@ -107,7 +89,7 @@ func (p *piece) hasEarlierLetter(f *flow.Flow, index int) bool {
 			Part:     p.stage.Event.Part,
 			Index:    index,
 		}
-		return ids[letter.Name()]
+		return earlier.Has(letter.Name())
 	}
 	return has(deadletter.Decode, 0) || has(deadletter.Query, 0) || has(deadletter.Output, index)
 }

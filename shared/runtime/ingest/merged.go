@@ -22,12 +22,13 @@ type mergedRoute struct {
 func (r *mergedRoute) begin(only []*flow.Flow) error {
 	r.load(only)
 	r.payload = r.payload[:0]
-	return r.reset(r.Clock)
+	return r.reset(r.Progress)
 }
 
 func (r *mergedRoute) offer(e *stream.Event) bool {
 	takes := r.runs(r.take(e))
 	if takes {
+		r.good++
 		r.piece.size += len(e.Body) // the payload holds about this much at most
 	}
 	return takes
@@ -39,21 +40,34 @@ func (*mergedRoute) Rows(int) error { return nil }
 // SetAside implements [driver.Receiver].
 //
 // A rebuilt statement reads the event again. If it fails again, that must not be
-// taken for the earlier failure, which the rebuild mends. So the letter's id
-// holds the generation in which the statement last changed.
+// taken for the earlier failure, which a replay counts as mended by the rebuild.
+// So the letter's id holds the generation in which the statement last changed,
+// and the new letter takes the place of the earlier one.
 func (r *mergedRoute) SetAside(cause error) error {
 	p := r.piece
+	r.good = max(r.good-1, 0)
 	letter := r.queryLetter(cause)
-	if err := p.setAside(letter, r.statement); err != nil {
+	if err := r.setAside(letter); err != nil {
 		return err
 	}
-	letter.ID = fmt.Sprintf("%s_g%d", letter.Name(), p.generation.Flows[r.flow.Name].Born)
+	if err := p.loadEarlierLetters(); err != nil {
+		return err
+	}
+
+	idIn := func(generation int64) string { return fmt.Sprintf("%s_g%d", letter.Name(), generation) }
+	born := p.generation.Flows[r.flow.Name].Born
+	letter.ID = idIn(born)
+	for earlier := born - 1; earlier > 0 && p.partition.earlier.Any(); earlier-- {
+		if p.partition.earlier.Has(idIn(earlier)) {
+			p.superseded = append(p.superseded, idIn(earlier))
+		}
+	}
 	return nil
 }
 
 func (r *mergedRoute) finish() {
 	if r.changed {
-		r.keepClock(r.lane, r.Mark.Enqueued)
+		r.moveTime(r.lane)
 		r.payload = r.lane.Flush(r.payload)
 	}
 }
@@ -68,9 +82,9 @@ func (r *mergedRoute) addTo(next *state.Entry) {
 	}
 }
 
-func (r *mergedRoute) quiet(arrival value.Time, merge MergeState) bool {
+func (r *mergedRoute) takeQuiet(merge MergeState) bool {
 	before := r.Watermark
-	r.keepClock(r.lane, arrival)
+	r.keepTime(r.lane)
 	if r.Watermark <= before {
 		return false
 	}

@@ -39,7 +39,9 @@ type piece struct {
 	tally      tally
 	arrived    value.Time // a time before which no event will arrive, if one is known
 	letters    []*deadletter.Letter
-	size       int // about how much memory the results take
+	superseded []string // the ids of earlier letters
+	undecoded  int      // messages whose body could not be read
+	size       int      // about how much memory the results take
 
 	// These are set for each event.
 	event *stream.Event
@@ -72,7 +74,7 @@ func (in *Ingest) takeIdle(input int) *piece {
 func buildPiece(job *flow.Job, input int) *piece {
 	in := &job.Inputs[input]
 	p := &piece{decoder: format.NewDecoder(job.Program.Inputs[input].Shape, in.Format)}
-	p.stage = driver.NewStage(input, in.HubName, job.Policy, p.tables.At)
+	p.stage = job.NewStage(input, &p.tables)
 	for _, f := range job.Reading(input) {
 		p.routes = append(p.routes, p.newRoute(f))
 	}
@@ -115,10 +117,14 @@ func (p *piece) take(ctx context.Context, events []stream.Event, only []*flow.Fl
 	if err := in.PutLetters(ctx, p.letters); err != nil {
 		return 0, err
 	}
+	if err := p.closeSuperseded(ctx); err != nil {
+		return 0, err
+	}
 	if err := instance.Each(in, p.direct, func(r *directRoute) error { return r.write(ctx) }); err != nil {
 		return 0, err
 	}
 
+	p.countOutcomes()
 	if slices.ContainsFunc(p.routes, route.moved) {
 		return taken, p.record(ctx)
 	}
@@ -149,6 +155,8 @@ func (p *piece) beginAt(head *state.Entry, generation *state.Generation, only []
 	p.tally = p.partition.unrecorded.get().over(head)
 	p.arrived = 0
 	p.letters = nil
+	p.superseded = nil
+	p.undecoded = 0
 	p.size = 0
 	for _, r := range p.routes {
 		if err := r.begin(only); err != nil {
@@ -194,6 +202,19 @@ func (p *piece) policyCounts() (most state.Counts) {
 	return most
 }
 
+// countOutcomes notes how the piece's new events went, for the status.
+func (p *piece) countOutcomes() {
+	events, now := int(p.tally.counts.Events), p.tally.lastBatch
+	if events == 0 {
+		return
+	}
+	bodies := state.NewOutcomes(max(events-p.undecoded, 0), p.undecoded, now)
+	p.tally.outcomes = state.OutcomesByKey{state.Bodies: bodies}
+	for _, s := range p.statements {
+		p.tally.outcomes[s.flow.Queue] = state.NewOutcomes(s.good, s.bad, now)
+	}
+}
+
 func (p *piece) runEvent(e *stream.Event) error {
 	p.event = e
 	p.fresh = p.live && !p.tally.mark.Covers(e.Position)
@@ -213,6 +234,7 @@ func (p *piece) runEvent(e *stream.Event) error {
 
 	parts, err := p.stage.Open(p.decoder, p.partition.Number, e)
 	if err != nil {
+		p.undecoded++
 		return p.setAside(p.newLetter(e, deadletter.Decode, err.Error()), p.statements...)
 	}
 	for part, slots := range parts {

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"sluice/shared/query/value"
 	"sluice/shared/runtime/driver"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/state"
@@ -20,8 +19,8 @@ func (q *queueing) addTo(next *state.Entry) {
 	q.piece.partition.ingest.Outputs.Claim(next, q.flow)
 }
 
-func (q *queueing) quiet(arrival value.Time, _ MergeState) bool {
-	return q.piece.partition.ingest.Outputs.ClosesFile(q.piece.head, q.flow, arrival)
+func (q *queueing) takeQuiet(MergeState) bool {
+	return q.piece.partition.ingest.Outputs.ClosesFile(q.piece.head, q.flow, q.piece.arrived)
 }
 
 func (q *queueing) awaits(last stream.Position) bool {
@@ -39,7 +38,7 @@ type queuedRoute struct {
 func (r *queuedRoute) begin(only []*flow.Flow) error {
 	r.load(only)
 	r.rows.Reset()
-	return r.reset(r.Clock)
+	return r.reset(r.Progress)
 }
 
 func (r *queuedRoute) offer(e *stream.Event) bool { return r.runs(r.take(e)) }
@@ -67,7 +66,7 @@ func (r *queuedRoute) Rows(first int) error {
 
 func (r *queuedRoute) finish() {
 	if r.changed {
-		r.keepClock(r.lane, r.Mark.Enqueued)
+		r.moveTime(r.lane)
 	}
 }
 

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/chain"
+	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/lane"
 	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/stream"
@@ -17,6 +20,14 @@ type MergeState struct {
 	Heads     lane.Heads
 	// NoBatchMayFollow says that the caller is the tick, which leaves nothing for later.
 	NoBatchMayFollow bool
+	// Writers asks how far the jobs that write an input have delivered.
+	Writers func(input int) (chain.Watermarks, error)
+}
+
+// holdsRows reports whether a stateful flow has rows that wait for its watermark.
+func (m MergeState) holdsRows(f *flow.Flow) bool {
+	due := m.Committed.ReleaseOf(f.ID(&m.Committed.Generation)).Due
+	return due < value.MaxTime || m.Heads.Of(f).HaveUnmerged(m.Committed)
 }
 
 // Tend does for a lane what its trigger will not, unless a batch is in it. It
@@ -47,7 +58,8 @@ func (p *partition) tend(ctx context.Context, merge MergeState) error {
 // moveTimeIfQuiet moves a lane's time to the clock if its partition has nothing unread.
 //
 // Quiet is not behind. The clock is read first and the hub second: any event
-// that the hub does not know of then arrives after that reading.
+// that the hub does not know of then arrives after that reading. The same holds
+// for the watermarks of the jobs that write the hub.
 func (p *partition) moveTimeIfQuiet(ctx context.Context, merge MergeState) error {
 	piece := p.newPiece(ctx)
 	defer piece.release()
@@ -55,11 +67,14 @@ func (p *partition) moveTimeIfQuiet(ctx context.Context, merge MergeState) error
 		return err
 	}
 
-	in := p.ingest.Instance
-	piece.arrived = in.Now().Add(-in.Tuning.Skew)
+	writers, err := p.writersIfAwaited(merge)
+	if err != nil {
+		return err
+	}
+	piece.supposeQuiet(writers)
 	closesSomething := false
 	for _, r := range piece.storedRoutes() {
-		if r.quiet(piece.arrived, merge) {
+		if r.takeQuiet(merge) {
 			closesSomething = true
 		}
 	}
@@ -67,16 +82,42 @@ func (p *partition) moveTimeIfQuiet(ctx context.Context, merge MergeState) error
 		return nil
 	}
 
-	inHub, err := p.input.Hub.Partition(ctx, p.Partition)
-	if errors.Is(err, stream.ErrNotFound) {
-		inHub.Empty = true // the hub was recreated with fewer partitions
-	} else if err != nil {
-		return fmt.Errorf("ask the hub about %s: %w", p.Name, err)
-	}
-	if piece.hasUnread(inHub) {
-		return nil
+	if unread, err := piece.askIfUnread(ctx); err != nil || unread {
+		return err
 	}
 	return ignoreStale(piece.record(ctx))
+}
+
+// writersIfAwaited asks the partition's writers only if some row waits for their time.
+func (p *partition) writersIfAwaited(merge MergeState) (chain.Watermarks, error) {
+	waits := func(f *flow.Flow) bool { return f.Reads(p.Input) && merge.holdsRows(f) }
+	if p.input.Writers == nil || !slices.ContainsFunc(p.ingest.Job.Stateful, waits) {
+		return nil, nil
+	}
+	return merge.Writers(p.Input)
+}
+
+// supposeQuiet moves the statements' time as if the partition had nothing unread.
+func (p *piece) supposeQuiet(writers chain.Watermarks) {
+	in := p.partition.ingest.Instance
+	p.arrived = in.Now().Add(-in.Tuning.Skew)
+	for _, s := range p.statements {
+		s.lane.Quiet(p.arrived)
+		s.lane.FollowWriters(writers)
+	}
+}
+
+// askIfUnread reports whether the hub has an event that the lane has yet to take.
+func (p *piece) askIfUnread(ctx context.Context) (bool, error) {
+	partition := p.partition
+	inHub, err := partition.input.Hub.Partition(ctx, partition.Partition)
+	if errors.Is(err, stream.ErrNotFound) {
+		return false, nil // the hub was recreated with fewer partitions
+	}
+	if err != nil {
+		return false, fmt.Errorf("ask the hub about %s: %w", partition.Name, err)
+	}
+	return p.hasUnread(inHub), nil
 }
 
 func (p *piece) hasUnread(inHub stream.Partition) bool {

@@ -43,6 +43,7 @@ func (p *partition) rebuild(ctx context.Context, until *stream.Position) error {
 		return nil
 	}
 
+	p.earlier.Suspect(p.ingest.Instance.LatestArrival())
 	if err := p.readAgain(ctx, from, until, behind); err != nil {
 		return fmt.Errorf("rebuild output %s: %w", behind[0].Name, err)
 	}

@@ -27,9 +27,9 @@ type route interface {
 // A storedRoute is a route that keeps its progress in the lane.
 type storedRoute interface {
 	route
-	// quiet says that no event will arrive before a time. It reports whether that
+	// takeQuiet follows [piece.supposeQuiet], and reports whether recording that
 	// would let a window or a file close.
-	quiet(arrival value.Time, merge MergeState) bool
+	takeQuiet(merge MergeState) bool
 	// awaits reports whether the route has yet to take the event at last.
 	awaits(last stream.Position) bool
 	// end says that no event will follow.
@@ -99,12 +99,17 @@ func (g *progress) take(e *stream.Event) bool {
 
 func (g *progress) isRepeat(e *stream.Event) bool { return g.Mark.Covers(e.Position) }
 
-// keepClock tells a statement's time policy that no event will arrive before a
-// time, and keeps the policy's state.
-func (g *progress) keepClock(lane *driver.Lane, arrival value.Time) {
-	lane.Quiet(arrival)
+// moveTime moves a statement's time past the events that it has taken, and keeps it.
+func (g *progress) moveTime(lane *driver.Lane) {
+	lane.Quiet(g.Mark.Enqueued)
+	lane.FollowWriters(g.piece.partition.promised(g.Mark))
+	g.keepTime(lane)
+}
+
+func (g *progress) keepTime(lane *driver.Lane) {
 	g.Clock = lane.Clock()
 	g.Watermark = lane.Watermark()
+	g.Chain = lane.Chain
 }
 
 func (g *progress) moved() bool { return g.changed }

@@ -6,6 +6,7 @@ import (
 	"sluice/shared/runtime/deadletter"
 	"sluice/shared/runtime/driver"
 	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/state"
 )
 
 // A statement is what the routes that run a query share: a lane of the driver,
@@ -13,6 +14,10 @@ import (
 type statement struct {
 	*share
 	lane *driver.Lane
+
+	// good counts the rows that it gave or, with state, the messages that it took.
+	// bad counts its dead letters.
+	good, bad int
 }
 
 func (s *share) newStatement(to driver.Receiver) *statement {
@@ -22,11 +27,15 @@ func (s *share) newStatement(to driver.Receiver) *statement {
 	return added
 }
 
-// reset turns the lane to the piece's partition, whose time policy has the state clock.
-func (s *statement) reset(clock []byte) error {
+// reset turns the lane to the piece's partition, and to how far the statement has read it.
+func (s *statement) reset(read state.Progress) error {
+	if s.piece.partition.input.Writers != nil {
+		s.lane.Chain = read.Chain.Clone()
+	}
+	s.good, s.bad = 0, 0
 	driver.Empty(s.lane.Rows)
 	s.lane.TakeCounts()
-	if err := s.lane.SetClock(clock); err != nil {
+	if err := s.lane.SetClock(read.Clock); err != nil {
 		return fmt.Errorf("lane %s, output %s: %w", s.piece.partition.Name, s.flow.Name, err)
 	}
 	return nil
@@ -45,6 +54,7 @@ func (s *statement) keeps(i, index int) bool {
 	if !s.bounds.Holds(s.lane.Rows.Times[i]) || p.hasEarlierLetter(s.flow, index) {
 		return false
 	}
+	s.good++
 	p.size += len(s.lane.Row(i)) + flow.RowOverhead
 	if p.fresh {
 		p.tally.counts.Rows++
@@ -53,8 +63,11 @@ func (s *statement) keeps(i, index int) bool {
 }
 
 // SetAside implements [driver.Receiver].
-func (s *statement) SetAside(cause error) error {
-	return s.piece.setAside(s.queryLetter(cause), s)
+func (s *statement) SetAside(cause error) error { return s.setAside(s.queryLetter(cause)) }
+
+func (s *statement) setAside(letter *deadletter.Letter) error {
+	s.bad++
+	return s.piece.setAside(letter, s)
 }
 
 func (s *statement) queryLetter(cause error) *deadletter.Letter {

@@ -15,9 +15,10 @@ import (
 type tally struct {
 	mark stream.Mark
 	// untracked says that another instance may have taken events after mark without
-	// recording them, so a jump in the sequence is no gap.
+	// recording them, so a jump in the sequence need not be a gap.
 	untracked bool
 	counts    state.Counts
+	outcomes  state.OutcomesByKey
 	began     value.Time // when the first of the events arrived
 	lastBatch value.Time // by the clock; 0 if there were no events
 }
@@ -45,6 +46,7 @@ func (t *tally) take(positions stream.Positions, e *stream.Event) {
 // addCounts adds what other counted, and leaves the mark.
 func (t *tally) addCounts(other tally) {
 	t.counts.Add(other.counts)
+	t.outcomes = t.outcomes.Then(other.outcomes)
 	t.began = cmp.Or(t.began, other.began)
 	t.lastBatch = max(t.lastBatch, other.lastBatch)
 }
@@ -55,6 +57,7 @@ func (t *tally) addTo(lane *state.Lane) {
 	lane.Began = cmp.Or(lane.Began, t.began)
 	lane.LastBatch = max(lane.LastBatch, t.lastBatch)
 	lane.Counts.Add(t.counts)
+	lane.Outcomes = lane.Outcomes.Then(t.outcomes)
 }
 
 // unrecorded is the progress of batches that had nothing to store, until a
@@ -119,6 +122,12 @@ func (u *unrecorded) loseTrack() {
 	defer u.mu.Unlock()
 	u.tally.untracked = true
 	u.lastBeat = time.Time{}
+}
+
+func (u *unrecorded) regainTrack() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.tally.untracked = false
 }
 
 func (u *unrecorded) heartbeatDue(in *instance.Instance) bool {

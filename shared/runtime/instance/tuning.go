@@ -14,6 +14,7 @@ type Tuning struct {
 	Rollout     time.Duration // how long a replaced deployment stays refused
 	RetryAfter  time.Duration // the rest after a failed merge or delivery
 	StallAfter  time.Duration // how long an event waits before its trigger counts as stalled
+	HangAfter   time.Duration // how long a write goes unanswered before its output counts as hung
 	BlockSize   int           // entries that share a fence; fixed for the life of a job's state
 	PieceBytes  int           // the most that one segment or commit holds, roughly
 	BacklogMax  int64         // bytes in one queue, past which the job waits
@@ -33,6 +34,7 @@ var Deployed = Tuning{
 	Rollout:     2 * time.Minute,
 	RetryAfter:  15 * time.Second,
 	StallAfter:  5 * time.Minute,
+	HangAfter:   20 * time.Second,
 	BlockSize:   32,
 	PieceBytes:  8 << 20,
 	BacklogMax:  256 << 20,
@@ -53,6 +55,7 @@ var Local = func() Tuning {
 	t.Rollout = 0
 	t.RetryAfter = time.Second
 	t.StallAfter = time.Minute
+	t.HangAfter = 10 * time.Second
 	return t
 }()
 

@@ -16,7 +16,8 @@ import (
 // A Lane is one partition of one input, with its journal.
 type Lane struct {
 	Name      string // such as "orders/2"
-	Input     int
+	Source    string // such as "orders"
+	Input     int    // or NoInput
 	Partition string
 	Number    int // the partition, as a number
 	Journal   *state.Journal

@@ -20,27 +20,36 @@ import (
 
 // A Set is the lanes of one job that this process knows. It is safe for concurrent use.
 type Set struct {
-	Instance *instance.Instance
-	Inputs   []flow.Input
-	Store    store.Store
-	Prefix   string // the folder of all the lanes
-	Commits  *state.Journal
+	Instance   *instance.Instance
+	Deployment string
+	Inputs     []flow.Input
+	Store      store.Store
+	Prefix     string // the folder of all the lanes
+	Commits    *state.Journal
 
-	discovered atomic.Bool
-	mu         sync.Mutex
-	lanes      map[key]*Lane
+	sources         atomic.Pointer[[]state.Source] // nil until the store has been read
+	assumed         atomic.Bool
+	discovered      atomic.Bool
+	retiredAreEmpty atomic.Bool
+
+	mu    sync.Mutex
+	lanes map[string]*Lane // by name
 }
 
-type key struct {
-	input     int
-	partition string
+// Get returns a partition's lane.
+func (s *Set) Get(ctx context.Context, input int, partition string) (*Lane, error) {
+	sources, err := s.Sources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.get(sources[input].Name, input, partition)
 }
 
-// Get returns a partition's lane. It calls no service.
-func (s *Set) Get(input int, partition string) (*Lane, error) {
+func (s *Set) get(source string, input int, partition string) (*Lane, error) {
+	name := source + "/" + partition
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l := s.lanes[key{input, partition}]; l != nil {
+	if l := s.lanes[name]; l != nil && l.Input == input {
 		return l, nil
 	}
 
@@ -49,32 +58,30 @@ func (s *Set) Get(input int, partition string) (*Lane, error) {
 		return nil, fmt.Errorf("partition id %q is not a number", partition)
 	}
 	l := &Lane{
-		Name:      s.source(input) + "/" + partition,
+		Name:      name,
+		Source:    source,
 		Input:     input,
 		Partition: partition,
 		Number:    int(number),
-		Journal:   state.NewJournal(s.Store, s.folder(input)+partition, s.Instance.Tuning.BlockSize),
+		Journal:   s.newJournal(source, partition),
 	}
 	if s.lanes == nil {
-		s.lanes = map[key]*Lane{}
+		s.lanes = map[string]*Lane{}
 	}
-	s.lanes[key{input, partition}] = l
+	s.lanes[name] = l
 	return l, nil
 }
 
-// source names an input by its hub, so that renaming the input keeps its marks.
-func (s *Set) source(input int) string {
-	in := s.Inputs[input]
-	for _, other := range s.Inputs {
-		if other.HubName == in.HubName && other.Name < in.Name {
-			return in.HubName + "@" + in.Name
-		}
-	}
-	return in.HubName
+func (s *Set) folder(source string) string { return s.Prefix + "/" + url.QueryEscape(source) + "/" }
+
+func (s *Set) newJournal(source, partition string) *state.Journal {
+	return state.NewJournal(s.Store, s.folder(source)+partition, s.Instance.Tuning.BlockSize)
 }
 
-func (s *Set) folder(input int) string {
-	return s.Prefix + "/" + url.QueryEscape(s.source(input)) + "/"
+// isCurrent is false for the lane of a retired input, and for one that was wrongly assumed.
+func (s *Set) isCurrent(l *Lane) bool {
+	sources := s.sources.Load()
+	return l.Input != NoInput && (sources == nil || (*sources)[l.Input].Name == l.Source)
 }
 
 // Known returns the lanes with the heads that this process last saw. It calls no service.
@@ -83,6 +90,7 @@ func (s *Set) Known() Heads {
 	lanes := slices.Collect(maps.Values(s.lanes))
 	s.mu.Unlock()
 
+	lanes = slices.DeleteFunc(lanes, func(l *Lane) bool { return !s.isCurrent(l) })
 	slices.SortFunc(lanes, func(a, b *Lane) int { return cmp.Or(a.Input-b.Input, a.Number-b.Number) })
 	heads := make(Heads, len(lanes))
 	for i, l := range lanes {
@@ -126,7 +134,7 @@ func (s *Set) RefreshStored(ctx context.Context) (Heads, error) {
 	if err := s.addFromStore(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.addFromMerge(); err != nil {
+	if err := s.addFromMerge(ctx); err != nil {
 		return nil, err
 	}
 
@@ -143,44 +151,58 @@ func (s *Set) RefreshStored(ctx context.Context) (Heads, error) {
 
 // HasMore reports whether there are lanes that heads lacks, as when another
 // instance has merged a partition that was added since.
-func (s *Set) HasMore(heads Heads) bool {
-	return s.addFromMerge() != nil || len(s.Known()) > len(heads)
+func (s *Set) HasMore(ctx context.Context, heads Heads) bool {
+	return s.addFromMerge(ctx) != nil || len(s.Known()) > len(heads)
 }
 
 // addFromStore lists the lanes in the store, once. A hub that was recreated with
 // fewer partitions does not list them all.
 func (s *Set) addFromStore(ctx context.Context) error {
-	if s.discovered.Load() {
-		return nil
+	sources, err := s.Sources(ctx)
+	if err != nil || s.discovered.Load() {
+		return err
 	}
-	for input := range s.Inputs {
-		folder := s.folder(input)
-		names, err := s.Store.List(ctx, folder)
+	for input, source := range sources {
+		partitions, err := s.storedPartitions(ctx, source.Name)
 		if err != nil {
-			return fmt.Errorf("list %s: %w", folder, err)
+			return err
 		}
-		for _, name := range names {
-			partition, _, _ := strings.Cut(strings.TrimPrefix(name, folder), "/")
-			if _, err := s.Get(input, partition); err != nil {
-				return fmt.Errorf("state object %s: %w", name, err)
-			}
+		if err := s.add(ctx, input, partitions); err != nil {
+			return fmt.Errorf("state objects in %s: %w", s.folder(source.Name), err)
 		}
 	}
 	s.discovered.Store(true)
 	return nil
 }
 
+func (s *Set) storedPartitions(ctx context.Context, source string) (partitions []string, _ error) {
+	folder := s.folder(source)
+	names, err := s.Store.List(ctx, folder)
+	if err != nil {
+		return nil, fmt.Errorf("list %s: %w", folder, err)
+	}
+	for _, name := range names {
+		partition, _, _ := strings.Cut(strings.TrimPrefix(name, folder), "/")
+		partitions = append(partitions, partition)
+	}
+	return slices.Compact(partitions), nil
+}
+
 // addFromMerge adds the lanes that another instance has merged.
-func (s *Set) addFromMerge() error {
-	for name := range s.Commits.Head().Merge.Taken {
-		for input := range s.Inputs {
-			partition, ok := strings.CutPrefix(name, s.source(input)+"/")
-			if !ok {
-				continue
+func (s *Set) addFromMerge(ctx context.Context) error {
+	sources, err := s.Sources(ctx)
+	if err != nil {
+		return err
+	}
+	for input, source := range sources {
+		var partitions []string
+		for name := range s.Commits.Head().Merge.Taken {
+			if partition, ok := strings.CutPrefix(name, source.Name+"/"); ok {
+				partitions = append(partitions, partition)
 			}
-			if _, err := s.Get(input, partition); err != nil {
-				return err
-			}
+		}
+		if err := s.add(ctx, input, partitions); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -192,10 +214,17 @@ func (s *Set) addFromHubs(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("list the partitions of hub %s: %w", in.HubName, err)
 		}
-		for _, partition := range partitions {
-			if _, err := s.Get(input, partition); err != nil {
-				return err
-			}
+		if err := s.add(ctx, input, partitions); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Set) add(ctx context.Context, input int, partitions []string) error {
+	for _, partition := range partitions {
+		if _, err := s.Get(ctx, input, partition); err != nil {
+			return err
 		}
 	}
 	return nil

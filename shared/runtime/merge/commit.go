@@ -111,6 +111,13 @@ func (o *operators) addTo(next *state.Entry) {
 		next.Merge.Released[s.id] = state.Release{Watermark: s.merge.Released(), Due: s.merge.Due()}
 		next.Enqueue(s.flow.Queue, &s.rows)
 		o.Outputs.Claim(next, s.flow)
+		if len(s.letters) > 0 {
+			queue := next.Queues[s.flow.Queue]
+			failed := state.NewOutcomes(0, len(s.letters), next.Merge.Time)
+			failed.Streak = -queue.Pending() // these rows are delivered later, and show no mending
+			queue.Outcomes = queue.Outcomes.Then(failed)
+			next.Queues[s.flow.Queue] = queue
+		}
 	}
 }
 

@@ -34,7 +34,7 @@ type Outputs interface {
 
 // Lanes says whether some heads are those of all the lanes.
 type Lanes interface {
-	HasMore(heads lane.Heads) bool
+	HasMore(ctx context.Context, heads lane.Heads) bool
 }
 
 // A Config is what a merger works with.

@@ -64,7 +64,7 @@ func (o *operators) follow(ctx context.Context, committed *state.Merge, heads la
 		return nil
 	}
 	pastItsHead := func(h lane.Head) bool { return committed.Taken[h.Name] > h.Segment.Number }
-	if slices.ContainsFunc(heads, pastItsHead) || o.Lanes.HasMore(heads) {
+	if slices.ContainsFunc(heads, pastItsHead) || o.Lanes.HasMore(ctx, heads) {
 		return state.ErrStale // the commit is newer than the heads
 	}
 

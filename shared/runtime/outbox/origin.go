@@ -20,8 +20,10 @@ type origin interface {
 	position(row *state.Row) stream.Position
 	// reached is the time before which no more rows will arrive.
 	reached(head *state.Entry) value.Time
-	// writers counts the outboxes that hold rows of a flow.
-	writers(f *flow.Flow) int
+	// watermark is a time below which no later entry has a row of a flow.
+	watermark(entry *state.Entry, flowID string) value.Time
+	// outboxes counts the outboxes that hold rows of a flow.
+	outboxes(f *flow.Flow) int
 	// letter returns what is known of a row's event.
 	letter(ctx context.Context, f *flow.Flow, row *state.Row) (*deadletter.Letter, error)
 }
@@ -35,7 +37,11 @@ func (commitOrigin) position(row *state.Row) stream.Position {
 
 func (o commitOrigin) reached(*state.Entry) value.Time { return o.instance.Now() }
 
-func (commitOrigin) writers(*flow.Flow) int { return 1 }
+func (commitOrigin) watermark(entry *state.Entry, flowID string) value.Time {
+	return entry.Merge.ReleaseOf(flowID).Watermark
+}
+
+func (commitOrigin) outboxes(*flow.Flow) int { return 1 }
 
 func (commitOrigin) letter(context.Context, *flow.Flow, *state.Row) (*deadletter.Letter, error) {
 	return &deadletter.Letter{}, nil
@@ -51,7 +57,7 @@ const (
 // A laneOrigin is one partition.
 type laneOrigin struct {
 	lane  *lane.Lane
-	input flow.Input
+	input flow.Input // zero if the job does not have it now
 	lanes Lanes
 
 	// recent is the last batch, or what was last read from the hub.
@@ -61,9 +67,18 @@ type laneOrigin struct {
 func (*laneOrigin) position(row *state.Row) stream.Position { return row.Position }
 
 // reached is in the events' time, so that catching up makes the files that a live run would have.
-func (*laneOrigin) reached(head *state.Entry) value.Time { return head.Lane.Arrived }
+func (o *laneOrigin) reached(head *state.Entry) value.Time {
+	if o.lane.Input == lane.NoInput {
+		return value.MaxTime
+	}
+	return head.Lane.Arrived
+}
 
-func (o *laneOrigin) writers(f *flow.Flow) int {
+func (*laneOrigin) watermark(entry *state.Entry, flowID string) value.Time {
+	return entry.Lane.ProgressOf(flowID).Watermark
+}
+
+func (o *laneOrigin) outboxes(f *flow.Flow) int {
 	total := 0
 	for _, input := range f.Inputs {
 		total += o.lanes.Partitions(input)
@@ -91,6 +106,9 @@ func (o *laneOrigin) eventAt(ctx context.Context, at stream.Position) *stream.Ev
 		if event := find(*recent, at); event != nil {
 			return event
 		}
+	}
+	if o.lane.Input == lane.NoInput {
+		return nil
 	}
 	events, _ := o.input.Hub.Read(ctx, o.lane.Partition, at, readAhead)
 	event := find(events, at)

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"sluice/shared/query/value"
-	"sluice/shared/runtime/deadletter"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/sink"
@@ -31,8 +29,10 @@ type queue struct {
 
 	// turn admits one request at a time. It is let go between requests, so a
 	// caller that needs only a few rows delivered does not wait for all.
-	turn   *semaphore.Weighted
-	reader state.QueueReader
+	turn    *semaphore.Weighted
+	reader  state.QueueReader
+	earlier instance.EarlierLetters
+	tried   bool
 }
 
 func newQueue(o *Outbox, f *flow.Flow) *queue {
@@ -162,59 +162,4 @@ func (q *queue) upToLimits(maxBytes int) func(*state.Row) bool {
 		last = at
 		return true
 	}
-}
-
-// send writes rows, and then records that the queue is delivered up to after.
-func (q *queue) send(ctx context.Context, rows []state.Row, file sink.File, after state.Cursor) error {
-	batch := &sink.Batch{Stream: q.name, Rows: make([]sink.Row, len(rows)), File: file}
-	for i := range rows {
-		batch.Rows[i] = q.sinkRow(&rows[i])
-	}
-	letterOf := func(ctx context.Context, i int) (*deadletter.Letter, error) {
-		if replayed := rows[i].Letter; replayed != "" {
-			return q.instance.Letters.Get(ctx, replayed)
-		}
-		return q.origin.letter(ctx, q.flow, &rows[i])
-	}
-	if err := q.set.Write(ctx, q.flow, batch, letterOf); err != nil {
-		return err
-	}
-	return q.recordDelivery(ctx, after, q.restUntil(len(rows)))
-}
-
-func (q *queue) sinkRow(row *state.Row) sink.Row {
-	at := q.origin.position(row)
-	origin := sink.Origin{Source: q.name, Position: at, Part: row.Part, Index: row.Index}
-	if row.Source != "" {
-		// A replayed row keeps the origin, and so the id, that it first had.
-		origin.Source = row.Source
-		origin.Position = row.Position
-	}
-	return sink.Row{Data: row.Data, Time: row.Time, At: at, Origin: origin}
-}
-
-func (q *queue) recordDelivery(ctx context.Context, after state.Cursor, notBefore value.Time) error {
-	return q.journal.Update(ctx, func(next *state.Entry) error {
-		stored := next.Queues[q.flow.Queue]
-		if stored.Delivered.Rows >= after.Rows {
-			return state.ErrUnchanged
-		}
-		stored.Delivered = after
-		stored.NotBefore = notBefore
-		if stored.Claim.Holder == q.instance.ID {
-			stored.Claim = state.Claim{}
-		}
-		next.Queues[q.flow.Queue] = stored
-		q.set.Claim(next, q.flow)
-		return nil
-	})
-}
-
-// restUntil shares a service's rate limit evenly among the outboxes that write to it.
-func (q *queue) restUntil(rows int) value.Time {
-	if q.flow.Traits.Pause == nil {
-		return 0
-	}
-	writers := time.Duration(q.origin.writers(q.flow))
-	return q.instance.Now().Add(q.flow.Traits.Pause(rows) * writers)
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"sluice/shared/query/value"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/lane"
@@ -22,12 +23,19 @@ type Lanes interface {
 	Partitions(input int) int
 }
 
+// Watermarks tells the jobs that read an output how far it has come.
+type Watermarks interface {
+	// Recent returns a time below which every row of a flow has been delivered.
+	Recent(ctx context.Context, f *flow.Flow) value.Time
+}
+
 // A Set is the outboxes of one job. It is safe for concurrent use.
 type Set struct {
 	Instance    *instance.Instance
 	Job         *flow.Job
 	Generations Generations
 	Lanes       Lanes
+	Watermarks  Watermarks // needed only for a chained output
 
 	ended  atomic.Bool // no event will follow
 	paused atomic.Bool // no request may start
@@ -39,7 +47,11 @@ func (s *Set) OfLane(l *lane.Lane) *Outbox {
 	if found, ok := s.boxes.Load(l.Journal); ok {
 		return found.(*Outbox)
 	}
-	return s.add(l.Name, l.Journal, &laneOrigin{lane: l, input: s.Job.Inputs[l.Input], lanes: s.Lanes})
+	from := &laneOrigin{lane: l, lanes: s.Lanes}
+	if l.Input != lane.NoInput {
+		from.input = s.Job.Inputs[l.Input]
+	}
+	return s.add(l.Name, l.Journal, from)
 }
 
 // OfCommits returns the outbox of the merge's journal.

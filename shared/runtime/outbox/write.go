@@ -9,6 +9,7 @@ import (
 	"sluice/shared/runtime/deadletter"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/sink"
+	"sluice/shared/runtime/state"
 )
 
 const writeTimeout = time.Minute
@@ -29,7 +30,7 @@ func (s *Set) Write(ctx context.Context, f *flow.Flow, batch *sink.Batch, letter
 		return s.reject(ctx, f, batch.Rows, rejections, letterOf)
 	}
 	began := s.Instance.Clock()
-	err := f.Sink.Write(ctx, batch)
+	err := s.writeWatched(ctx, f, batch)
 	took := s.Instance.Clock().Sub(began)
 
 	name := f.Name
@@ -79,6 +80,16 @@ func (s *Set) reject(
 
 // addRow makes letter that of a refused row.
 func addRow(letter *deadletter.Letter, f *flow.Flow, row *sink.Row) {
+	place(letter, f, row)
+	letter.ID = letterID(f, row)
+	if !f.IsCapture() {
+		letter.Row = bytes.Clone(row.Data)
+		letter.RowTime = row.Time.Std()
+	}
+}
+
+// place sets the fields of a letter that say which row it is.
+func place(letter *deadletter.Letter, f *flow.Flow, row *sink.Row) {
 	letter.Stage = deadletter.Output
 	letter.Outputs = []string{f.Name}
 	letter.Source = row.Origin.Source
@@ -86,16 +97,35 @@ func addRow(letter *deadletter.Letter, f *flow.Flow, row *sink.Row) {
 	letter.Enqueued = row.Origin.Enqueued.Std()
 	letter.Part = row.Origin.Part
 	letter.Index = row.Origin.Index
-	if !f.IsCapture() {
-		letter.Row = bytes.Clone(row.Data)
-		letter.RowTime = row.Time.Std()
-	}
+}
 
-	letter.ID = letter.Name()
-	if replayed := row.At != row.Origin.Position; replayed {
+func letterID(f *flow.Flow, row *sink.Row) string {
+	var letter deadletter.Letter
+	place(&letter, f, row)
+	if isReplayed(row) {
 		// The row's first letter is closed for good, so this one needs another id.
-		letter.ID += fmt.Sprintf("_r%d", row.At.Sequence)
+		return fmt.Sprintf("%s_r%d", letter.Name(), row.At.Sequence)
 	}
+	return letter.Name()
+}
+
+func isReplayed(row *sink.Row) bool { return row.At != row.Origin.Position }
+
+// writeWatched tells the status of a write that hangs, long before the write gives up.
+func (s *Set) writeWatched(ctx context.Context, f *flow.Flow, batch *sink.Batch) error {
+	in, topic := s.Instance, state.NewTopic(state.TopicOutput, f.Name)
+	reported := make(chan struct{})
+	watchdog := time.AfterFunc(in.Tuning.HangAfter, func() {
+		defer close(reported)
+		_ = in.Report(ctx, topic, fmt.Errorf("a write has had no answer for %s", in.Tuning.HangAfter))
+	})
+
+	err := f.Sink.Write(ctx, batch)
+	if !watchdog.Stop() {
+		<-reported
+		return in.Report(ctx, topic, err)
+	}
+	return err
 }
 
 // removed is the sink of an output that a redeploy took away.

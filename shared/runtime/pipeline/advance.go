@@ -46,15 +46,18 @@ func (p *Pipeline) advance(ctx context.Context, r round) (instance.Runs, error) 
 	var errs []error
 	if r.tendLanes {
 		errs = append(errs, p.tend(ctx, heads, r))
-		for _, head := range heads {
-			deliveries = append(deliveries, p.outboxes.OfLane(head.Lane).Deliver(ctx)...)
-		}
+		deliveries = p.deliver(ctx, heads)
 		if heads.Outdated() {
 			heads, err = p.lanes.Refresh(ctx)
 			if err != nil {
 				return deliveries, errors.Join(append(errs, err)...)
 			}
 		}
+	}
+	if r.tick {
+		retired, err := p.lanes.Retired(ctx, generation)
+		deliveries = append(deliveries, p.deliver(ctx, retired)...)
+		errs = append(errs, err)
 	}
 	p.observeWatermarks(generation, heads)
 
@@ -69,8 +72,20 @@ func (p *Pipeline) advance(ctx context.Context, r round) (instance.Runs, error) 
 	return deliveries, errors.Join(errs...)
 }
 
+func (p *Pipeline) deliver(ctx context.Context, heads lane.Heads) (started instance.Runs) {
+	for _, head := range heads {
+		started = append(started, p.outboxes.OfLane(head.Lane).Deliver(ctx)...)
+	}
+	return started
+}
+
 func (p *Pipeline) tend(ctx context.Context, heads lane.Heads, r round) error {
-	merge := ingest.MergeState{Committed: &p.commits.Head().Merge, Heads: heads, NoBatchMayFollow: r.tick}
+	merge := ingest.MergeState{
+		Committed:        &p.commits.Head().Merge,
+		Heads:            heads,
+		NoBatchMayFollow: r.tick,
+		Writers:          p.askWritersOnce(ctx),
+	}
 	return instance.Each(p.instance, heads, func(head lane.Head) error { return p.ingest.Tend(ctx, head.Lane, merge) })
 }
 

@@ -8,7 +8,6 @@ import (
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/lane"
-	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/stream"
 )
 
@@ -25,7 +24,7 @@ func (p *Pipeline) FirstEvent(t value.Time) value.Time {
 
 // Mark says which of a partition's events are known to be taken.
 func (p *Pipeline) Mark(ctx context.Context, input int, partition string) (stream.Mark, error) {
-	l, err := p.lanes.Get(input, partition)
+	l, err := p.lanes.Get(ctx, input, partition)
 	if err != nil {
 		return stream.Mark{}, err
 	}
@@ -76,9 +75,7 @@ func (p *Pipeline) Finish(ctx context.Context) (done bool, err error) {
 
 	heads = p.lanes.Known()
 	commit := p.commits.Head()
-	laneHasRows := func(head lane.Head) bool { return hasUndelivered(head.Segment) }
-	undelivered := hasUndelivered(commit) || slices.ContainsFunc(heads, laneHasRows)
+	laneHasRows := func(head lane.Head) bool { return head.Segment.HasUndelivered() }
+	undelivered := commit.HasUndelivered() || slices.ContainsFunc(heads, laneHasRows)
 	return !undelivered && !p.merger.HasWork(&commit.Merge.Generation, heads), nil
 }
-
-func hasUndelivered(head *state.Entry) bool { return head.DeliveredThrough() < head.Number }

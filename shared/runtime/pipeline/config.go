@@ -74,6 +74,7 @@ func (c *Config) instance() *instance.Instance {
 		Letters:    Letters(c.Store, c.Name),
 		Faults:     Faults(c.Store, c.Name),
 	}
+	in.Faults.Deployment = c.Deployment
 	if in.Observer == nil {
 		in.Observer = instance.Unobserved{}
 	}

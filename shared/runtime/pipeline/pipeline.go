@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/chain"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/generation"
 	"sluice/shared/runtime/ingest"
@@ -56,7 +57,14 @@ type Pipeline struct {
 func New(c Config) *Pipeline {
 	in, job, prefix := c.instance(), c.job(), Prefix(c.Name)
 	commits := state.NewJournal(c.Store, prefix+"/commits", c.Tuning.BlockSize)
-	lanes := &lane.Set{Instance: in, Inputs: job.Inputs, Store: c.Store, Prefix: prefix + "/lanes", Commits: commits}
+	lanes := &lane.Set{
+		Instance:   in,
+		Deployment: c.Deployment,
+		Inputs:     job.Inputs,
+		Store:      c.Store,
+		Prefix:     prefix + "/lanes",
+		Commits:    commits,
+	}
 	generations := &generation.Keeper{
 		Instance:   in,
 		Deployment: c.Deployment,
@@ -76,7 +84,7 @@ func New(c Config) *Pipeline {
 		Outputs:     outboxes,
 		Room:        c.Room,
 	})
-	return &Pipeline{
+	p := &Pipeline{
 		instance:    in,
 		job:         job,
 		guest:       c.Guest,
@@ -92,6 +100,8 @@ func New(c Config) *Pipeline {
 		},
 		status: &status.Reader{Instance: in, Job: job, Deployment: c.Deployment, Commits: commits, Lanes: lanes},
 	}
+	outboxes.Watermarks = &recentWatermarks{pipeline: p, known: chain.Watermarks{}, asked: map[string]time.Time{}}
+	return p
 }
 
 // Process returns nil once every event of the batch is in its sinks, in a lane
@@ -104,7 +114,7 @@ func (p *Pipeline) Process(ctx context.Context, input int, batch *stream.Batch) 
 	if p.guest {
 		return errGuest
 	}
-	l, err := p.lanes.Get(input, batch.Partition)
+	l, err := p.laneOf(ctx, input, batch.Partition)
 	if err != nil {
 		return err
 	}
@@ -121,9 +131,16 @@ func (p *Pipeline) Process(ctx context.Context, input int, batch *stream.Batch) 
 	return nil
 }
 
+func (p *Pipeline) laneOf(ctx context.Context, input int, partition string) (*lane.Lane, error) {
+	if len(p.job.Inputs) == 1 && !p.job.Stores(input) {
+		return p.lanes.GetOrAssume(ctx, input, partition)
+	}
+	return p.lanes.Get(ctx, input, partition)
+}
+
 func (p *Pipeline) accept(ctx context.Context, l *lane.Lane, events []stream.Event) error {
 	box := p.outboxes.OfLane(l)
-	if p.ingest.Stores(l) {
+	if p.job.Stores(l.Input) {
 		if err := box.MakeRoom(ctx); err != nil {
 			return err
 		}

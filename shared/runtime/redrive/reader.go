@@ -44,7 +44,7 @@ func (s *statement) Dropped(cause error) { s.failure = cause }
 func (r *round) newReader(input int) *reader {
 	in := r.Job.Inputs[input]
 	reader := &reader{round: r, input: input, decoder: format.NewDecoder(r.Job.Program.Inputs[input].Shape, in.Format)}
-	reader.stage = driver.NewStage(input, in.HubName, r.Job.Policy, reader.tables.At)
+	reader.stage = r.Job.NewStage(input, &reader.tables)
 	for _, f := range r.Job.Reading(input) {
 		if f.IsCapture() {
 			continue
@@ -59,7 +59,7 @@ func (r *round) newReader(input int) *reader {
 // read runs a letter's event through the flows that missed it.
 func (r *reader) read(ctx context.Context, letter *deadletter.Letter, missed []*flow.Flow) (outcome, error) {
 	r.tables.Use(ctx, r.Job)
-	from, err := r.Lanes.Get(r.input, letter.Partition)
+	from, err := r.Lanes.Get(ctx, r.input, letter.Partition)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -105,6 +105,7 @@ func (r *reader) push(running []*statement, part int, slots []value.Value) error
 	for _, s := range running {
 		s.failure = nil
 		driver.Empty(s.lane.Rows)
+		clear(s.lane.Chain.Marks)
 		if err := s.lane.SetClock(nil); err != nil {
 			return err
 		}

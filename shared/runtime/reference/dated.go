@@ -66,6 +66,12 @@ func (d *Dated) Version(ctx context.Context, at value.Time) (Version, error) {
 	return Version{}, fmt.Errorf("no good blob matches %s with a time at or before %s", d.Path, when)
 }
 
+// Recheck implements Source.
+func (d *Dated) Recheck(ctx context.Context) {
+	d.listed = time.Time{}
+	_, _ = d.Version(ctx, value.TimeOf(d.Now())) // it reports what it finds
+}
+
 // check notes a blob as good or bad, unless that is known. It fails only if the blob cannot be had.
 func (d *Dated) check(ctx context.Context, name string) error {
 	if d.good[name] || d.bad[name] != nil {

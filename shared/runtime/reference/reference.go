@@ -34,6 +34,8 @@ type Source interface {
 	Version(ctx context.Context, at value.Time) (Version, error)
 	// Read returns a version's bytes.
 	Read(ctx context.Context, name string) ([]byte, error)
+	// Recheck reads the source as it is now, only to report whether that works.
+	Recheck(ctx context.Context)
 }
 
 // A Version is in force from From, and before Until.
@@ -105,6 +107,14 @@ func (r *Reference) Raw(ctx context.Context, at value.Time) ([]byte, error) {
 	return r.Source.Read(ctx, version.Name)
 }
 
+// Recheck has the source report whether it works now, unless it is being read.
+func (r *Reference) Recheck(ctx context.Context) {
+	if r.mu.TryLock() {
+		defer r.mu.Unlock()
+		r.Source.Recheck(ctx)
+	}
+}
+
 // Parse makes a table of one version. One bad row fails it all: joining with
 // part of a table would give wrong rows.
 func (r *Reference) Parse(data []byte) (*engine.Table, error) {
@@ -141,3 +151,6 @@ func (f File) Version(context.Context, value.Time) (Version, error) {
 
 // Read implements Source.
 func (f File) Read(context.Context, string) ([]byte, error) { return f.Data, nil }
+
+// Recheck implements Source. A file was checked when its job was loaded.
+func (File) Recheck(context.Context) {}

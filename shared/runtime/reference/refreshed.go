@@ -69,6 +69,15 @@ func (r *Refreshed) Read(ctx context.Context, digest string) ([]byte, error) {
 	return r.Store.Get(ctx, r.Prefix+"/data/"+digest)
 }
 
+// Recheck implements Source.
+func (r *Refreshed) Recheck(ctx context.Context) {
+	data, err := r.Fetch(ctx)
+	if err == nil {
+		err = r.Validate(data)
+	}
+	r.Report(ctx, err)
+}
+
 func (r *Refreshed) fix(ctx context.Context, name string) error {
 	// Catching up passes many periods in a moment, and one fetch serves them all.
 	if r.latest == "" || r.Now().Sub(r.fetched) >= min(r.Period/2, time.Hour) {

@@ -43,15 +43,35 @@ var guards = []guard{
 	{"the rebuild", "ingest", `func (*partition) rebuild(context.Context, *stream.Position) error { return nil }`},
 }
 
+var chainGuards = []guard{
+	{"the dropping of repeats", "chain", `
+		func (p Progress) Take(label *Label, i int) bool { return p.TakeOriginal(label, i) || true }`},
+	{"the wait for undelivered rows", "outbox", `
+		func (*Outbox) Earliest(context.Context, *flow.Flow, string) (value.Time, error) {
+			return value.MaxTime, nil
+		}`},
+}
+
+var inputGuards = []guard{
+	{"the record of an input's name", "lane", `
+		func assign(_ []state.Source, inputs []flow.Input) []state.Source { return assignOriginal(nil, inputs) }`},
+}
+
 // TestGuards builds the simulator without each guard in turn, and expects it to fail.
 func TestGuards(t *testing.T) {
 	if os.Getenv("SLUICE_TEST_GUARDS") == "" {
 		t.Skip("set SLUICE_TEST_GUARDS=1: it compiles the simulator once for each guard")
 	}
+	tryWithout(t, guards, "TestSchedules")
+	tryWithout(t, chainGuards, "TestChains")
+	tryWithout(t, inputGuards, "TestAddedInputs")
+}
+
+func tryWithout(t *testing.T, guards []guard, test string) {
 	for _, g := range guards {
 		t.Run(g.name, func(t *testing.T) {
 			simulator := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", g.overlay(t),
-				"-run", "TestSchedules", ".", "-schedules", "3000")
+				"-run", test, ".", "-schedules", "3000")
 			out, _ := simulator.CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+ fails`).Find(out)
 			if caught == nil {

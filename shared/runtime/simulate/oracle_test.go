@@ -90,8 +90,8 @@ func (w *world) runAtOnce(program *engine.Program, statement *engine.Statement, 
 // answer gives an output's rows: each deployment's, from its takeover to the next.
 func (w *world) answer(output int) (*answer, error) {
 	a := &answer{from: value.MinTime, until: value.MaxTime, failed: map[string]bool{}}
-	if statement := w.versions[0].Statements[output]; !statement.Stateful {
-		return a, w.runAtOnce(w.versions[0], statement, a)
+	if statement := w.versions[w.version].Statements[output]; !statement.Stateful {
+		return a, w.runAtOnce(w.versions[w.version], statement, a)
 	}
 	for i, generation := range w.generations {
 		version, _ := strconv.Atoi(generation.Deployment)
@@ -111,7 +111,7 @@ func (w *world) answer(output int) (*answer, error) {
 func (w *world) verify(faultless bool) error {
 	errs := slices.Clone(w.surprises)
 	var letters []*deadletter.Letter
-	errs = append(errs, pipeline.Letters(w.store, jobName).Each(w.ctx, func(l *deadletter.Letter) error {
+	errs = append(errs, pipeline.Letters(w.store, w.job).Each(w.ctx, func(l *deadletter.Letter) error {
 		letters = append(letters, l)
 		return nil
 	}))
@@ -154,7 +154,7 @@ func (w *world) verifyOutput(s *service, a *answer, name string, letters []*dead
 		case l.Stage == deadletter.Step:
 			failedRows++
 		default:
-			failed[eventKey(l.Source, l.Position(), l.Part)] = true
+			failed[eventKey(l.Input+"/"+l.Partition, l.Position(), l.Part)] = true
 		}
 	}
 	want := a.rows

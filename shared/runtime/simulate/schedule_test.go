@@ -21,9 +21,13 @@ func TestSchedules(t *testing.T) { runSchedules(t, false) }
 func TestLateDeliveries(t *testing.T) { runSchedules(t, true) }
 
 func runSchedules(t *testing.T, deliversLate bool) {
+	forEachSeed(t, func(ctx context.Context, seed uint64) error { return runSchedule(ctx, seed, deliversLate) })
+}
+
+func forEachSeed(t *testing.T, run func(ctx context.Context, seed uint64) error) {
 	for i := range uint64(*schedules) {
 		seed := *firstSeed + i
-		if err := runSchedule(t.Context(), seed, deliversLate); err != nil {
+		if err := run(t.Context(), seed); err != nil {
 			t.Fatalf("seed %d fails; run it again with -seed %d -schedules 1\n%v", seed, seed, err)
 		}
 	}
@@ -41,9 +45,7 @@ func runSchedule(ctx context.Context, seed uint64, deliversLate bool) error {
 	}
 	w := newWorld(ctx, r, p, partitions)
 	w.deliversLate = deliversLate
-	// Small enough that a short schedule trims, snapshots, splits and backs up.
-	w.tuning.BlockSize, w.tuning.SnapshotMin = pick(r, 1, 2, 4), pick(r, 1, 3, 10)
-	w.tuning.PieceBytes, w.tuning.BacklogMax = pick(r, 200, 1<<20), pick[int64](r, 2000, 1<<20)
+	w.makeSmall()
 	w.faultRate = pick(r, 0, 0.002, 0.01, 0.03)
 	faultless := w.faultRate == 0
 	if faultless {

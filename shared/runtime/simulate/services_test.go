@@ -68,6 +68,7 @@ type modelHub struct {
 	name        string
 	partitions  []*partition
 	incarnation int
+	written     bool // by another job, and by nothing else
 }
 
 type partition struct {

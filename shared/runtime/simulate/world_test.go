@@ -21,11 +21,13 @@ import (
 	"sluice/shared/runtime/stream"
 )
 
-const jobName = "job"
-
 // A world is one job, its services, and the instances that run it.
 type world struct {
 	*plan
+	job string
+	// adapt, unless it is nil, changes the job of an instance that calls services through c.
+	adapt func(config *pipeline.Config, c caller)
+
 	ctx      context.Context // the test's
 	random   *rand.Rand
 	now      time.Time
@@ -51,7 +53,8 @@ type world struct {
 
 func newWorld(ctx context.Context, r *rand.Rand, p *plan, partitions int) *world {
 	w := &world{
-		plan: p, ctx: ctx, random: r, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), tuning: instance.Deployed,
+		plan: p, job: "job",
+		ctx: ctx, random: r, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), tuning: instance.Deployed,
 		store: memory.New(), hubs: map[string]*modelHub{}, captured: newService(file),
 	}
 	w.tuning.Workers = 1
@@ -67,13 +70,21 @@ func newWorld(ctx context.Context, r *rand.Rand, p *plan, partitions int) *world
 	return w
 }
 
+// makeSmall tunes the job so that a short schedule trims, snapshots, splits and backs up.
+func (w *world) makeSmall() {
+	w.tuning.BlockSize = pick(w.random, 1, 2, 4)
+	w.tuning.SnapshotMin = pick(w.random, 1, 3, 10)
+	w.tuning.PieceBytes = pick(w.random, 200, 1<<20)
+	w.tuning.BacklogMax = pick[int64](w.random, 2000, 1<<20)
+}
+
 // config is the job as an instance that reaches its services through c has it.
 func (w *world) config(c caller, created func(name string, size int) bool) pipeline.Config {
 	w.born++
 	program := w.versions[w.version]
 	skew := time.Duration(w.random.Int64N(int64(2*w.tuning.Skew))) - w.tuning.Skew
 	config := pipeline.Config{
-		Name: jobName, Deployment: strconv.Itoa(w.version), Program: program, Policy: w.policy, Start: value.MinTime,
+		Name: w.job, Deployment: strconv.Itoa(w.version), Program: program, Policy: w.policy, Start: value.MinTime,
 		Store: remoteStore{w.store, c, created}, Instance: strconv.Itoa(w.born), Tuning: w.tuning,
 		Now: func() time.Time { return w.now.Add(skew) }, Log: slog.New(slog.DiscardHandler),
 	}
@@ -90,6 +101,9 @@ func (w *world) config(c caller, created func(name string, size int) bool) pipel
 			Name: statement.Output, Type: w.kinds[i], Sink: remoteSink{w.services[i], c},
 			Fingerprint: statement.Fingerprint,
 		})
+	}
+	if w.adapt != nil {
+		w.adapt(&config, c)
 	}
 	return config
 }
@@ -113,7 +127,7 @@ func (w *world) newInstance() *process {
 func (w *world) created(name string, _ int) (resent bool) {
 	if strings.Contains(name, "/commits/") {
 		if w.commits == nil {
-			w.commits = state.NewJournal(w.store, pipeline.Prefix(jobName)+"/commits", w.tuning.BlockSize)
+			w.commits = state.NewJournal(w.store, pipeline.Prefix(w.job)+"/commits", w.tuning.BlockSize)
 		}
 		head, err := w.commits.Refresh(w.ctx)
 		if err == nil && head.Merge.Generation.Number > int64(len(w.generations)) {
@@ -130,9 +144,10 @@ func (w *world) send(name string, id int) {
 	w.append(w.hubs[name].partitions[id], newBody(w.random, w.sent, w.now))
 }
 
-func (w *world) append(p *partition, body []byte) {
-	at := stream.Position{Sequence: int64(len(p.events)), Enqueued: value.TimeOf(w.now)}
-	e := stream.Event{Position: at, Body: body}
+func (w *world) append(p *partition, body []byte) { w.appendEvent(p, stream.Event{Body: body}) }
+
+func (w *world) appendEvent(p *partition, e stream.Event) {
+	e.Position = stream.Position{Sequence: int64(len(p.events)), Enqueued: value.TimeOf(w.now)}
 	p.events, p.history = append(p.events, e), append(p.history, e)
 }
 
@@ -155,7 +170,7 @@ func (w *world) act(behind int) {
 	in := pick(w.random, w.instances...)
 	input := w.random.IntN(len(in.program.Inputs))
 	name := in.program.Inputs[input].Name
-	if w.chance(0.35) {
+	if w.chance(0.35) && !w.hubs[name].written {
 		w.send(name, w.random.IntN(len(w.hubs[name].partitions)))
 	}
 	if in.resume == nil {

@@ -8,15 +8,17 @@ import (
 
 // An Item is a row in the form that its service takes.
 type Item struct {
+	Batch *Batch
 	Index int    // in Batch.Rows
 	Stamp string // of the row's origin
 	ID    string // the row's stable id
 
-	Data       []byte  // a JSON object
-	Fields     []Field // the values in Data, if the transport needs their kinds
-	Properties []byte  // of a message, as a JSON object
-	Group      string  // such as a partition key; one request holds the items of one group
-	Key        string  // an item replaces an older one with the same Group and Key
+	Data         []byte  // a JSON object
+	Fields       []Field // the values in Data, if the transport needs their kinds
+	Properties   []byte  // of a message, as a JSON object
+	PartitionKey string  // of a message whose Group is its partition
+	Group        string  // such as a partition key; one request holds the items of one group
+	Key          string  // an item replaces an older one with the same Group and Key
 }
 
 // A Service is what the real and the embedded form of an output share.
@@ -110,7 +112,7 @@ func (s *Sender) encode(batch *Batch, d *delivery) []Item {
 		if _, landed := slices.BinarySearch(d.landed, stamp); landed {
 			continue
 		}
-		items = append(items, Item{Index: i, Stamp: stamp, ID: StableID(s.service.Output, stamp)})
+		items = append(items, Item{Batch: batch, Index: i, Stamp: stamp, ID: StableID(s.service.Output, stamp)})
 		if err := s.service.Encode(row, &items[len(items)-1]); err != nil {
 			d.rejections = append(d.rejections, Rejection{Index: i, Reason: err.Error()})
 			items = items[:len(items)-1]

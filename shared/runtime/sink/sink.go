@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/chain"
 	"sluice/shared/runtime/stream"
 )
 
@@ -89,6 +90,8 @@ type Batch struct {
 	Stream string
 	Rows   []Row
 	File   File // for a Files sink
+	// Label, if another job reads the rows, is what each message must carry, with its own rows added.
+	Label *chain.Label
 
 	// Reject makes dead letters of rows that no retry could store. Call it,
 	// any number of times but not concurrently, before a mark passes them. If
@@ -110,6 +113,7 @@ type Row struct {
 	Time   value.Time      // System.Timestamp()
 	At     stream.Position // in the batch's stream
 	Origin Origin
+	Place  stream.Position // in its queue, if it has waited in one: its number, and when it was queued
 }
 
 // An Origin is a row's identity within its output, the same on every retry

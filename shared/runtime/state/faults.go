@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sluice/shared/query/value"
@@ -22,58 +24,95 @@ const (
 
 // A Fault is something that keeps a job waiting.
 type Fault struct {
-	Version int       `json:"version"`
-	Topic   string    `json:"topic"`
-	Message string    `json:"message"`
-	Time    time.Time `json:"time"`
+	Version    int       `json:"version"`
+	Topic      string    `json:"topic"`
+	Message    string    `json:"message"`
+	Time       time.Time `json:"time"`
+	Deployment string    `json:"deployment,omitempty"` // of the instance that met it
 }
 
 // Faults tells other instances, and so `status`, why a job is waiting.
 type Faults struct {
-	Store  store.Store
-	Prefix string
+	Store      store.Store
+	Prefix     string
+	Deployment string
 
-	mu      sync.Mutex
-	written map[string]time.Time
+	listed   atomic.Bool
+	mu       sync.Mutex
+	standing map[string]time.Time // when each topic was written; zero if by another process
 }
 
 // Report records that topic has the fault cause, or none if cause is nil. It
 // seldom calls the store.
 func (f *Faults) Report(ctx context.Context, topic string, cause error, now time.Time) error {
-	if !f.note(topic, cause != nil, now) {
+	if err := f.listOnce(ctx); err != nil && cause == nil {
+		return err
+	}
+	if !f.note(topic, cause, now) {
 		return nil
 	}
 	prefix := f.Prefix + "/" + url.QueryEscape(topic) + "/"
-	name := fmt.Sprintf("%s%018d", prefix, value.TimeOf(now))
 	if cause == nil {
-		return deleteBefore(ctx, f.Store, prefix, name+"~")
+		return deleteBefore(ctx, f.Store, prefix, prefix+"~")
 	}
-	data, err := json.Marshal(Fault{FormatVersion, topic, cause.Error(), now.UTC()})
+
+	data, err := json.Marshal(Fault{FormatVersion, topic, cause.Error(), now.UTC(), f.Deployment})
 	if err != nil {
 		return err
 	}
+	name := fmt.Sprintf("%s%018d", prefix, value.TimeOf(now))
 	if err := f.Store.Create(ctx, name, data); err != nil && !errors.Is(err, store.ErrExists) {
 		return err
 	}
 	return deleteBefore(ctx, f.Store, prefix, name)
 }
 
-// note remembers whether topic has a fault, and reports whether the store must be told.
-func (f *Faults) note(topic string, failing bool, now time.Time) bool {
+// Stands reports whether this process knows of a fault of topic.
+func (f *Faults) Stands(ctx context.Context, topic string) bool {
+	_ = f.listOnce(ctx) // the next report tells of a store that fails
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	last, standing := f.written[topic]
-	if !failing {
-		delete(f.written, topic)
-		return standing
+	_, stands := f.standing[topic]
+	return stands
+}
+
+// listOnce learns of the faults that earlier processes left, so that a success here ends them.
+func (f *Faults) listOnce(ctx context.Context) error {
+	if f.listed.Swap(true) {
+		return nil
+	}
+	names, err := f.Store.List(ctx, f.Prefix+"/")
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, name := range names {
+		escaped, _, _ := strings.Cut(strings.TrimPrefix(name, f.Prefix+"/"), "/")
+		topic, _ := url.QueryUnescape(escaped) // a name that is not ours gives a topic that nobody reports
+		f.keep(topic, f.standing[topic])
+	}
+	return err
+}
+
+func (f *Faults) keep(topic string, written time.Time) {
+	if f.standing == nil {
+		f.standing = map[string]time.Time{}
+	}
+	f.standing[topic] = written
+}
+
+// note remembers whether topic has a fault, and reports whether the store must be told.
+func (f *Faults) note(topic string, cause error, now time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	last, stands := f.standing[topic]
+	if cause == nil {
+		delete(f.standing, topic)
+		return stands
 	}
 	if now.Sub(last) < faultRenewal {
 		return false
 	}
-	if f.written == nil {
-		f.written = map[string]time.Time{}
-	}
-	f.written[topic] = now
+	f.keep(topic, now)
 	return true
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/chain"
 	"sluice/shared/runtime/stream"
 )
 
@@ -36,6 +37,7 @@ type Lane struct {
 	Arrived     value.Time          `json:"arrived"`   // no event will arrive before it
 	LastBatch   value.Time          `json:"lastBatch"` // when the last batch came, by the clock
 	LastPayload int64               `json:"lastCut"`   // the newest segment with a payload for the merge
+	Outcomes    OutcomesByKey       `json:"outcomes,omitempty"`
 	Counts      Counts              `json:"counts"`
 	Flows       map[string]Progress `json:"flows,omitempty"` // by flow id
 }
@@ -43,11 +45,12 @@ type Lane struct {
 // Progress is how far one statement has read a lane. Each has its own, so that
 // a changed one can be rebuilt while the others keep their place.
 type Progress struct {
-	Mark      stream.Mark `json:"mark"`
-	Clock     []byte      `json:"clock,omitempty"` // the time policy's state
-	Watermark value.Time  `json:"watermark"`
-	Since     int64       `json:"since,omitempty"` // its first segment, if it has a merge
-	Live      bool        `json:"live,omitempty"`  // it has caught up with the trigger
+	Mark      stream.Mark    `json:"mark"`
+	Clock     []byte         `json:"clock,omitempty"` // the time policy's state
+	Watermark value.Time     `json:"watermark"`
+	Since     int64          `json:"since,omitempty"` // its first segment, if it has a merge
+	Live      bool           `json:"live,omitempty"`  // it has caught up with the trigger
+	Chain     chain.Progress `json:"chain,omitzero"`  // if other jobs write the input
 }
 
 // ProgressOf returns how far a flow has read the lane, which may be nowhere yet.
@@ -139,6 +142,20 @@ type Generation struct {
 	Start      value.Time      `json:"start"`      // when the job first ran
 	Flows      map[string]Flow `json:"flows,omitempty"`
 	Retired    []Retired       `json:"retired,omitempty"`
+	Sources    []Source        `json:"sources,omitempty"`
+}
+
+// A Source ties an input to the name that its lanes, and its marks in the outputs, have.
+type Source struct {
+	Name string `json:"name"`
+
+	// These tell whether an input of a later deployment is the same one.
+	Input      string `json:"input"`
+	Hub        string `json:"hub"`
+	Connection string `json:"connection,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+
+	Retired bool `json:"retired,omitempty"` // the job does not have the input now
 }
 
 // A Flow is the life of one stateful statement, from one change to the next.

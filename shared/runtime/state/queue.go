@@ -10,10 +10,11 @@ import (
 // A Queue is the rows that a journal holds for one output, and how far they have
 // been delivered.
 type Queue struct {
-	Rows      int64  `json:"rows"` // ever added
-	Bytes     int64  `json:"bytes"`
-	LastEntry int64  `json:"lastEntry"` // the newest entry with rows of this queue
-	Delivered Cursor `json:"delivered"`
+	Rows      int64    `json:"rows"` // ever added
+	Bytes     int64    `json:"bytes"`
+	LastEntry int64    `json:"lastEntry"` // the newest entry with rows of this queue
+	Delivered Cursor   `json:"delivered"`
+	Outcomes  Outcomes `json:"outcomes,omitzero"`
 
 	Claim     Claim      `json:"claim,omitzero"`
 	NotBefore value.Time `json:"notBefore,omitempty"` // the service's rate limit
@@ -83,6 +84,9 @@ func (e *Entry) DeliveredThrough() int64 {
 	return through
 }
 
+// HasUndelivered reports whether any queue has rows to deliver.
+func (e *Entry) HasUndelivered() bool { return e.DeliveredThrough() < e.Number }
+
 func queueSection(name string) string { return "rows/" + name }
 
 // A QueueReader reads one queue. It keeps the entry that it is in, so that a
@@ -123,6 +127,9 @@ func (r *QueueReader) Read(ctx context.Context, queue Queue, take func(row *Row)
 	}
 	return rows, at, nil
 }
+
+// Entry returns the entry that was read last.
+func (r *QueueReader) Entry() *Entry { return r.entry }
 
 func (r *QueueReader) open(ctx context.Context, n int64) error {
 	if r.entry != nil && r.entry.Number == n {

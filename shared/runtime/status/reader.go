@@ -51,8 +51,12 @@ func (r *Reader) Read(ctx context.Context) (*Job, error) {
 		job.Add(Cause{Kind: OtherDeployment, Text: "these files differ from the deployment that last ran"})
 	}
 	for _, fault := range faults {
-		job.Add(causeOf(fault))
+		// What went wrong under other files says nothing of these.
+		if fault.Deployment == "" || fault.Deployment == r.Deployment || fault.Deployment == generation.Deployment {
+			job.Add(causeOf(fault))
+		}
 	}
+	job.Add(r.rejections(ctx, commit, heads, letters)...)
 	for _, head := range heads {
 		partition, causes, err := r.partition(ctx, head, generation)
 		if err != nil {

@@ -62,6 +62,7 @@ const (
 	Fault      Kind = "fault"      // a part of the job fails, and is being tried again
 	Unreadable Kind = "unreadable" // the store or a hub cannot be read
 	Stalled    Kind = "stalled"    // the trigger delivers nothing, though events wait
+	Rejecting  Kind = "rejecting"  // a large share of the latest events or rows are dead letters
 	Expiring   Kind = "expiring"   // unread events are near the end of the hub's retention
 )
 
@@ -75,7 +76,7 @@ const (
 
 // IsProblem reports whether a cause of this kind makes a job unhealthy.
 func (k Kind) IsProblem() bool {
-	return k == Fault || k == Unreadable || k == Stalled || k == Expiring
+	return k == Fault || k == Unreadable || k == Stalled || k == Rejecting || k == Expiring
 }
 
 // New returns the status of a job of which nothing is known yet.

@@ -86,6 +86,8 @@ type Sink struct {
 	Is        sink.Traits
 	// Before, unless it is nil, can delay a write or fail it.
 	Before func(ctx context.Context) error
+	// After, unless it is nil, can fail a write that has made its dead letters.
+	After func() error
 	// Refuses, unless it is empty, is text that no row may hold.
 	Refuses string
 
@@ -126,6 +128,11 @@ func (s *Sink) Write(ctx context.Context, batch *sink.Batch) error {
 	}
 	if err := batch.Report(ctx, rejections); err != nil {
 		return err
+	}
+	if s.After != nil {
+		if err := s.After(); err != nil {
+			return err
+		}
 	}
 	s.keep(taken)
 	return nil

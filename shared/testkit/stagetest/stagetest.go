@@ -28,7 +28,7 @@ import (
 // Noon is when a rig's clock starts.
 var Noon = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 
-// A Rig is a job with a store, a clock, and a hub "h" for its one input.
+// A Rig is a job with a store, a clock, and a hub "h" for its inputs.
 type Rig struct {
 	T      *testing.T
 	Store  store.Store
@@ -57,7 +57,11 @@ func (r *Rig) Deploy(query string, sinks ...*Sink) {
 	for i, s := range program.Statements {
 		outputs = append(outputs, flow.Output{Name: s.Output, Type: "test", Sink: sinks[i], Fingerprint: s.Fingerprint})
 	}
-	r.Job = flow.NewJob(program, []flow.Input{{Name: program.Inputs[0].Name, HubName: "h", Hub: r.Hub}}, outputs)
+	var inputs []flow.Input
+	for _, input := range program.Inputs {
+		inputs = append(inputs, flow.Input{Name: input.Name, HubName: "h", Hub: r.Hub})
+	}
+	r.Job = flow.NewJob(program, inputs, outputs)
 	r.Job.Policy = policy
 }
 
@@ -121,7 +125,14 @@ func (r *Rig) Start(id string) *Process {
 		Faults:   &state.Faults{Store: r.Store, Prefix: "j/faults"},
 	}
 	p := &Process{Instance: in, Job: r.Job, Commits: state.NewJournal(r.Store, "j/commits", r.Tuning.BlockSize), rig: r}
-	p.Lanes = &lane.Set{Instance: in, Inputs: r.Job.Inputs, Store: r.Store, Prefix: "j/lanes", Commits: p.Commits}
+	p.Lanes = &lane.Set{
+		Instance:   in,
+		Deployment: r.deployment(),
+		Inputs:     r.Job.Inputs,
+		Store:      r.Store,
+		Prefix:     "j/lanes",
+		Commits:    p.Commits,
+	}
 	p.Generations = &generation.Keeper{
 		Instance: in, Deployment: r.deployment(), Stateful: r.Job.Stateful, Commits: p.Commits, Lanes: p.Lanes,
 	}
@@ -148,7 +159,7 @@ func (r *Rig) deployment() (digest string) {
 
 // Lane returns a partition's lane.
 func (p *Process) Lane(partition int) *lane.Lane {
-	l, err := p.Lanes.Get(0, strconv.Itoa(partition))
+	l, err := p.Lanes.Get(p.rig.T.Context(), 0, strconv.Itoa(partition))
 	p.rig.Must(err)
 	return l
 }

@@ -104,6 +104,7 @@ func (m *model) instance(name string) *pipeline.Pipeline {
 	config.Start, config.StartNow, config.Guest, config.Tuning.Workers = value.MinTime, false, false, 1
 	for i := range config.Inputs {
 		in := &config.Inputs[i]
+		in.Writers = nil // the model's events have no labels
 		in.Hub, in.Format.Format = modelHub{model: m, input: i}, format.JSON
 		if in.Capture != nil {
 			in.Capture = idleSink{in.Capture}

@@ -19,6 +19,7 @@ import (
 	"sluice/shared/app"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/deadletter"
+	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/store"
@@ -104,7 +105,9 @@ func Run(ctx context.Context, j *app.Job, o Options) (*Result, error) {
 	if o.From != 0 {
 		r.firstEvent = r.pipeline.FirstEvent(o.From)
 	}
-	if policy := r.config.Policy; o.To != 0 && policy.LateArrival >= 0 {
+	// The rows of another job arrive any time after their own.
+	hasWriters := slices.ContainsFunc(r.config.Inputs, func(in flow.Input) bool { return in.Writers != nil })
+	if policy := r.config.Policy; o.To != 0 && policy.LateArrival >= 0 && !hasWriters {
 		r.lastEvent = o.To.Add(policy.LateArrival)
 	}
 

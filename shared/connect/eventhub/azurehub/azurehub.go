@@ -177,8 +177,15 @@ func (h *Hub) pack(ctx context.Context, to hub.Route, messages []hub.Message) ([
 // fill adds messages to an empty batch until it is full. It fails if not even the first one fits.
 func fill(batch *azeventhubs.EventDataBatch, messages []hub.Message) error {
 	for i, message := range messages {
-		event := &azeventhubs.EventData{Body: message.Body, Properties: hub.PropertyMap(message.Properties)}
-		err := batch.AddEventData(event, nil)
+		event := &azeventhubs.AMQPAnnotatedMessage{
+			Body:                  azeventhubs.AMQPAnnotatedMessageBody{Data: [][]byte{message.Body}},
+			ApplicationProperties: hub.PropertyMap(message.Properties),
+		}
+		if message.Key != "" {
+			// Microsoft's buffered producers pass a key on in the same way.
+			event.MessageAnnotations = map[any]any{"x-opt-partition-key": message.Key}
+		}
+		err := batch.AddAMQPAnnotatedMessage(event, nil)
 		if isFull := i > 0 && errors.Is(err, azeventhubs.ErrEventDataTooLarge); isFull {
 			return nil
 		}

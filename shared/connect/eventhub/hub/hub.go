@@ -13,6 +13,8 @@ import (
 type Message struct {
 	Body       []byte
 	Properties []byte // a JSON object of strings, numbers and booleans; nil if none
+	// Key is the partition key of a message whose sender has picked its partition by that key.
+	Key string
 }
 
 // A Route picks a partition by id or by key. With neither, the hub picks.

@@ -1,11 +1,11 @@
 package localhub
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"strconv"
 	"time"
 
@@ -58,16 +58,16 @@ func (h *Hub) pick(ctx context.Context, route hub.Route) (string, error) {
 	if err != nil || route.Partition != "" {
 		return route.Partition, err
 	}
-	number := crc32.ChecksumIEEE([]byte(route.Key))
-	if route.Key == "" {
-		number = h.turn.Add(1) - 1
+	if route.Key != "" {
+		return strconv.Itoa(hub.PartitionOf(route.Key, found.partitions)), nil
 	}
-	return strconv.Itoa(int(number % uint32(found.partitions))), nil
+	turn := h.turn.Add(1) - 1
+	return strconv.Itoa(int(turn % uint32(found.partitions))), nil
 }
 
 // append stores the messages after the partition's last event. They all get the same time.
 func (h *Hub) append(ctx context.Context, tx *sql.Tx, part int, key string, messages []hub.Message) error {
-	event := stream.Event{PartitionKey: key} // it starts at the last event's position
+	var event stream.Event // it starts at the last event's position
 	var offset int64
 	end := tx.QueryRowContext(ctx, "SELECT last, enqueued, bytes FROM partitions WHERE id = ?", part)
 	if err := end.Scan(&event.Sequence, &event.Enqueued, &offset); err != nil {
@@ -81,6 +81,7 @@ func (h *Hub) append(ctx context.Context, tx *sql.Tx, part int, key string, mess
 	for i, m := range messages {
 		event.Sequence++
 		event.Body = m.Body
+		event.PartitionKey = cmp.Or(key, m.Key)
 		event.Properties = m.Properties
 		event.Offset = strconv.FormatInt(offset, 10)
 		before := len(chunk)
