@@ -48,12 +48,15 @@ func (c *Checker) Named(key, name string, rule NameRule) {
 	}
 }
 
-var settingName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
+var settingName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:-]*$`)
+
+// IsSettingName reports whether text can be the name of an app setting. No connection string or URL can.
+func IsSettingName(text string) bool { return settingName.MatchString(text) }
 
 // SettingName checks the key "connection". The mistake is not reported at that key, because
 // the message would then quote its line, which may hold a pasted secret.
 func (c *Checker) SettingName(connection string) {
-	if !settingName.MatchString(connection) {
+	if !IsSettingName(connection) {
 		c.Report("", "connection is the name of an app setting; "+
 			"a connection string is a secret, and goes in that setting")
 	}

@@ -95,6 +95,7 @@ func Parse(name, dir, config string) (*Job, error) {
 		job.complete(&mistakes)
 	}
 	if err := mistakes.Err(); err != nil {
+		hideSecrets(mistakes, job.source)
 		return nil, err
 	}
 	return job, nil

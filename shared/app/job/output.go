@@ -82,9 +82,8 @@ func (o *Output) complete(check *connect.Checker) {
 	check.OneOf("onError", &o.OnError, OnErrorDeadLetter, OnErrorStop)
 
 	o.Connection = cmp.Or(o.Connection, sink.Connection)
-	if strings.ContainsAny(o.Connection, "=;/ ") {
-		check.Report("connection",
-			"connection is the name of an app setting; keep the connection string or URL in that setting")
+	if o.Connection != "" {
+		check.SettingName(o.Connection)
 	}
 	o.Sink.Complete(check)
 }
