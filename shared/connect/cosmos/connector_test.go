@@ -5,6 +5,7 @@ import (
 
 	"sluice/shared/testkit/fake"
 	"sluice/shared/testkit/outputtest"
+	"sluice/shared/testkit/sinktest"
 )
 
 func TestEmbedded(t *testing.T) {
@@ -40,4 +41,11 @@ func TestMistakes(t *testing.T) {
 		"type: cosmos, partitionKey: /user/id": "top-level column",
 		"type: cosmos, partitionKey: [a, /A]":  "/A is in the partition key twice",
 	})
+}
+
+func TestADocumentIDReplacesTheIDField(t *testing.T) {
+	o := outputtest.New(t, "type: cosmos, documentId: device", nil)
+	b := sinktest.NewBatch(0, `{"id":1,"device":"a"}`, `{"id":{"n":2},"device":"b"}`).WriteTo(t, o.Open())
+	sinktest.ExpectRejected(t, b, nil)
+	sinktest.ExpectCells(t, o.Rows(), "id device", "a|a", "b|b")
 }

@@ -104,7 +104,7 @@ func (c *Config) readFields(row *sink.Row, d *draft) error {
 			// The service holds every number as a double, so an integer that it would round becomes text.
 			start := len(json)
 			var depth int
-			json, depth = sink.QuoteIntegers(sink.AppendField(json, name, v), start, sink.IsInexactInteger)
+			json, depth = sink.QuoteIntegers(sink.AppendField(json, name, v), start, value.Value.IsInexactInteger)
 			if depth > maxDepth {
 				return fmt.Errorf("column %s nests %d deep, and the limit of Cosmos DB is %d", name, depth, maxDepth)
 			}
@@ -115,6 +115,7 @@ func (c *Config) readFields(row *sink.Row, d *draft) error {
 }
 
 // identify returns the document's id: the row's own if it has one, and otherwise stableID.
+// As in ASA, a documentId replaces a column called id.
 func (c *Config) identify(d *draft, stableID string) (id string, isOwn bool, err error) {
 	column, v := c.DocumentID, d.namedID
 	if column == "" {
@@ -127,16 +128,12 @@ func (c *Config) identify(d *draft, stableID string) (id string, isOwn bool, err
 	if err != nil {
 		return "", false, err
 	}
-	hasBoth := c.DocumentID != "" && !d.ownID.IsNull()
 	switch {
 	case id == "" || len(id) > maxIDBytes:
 		err = fmt.Errorf("column %s has %d bytes, and a Cosmos DB id has 1 to %d", column, len(id), maxIDBytes)
 	case strings.ContainsAny(id, `/\?#`) || strings.HasSuffix(id, " "):
 		err = fmt.Errorf(`column %s holds %s, and a Cosmos DB id cannot have / \ ? # or end in a space`,
 			column, v.Brief())
-	case hasBoth && string(d.ownID.AppendText(nil)) != id:
-		err = fmt.Errorf("column id holds %s, which the documentId %s would overwrite; rename it in the query",
-			d.ownID.Brief(), column)
 	}
 	return id, true, err
 }

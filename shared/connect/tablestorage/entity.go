@@ -1,6 +1,7 @@
 package tablestorage
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -88,6 +89,10 @@ func (e encoder) encode(row *sink.Row, item *sink.Item) (err error) {
 	}
 	made := newEntity(item.Group, item.Key, len(e.selected.Columns))
 	for name, v := range e.selected.Fields(row) {
+		// A column that job.yaml names as a key replaces one that only has the key's name.
+		if name == partitionKeyProperty || name == rowKeyProperty && e.rowKey != "" {
+			continue
+		}
 		if err := made.add(name, v); err != nil {
 			return err
 		}
@@ -115,26 +120,23 @@ func (e encoder) keyOf(row *sink.Row, column string) (string, error) {
 
 // An entity is a row's properties, with what they count against the limits.
 type entity struct {
-	partitionKey, rowKey string
-	fields               []sink.Field // the keys, and then the properties
-	properties, bytes    int
+	fields            []sink.Field // the keys, and then the properties
+	properties, bytes int
 }
 
 func newEntity(partitionKey, rowKey string, columns int) entity {
 	fields := append(make([]sink.Field, 0, 2+columns),
 		sink.Field{Name: partitionKeyProperty, Value: value.Text(partitionKey)},
 		sink.Field{Name: rowKeyProperty, Value: value.Text(rowKey)})
-	return entity{partitionKey: partitionKey, rowKey: rowKey, fields: fields}
+	return entity{fields: fields}
 }
 
 func (e *entity) add(name string, v value.Value) error {
 	switch {
 	case v.IsNull(): // an entity has no NULL
 		return nil
-	case name == partitionKeyProperty:
-		return checkSameAsKey(name, v, e.partitionKey)
 	case name == rowKeyProperty:
-		return checkSameAsKey(name, v, e.rowKey)
+		return errors.New("the row's stable id would overwrite the column RowKey; set rowKey, or rename it with AS")
 	}
 	if err := checkName(name); err != nil {
 		return err
@@ -155,15 +157,6 @@ func (e *entity) add(name string, v value.Value) error {
 		return fmt.Errorf("column %s takes the entity past its limit of 1 MB", name)
 	}
 	e.fields = append(e.fields, sink.Field{Name: name, Value: v})
-	return nil
-}
-
-// checkSameAsKey passes a column that has the name of a key only if it has the key's value too.
-func checkSameAsKey(name string, v value.Value, key string) error {
-	if string(v.AppendText(nil)) != key {
-		return fmt.Errorf("column %s holds %s, which the entity's key would overwrite; rename it with AS",
-			name, v.Brief())
-	}
 	return nil
 }
 

@@ -65,3 +65,10 @@ func TestMistakes(t *testing.T) {
 		"type: table, table: rows, partitionKey: [a, b]": "takes one partitionKey column",
 	})
 }
+
+func TestTheKeyColumnsReplaceFieldsWithTheKeysNames(t *testing.T) {
+	o := outputtest.New(t, keyed+", table: rows", nil)
+	b := sinktest.NewBatch(0, `{"g":"en","k":"a","PartitionKey":"x","RowKey":"y"}`).WriteTo(t, o.Open())
+	sinktest.ExpectRejected(t, b, nil)
+	sinktest.ExpectCells(t, o.Rows(), "PartitionKey RowKey", "en|a")
+}
