@@ -56,6 +56,15 @@ func Declared(columns Columns) []sink.Column {
 	return declared
 }
 
+// DeclaredAs is [Declared] for a service in which some types have another meaning than in SQL Server.
+func DeclaredAs(columns Columns, meaning func(sink.Type) sink.Type) []sink.Column {
+	declared := Declared(columns)
+	for i := range declared {
+		declared[i].Type = meaning(declared[i].Type)
+	}
+	return declared
+}
+
 // Named holds the entries of a YAML mapping in the order written.
 type Named[T any] []Entry[T]
 

@@ -117,7 +117,7 @@ func (c *Config) Open(conn connect.Connection, out connect.Output) (sink.Sink, e
 		Path:      pattern,
 		Format:    c.Format,
 		Delimiter: delimiter,
-		Columns:   connect.Declared(c.Columns),
+		Columns:   connect.DeclaredAs(c.Columns, sink.Type.WithFullDatetime),
 		Selected:  out.Selected,
 		Window:    c.Window,
 		MaxRows:   c.MaxRows,

@@ -51,3 +51,9 @@ func TestMistakes(t *testing.T) {
 		lake + ", delimiter: ';'":       "needs format: csv",
 	})
 }
+
+func TestAFilesDatetimeKeepsItsMilliseconds(t *testing.T) {
+	o := outputtest.New(t, "type: blob, container: lake, columns: {at: datetime}", nil)
+	sinktest.NewBatch(0, `{"at":"2026-01-02T10:00:00.125Z"}`).WriteTo(t, o.Open())
+	sinktest.ExpectCells(t, o.Rows(), "at", "2026-01-02T10:00:00.1250000Z")
+}

@@ -3,6 +3,7 @@ package eventhouse
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sluice/shared/connect"
@@ -49,6 +50,9 @@ func mapColumn(name, dataType, path string) mappedColumn {
 func (c *Config) mapping(selected sink.Selection) []mappedColumn {
 	var mapping []mappedColumn
 	for _, column := range c.columns(selected) {
+		if t, known := sink.TypeOf(selected.Kind(column.Name)); known && len(c.Columns) == 0 {
+			column.Type = t
+		}
 		if column.Name != sink.RowIDColumn {
 			mapping = append(mapping, mapColumn(column.Name, kustoType(column.Type), "$"+quoteName(column.Name)))
 		}
@@ -71,9 +75,19 @@ func (c *Config) mappingName(mapping []mappedColumn) string {
 	return "sluice_" + sink.StableID(parts...)[:8]
 }
 
+// mappingNames lists the mappings that keep every value of the rows. The first is the one in the definition.
+// A table whose columns are all dynamic, as version 0.1.0 made them, takes the rows too.
+func (c *Config) mappingNames(selected sink.Selection) []string {
+	untyped := sink.Selection{Star: selected.Star}
+	for _, name := range selected.Names() {
+		untyped.Columns = append(untyped.Columns, sink.Selected{Name: name})
+	}
+	return slices.Compact([]string{c.mappingName(c.mapping(selected)), c.mappingName(c.mapping(untyped))})
+}
+
 var kustoTypes = map[sink.Class]string{
 	sink.Bit: "bool", sink.Integer: "long", sink.Float: "real", sink.Decimal: "decimal", sink.Text: "string",
-	sink.Datetime: "datetime", sink.GUID: "guid", sink.JSON: "dynamic",
+	sink.Datetime: "datetime", sink.GUID: "guid", sink.JSON: "dynamic", sink.TimeOfDay: "timespan",
 }
 
 func kustoType(t sink.Type) string {

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"sluice/shared/app/job"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/sink"
 	"sluice/shared/testkit/fake"
 	"sluice/shared/testkit/outputtest"
 	"sluice/shared/testkit/sinktest"
@@ -99,4 +101,41 @@ func TestKQLPassesMicrosoftsParser(t *testing.T) {
 	if !strings.Contains(out, "GivenName' does not refer") || !strings.Contains(out, "unknown command") {
 		t.Errorf("the checker missed a mistake: %s", out)
 	}
+}
+
+func TestTheTableTakesTheQuerysTypes(t *testing.T) {
+	typed := sink.Selection{Columns: []sink.Selected{
+		{Name: "k"}, {Name: "n", Kind: value.Bigint}, {Name: "at", Kind: value.Datetime},
+	}}
+	const row = `{"k":"a","n":2,"at":"2026-01-02T10:00:00.1234567Z"}`
+	for want, defined := range map[string]sink.Selection{
+		"['k']: dynamic, ['n']: long, ['at']: datetime": typed,
+		// This is the table that version 0.1.0 made for the same query.
+		"['k']: dynamic, ['n']: dynamic, ['at']: dynamic": {Columns: []sink.Selected{
+			{Name: "k"}, {Name: "n"}, {Name: "at"},
+		}},
+	} {
+		f := fake.NewKusto()
+		defer f.Close()
+		o := outputtest.New(t, inDatabase, outputtest.Settings{"Eventhouse__endpoint": f.URL})
+		o.Selected = defined
+		if got := strings.Join(strings.Fields(o.Definition()), " "); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		testenv.Must(t, f.Run(o.Definition()))
+
+		o.Selected = typed
+		testenv.Must(t, o.Open().Check(t.Context()))
+		sinktest.NewBatch(0, row).WriteTo(t, o.Open())
+		sinktest.ExpectCells(t, f.Rows(), "n at", "2|2026-01-02T10:00:00.1234567Z")
+	}
+}
+
+func TestKustosTypesRoundAsKustoDoes(t *testing.T) {
+	const columns = ", columns: {at: datetime, r: real, d: decimal, price: 'decimal(9,2)'}"
+	o := outputtest.New(t, inDatabase+", extraColumns: ignore"+columns, nil)
+	const row = `{"at":"2026-01-02T10:00:00.1254567Z","r":61.333333333333336,"d":0.125,"price":0.125,"more":1}`
+	sinktest.NewBatch(0, row).WriteTo(t, o.Open())
+	sinktest.ExpectCells(t, o.Rows(), "at r d price more",
+		"2026-01-02T10:00:00.1254567Z|61.333333333333336|0.125|0.13|")
 }

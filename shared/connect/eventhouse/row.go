@@ -15,10 +15,11 @@ const (
 	maxValueBytes = 1 << 20
 )
 
-// columns returns the table's columns, or none if a row goes into one column whole.
+// columns returns the columns that rows are checked against, or none if a row goes into one column whole.
+// One that is not declared takes its values as they are.
 func (c *Config) columns(selected sink.Selection) []sink.Column {
 	if len(c.Columns) > 0 || selected.Star {
-		return connect.Declared(c.Columns)
+		return connect.DeclaredAs(c.Columns, sink.Type.Widest)
 	}
 	var columns []sink.Column
 	for _, column := range selected.Columns {

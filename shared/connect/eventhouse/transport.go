@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 
 	"sluice/shared/connect"
 	"sluice/shared/connect/kit/rest"
@@ -17,8 +18,10 @@ const scope = "https://kusto.kusto.windows.net/.default"
 
 // A transport streams rows into one table.
 type transport struct {
-	client                   *rest.Client
-	database, table, mapping string
+	client          *rest.Client
+	database, table string
+	mappings        []string
+	found           atomic.Int64 // which of the mappings the table had last
 }
 
 func openTransport(c connect.Connection, config *Config, selected sink.Selection) (sink.Transport, error) {
@@ -26,8 +29,8 @@ func openTransport(c connect.Connection, config *Config, selected sink.Selection
 	if err != nil {
 		return nil, err
 	}
-	mapping := config.mappingName(config.mapping(selected))
-	return &transport{client: client, database: config.Database, table: config.Table, mapping: mapping}, nil
+	mappings := config.mappingNames(selected)
+	return &transport{client: client, database: config.Database, table: config.Table, mappings: mappings}, nil
 }
 
 func (*transport) Limits() sink.Limits {
@@ -40,31 +43,38 @@ func (t *transport) Send(ctx context.Context, items []sink.Item) error {
 		lines = sink.AppendWith(lines, item.Data, sink.RowIDColumn, item.ID)
 		lines = append(lines, '\n')
 	}
-	return t.call(ctx, rest.Request{
-		Method: http.MethodPost,
-		Path:   []string{"v1", "rest", "ingest", t.database, t.table},
-		Query:  url.Values{"streamFormat": {"Json"}, "mappingName": {t.mapping}},
-		Body:   lines,
+	return t.call(ctx, func(mapping string) rest.Request {
+		return rest.Request{
+			Method: http.MethodPost,
+			Path:   []string{"v1", "rest", "ingest", t.database, t.table},
+			Query:  url.Values{"streamFormat": {"Json"}, "mappingName": {mapping}},
+			Body:   lines,
+		}
 	})
 }
 
 func (t *transport) Check(ctx context.Context) error {
-	command := fmt.Sprintf(".show table %s ingestion json mapping %s", quoteName(t.table), quote(t.mapping))
-	body, err := json.Marshal(map[string]string{"db": t.database, "csl": command})
-	if err != nil {
-		return err
-	}
-	return t.call(ctx, rest.Request{Method: http.MethodPost, Path: []string{"v1", "rest", "mgmt"}, Body: body})
+	return t.call(ctx, func(mapping string) rest.Request {
+		command := fmt.Sprintf(".show table %s ingestion json mapping %s", quoteName(t.table), quote(mapping))
+		body, _ := json.Marshal(map[string]string{"db": t.database, "csl": command}) // it holds only strings
+		return rest.Request{Method: http.MethodPost, Path: []string{"v1", "rest", "mgmt"}, Body: body}
+	})
 }
 
-// call blames no row for a 400. Rows are checked beforehand, so that status means a
-// missing table, mapping or streaming policy.
-func (t *transport) call(ctx context.Context, request rest.Request) error {
-	_, err := t.client.Do(ctx, request)
-	status := rest.Status(err)
-	err = rest.Classify("Kusto table "+t.database+"/"+t.table, err)
-	if status == http.StatusBadRequest || status == http.StatusNotFound {
-		return fmt.Errorf("%w; run the commands that `sluice generate` writes, and allow five minutes", err)
+// call makes a request with whichever of the mappings the table has. It blames no row for a 400. Rows are
+// checked beforehand, so that status means a missing table, mapping or streaming policy.
+func (t *transport) call(ctx context.Context, request func(mapping string) rest.Request) error {
+	first := int(t.found.Load())
+	var err error
+	for tried := range t.mappings {
+		which := (first + tried) % len(t.mappings)
+		_, err = t.client.Do(ctx, request(t.mappings[which]))
+		status := rest.Status(err)
+		err = rest.Classify("Kusto table "+t.database+"/"+t.table, err)
+		if status != http.StatusBadRequest && status != http.StatusNotFound {
+			t.found.Store(int64(which))
+			return err
+		}
 	}
-	return err
+	return fmt.Errorf("%w; run the commands that `sluice generate` writes, and allow five minutes", err)
 }

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"slices"
 
-	"sluice/shared/connect"
 	"sluice/shared/connect/kit/rest"
 	"sluice/shared/runtime/sink"
 )
@@ -96,9 +95,20 @@ func (t *transport) createDataset(ctx context.Context, items []sink.Item) (strin
 // definition returns a table of the declared columns, or else of those that the items have.
 func (t *transport) definition(items []sink.Item) table {
 	if len(t.config.Columns) > 0 {
-		return newTable(t.config.Table, declaredColumns(connect.Declared(t.config.Columns)))
+		return newTable(t.config.Table, declaredColumns(t.config.declared()))
 	}
-	return newTable(t.config.Table, guessColumns(items))
+	return newTable(t.config.Table, t.undeclaredColumns(items))
+}
+
+// undeclaredColumns returns the columns of some rows, with the types that the query knows in place of guesses.
+func (t *transport) undeclaredColumns(items []sink.Item) []column {
+	columns := guessColumns(items)
+	for i := range columns {
+		if known, ok := sink.TypeOf(t.selected.Kind(columns[i].Name)); ok {
+			columns[i].DataType = dataType(known)
+		}
+	}
+	return columns
 }
 
 // call makes a request whose body is the JSON of body.

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/testkit/fake"
 	"sluice/shared/testkit/outputtest"
@@ -79,4 +80,31 @@ func TestOnlyTheRequestInFlightRepeats(t *testing.T) {
 	f.Inject(413, fake.Pass, 503, 503, 503, 503)
 	sinktest.WriteUntilDone(t, out, sinktest.NewBatch(0, sinktest.Rows(0, 10)...))
 	sinktest.Expect(t, f.Rows(), sinktest.Rows(0, 10))
+}
+
+func TestADatasetTakesTheQuerysTypes(t *testing.T) {
+	f := fake.NewPowerBI()
+	defer f.Close()
+	o := outputtest.New(t, "type: powerbi", byIdentity(f))
+	o.Selected = sink.Selection{Columns: []sink.Selected{
+		{Name: "n", Kind: value.Bigint}, {Name: "mean", Kind: value.Float}, {Name: "at", Kind: value.Datetime},
+		{Name: "label", Kind: value.String}, {Name: "other"},
+	}}
+	const row = `{"n":9007199254740993,"mean":null,"at":null,"label":"2026-01-02T00:00:00Z","other":1}`
+	sinktest.ExpectRejected(t, sinktest.NewBatch(0, row).WriteTo(t, o.Open()), nil)
+	const want = "n:Int64 mean:Double at:DateTime label:String other:Double SluiceRowId:String"
+	if got := strings.Join(f.Columns(), " "); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestColumnsThatADatasetLacksCanBeIgnored(t *testing.T) {
+	f := fake.NewPowerBI()
+	defer f.Close()
+	f.AddDataset("out", "out", "n:Int64")
+	o := outputtest.New(t, "type: powerbi, extraColumns: ignore", byIdentity(f))
+	o.Select("n", "a", "b")
+	b := sinktest.NewBatch(0, `{"n":1,"a":2,"b":3}`).WriteTo(t, o.Open())
+	sinktest.ExpectRejected(t, b, nil)
+	sinktest.ExpectCells(t, f.Rows(), "n a b", "1||")
 }

@@ -21,7 +21,7 @@ const (
 
 // service returns the checks of a row, and the pace of requests.
 func (c *Config) service(out connect.Output) sink.Service {
-	e := encoder{declared: sink.NewTable(c.Table, connect.Declared(c.Columns)), selected: out.Selected}
+	e := encoder{declared: sink.NewTable(c.Table, c.declared()), selected: out.Selected}
 	return sink.Service{
 		Output: out.ID,
 		Traits: sink.Traits{Delivery: sink.Cursor, MaxRows: 2500, MaxBytes: 4 << 20, Pause: pause},
@@ -29,6 +29,8 @@ func (c *Config) service(out connect.Output) sink.Service {
 		Encode: e.encode,
 	}
 }
+
+func (c *Config) declared() []sink.Column { return connect.DeclaredAs(c.Columns, sink.Type.Widest) }
 
 // pause keeps all instances together within both of the service's rates.
 func pause(rows int) time.Duration {
@@ -84,7 +86,7 @@ func (e encoder) fields(row *sink.Row) ([]sink.Field, error) {
 func (e encoder) flatten(name string, v value.Value) (value.Value, error) {
 	place := e.declared.Place(name)
 	isDeclared := place >= 0
-	if !isDeclared && sink.IsInexactInteger(v) {
+	if !isDeclared && v.IsInexactInteger() && e.selected.Kind(name) != value.Bigint {
 		return v, fmt.Errorf("column %s holds %s, which a Double would round; declare it as bigint or nvarchar",
 			name, v.Brief())
 	}

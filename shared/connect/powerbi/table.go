@@ -57,7 +57,7 @@ func dataType(t sink.Type) string {
 		return typeBoolean
 	case t.Class == sink.Integer:
 		return typeInt64
-	case t.Class == sink.Float, t.Class == sink.Decimal && t.Precision <= doubleDigits:
+	case t.Class == sink.Float, t.Class == sink.Decimal && t.Precision > 0 && t.Precision <= doubleDigits:
 		return typeDouble
 	case t.Class == sink.Datetime && !t.Offset:
 		return typeDateTime

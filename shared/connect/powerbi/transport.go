@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,12 +22,11 @@ const (
 
 // A transport pushes rows to a dataset, which the first rows create if it is missing.
 type transport struct {
-	client  *rest.Client
-	config  Config
-	label   string
-	pushURL bool // the client's URL takes the rows, so there is no dataset to find
-	// varyingColumns says that one row can have a column that the others lack.
-	varyingColumns bool
+	client   *rest.Client
+	config   Config
+	label    string
+	pushURL  bool // the client's URL takes the rows, so there is no dataset to find
+	selected sink.Selection
 
 	// mu also keeps this instance to one request at a time, since a dataset allows only five.
 	mu        sync.Mutex
@@ -34,6 +35,8 @@ type transport struct {
 	// outdated means that the table lacks a column. The table is redefined only then,
 	// since that drops whatever else a person has added to it.
 	outdated bool
+	// extra are the columns that the table lacks, and that extraColumns leaves out.
+	extra []string
 }
 
 // A presence says whether the table has the column for a row's id. A table that ASA or a person
@@ -57,11 +60,11 @@ func openTransport(c connect.Connection, config Config, selected sink.Selection)
 	}
 	config.Workspace = cmp.Or(config.Workspace, c.Part("workspace"))
 	return &transport{
-		client:         client,
-		config:         config,
-		label:          "Power BI dataset " + config.Dataset,
-		pushURL:        strings.HasSuffix(client.URL.Path, "/rows"),
-		varyingColumns: selected.Star && len(config.Columns) == 0,
+		client:   client,
+		config:   config,
+		label:    "Power BI dataset " + config.Dataset,
+		pushURL:  strings.HasSuffix(client.URL.Path, "/rows"),
+		selected: selected,
 	}, nil
 }
 
@@ -89,20 +92,62 @@ func (t *transport) Send(ctx context.Context, items []sink.Item) error {
 		t.outdated = false
 	}
 
-	err := t.push(ctx, items)
+	err := t.pushWithoutExtra(ctx, items)
 	status := rest.Status(err)
 	lacksColumn := isMissingColumn(err)
+	columnsVary := t.selected.Star && len(t.config.Columns) == 0
 	switch {
-	case lacksColumn && t.varyingColumns:
+	case lacksColumn && columnsVary:
 		return rest.Classify(t.label, err, status) // only the rows that have the column are at fault
 	case lacksColumn || status == http.StatusNotFound:
 		// The next request looks for the dataset again.
 		t.datasetID = ""
 		t.idColumn = untried
 		t.outdated = lacksColumn
+		t.extra = nil
 		return rest.Classify(t.label, err)
 	}
 	return rest.Classify(t.label, err, http.StatusBadRequest)
+}
+
+// errorTag is a tag that the service can put around a name in an error, plain or as JSON escapes it.
+const errorTag = `(?:</?\w+>|\\u003c/?\w+\\u003e)?`
+
+var missingColumn = regexp.MustCompile(`Column '` + errorTag + `(.+?)` + errorTag + `' was not found`)
+
+// pushWithoutExtra applies extraColumns to a table whose columns are not declared.
+// Only the service's errors tell which columns it lacks, one at a time.
+func (t *transport) pushWithoutExtra(ctx context.Context, items []sink.Item) error {
+	if !t.selected.IgnoreExtra || len(t.config.Columns) > 0 {
+		return t.push(ctx, items)
+	}
+	for {
+		err := t.push(ctx, without(items, t.extra))
+		if !isMissingColumn(err) {
+			return err
+		}
+		named := missingColumn.FindStringSubmatch(err.Error())
+		if named == nil || sink.IndexOf(t.extra, named[1]) >= 0 {
+			return err
+		}
+		t.extra = append(t.extra, named[1])
+		if !t.selected.Star && len(t.extra) >= len(t.selected.Columns) {
+			return err // the table has none of the query's columns
+		}
+	}
+}
+
+// without returns the items with some columns left out.
+func without(items []sink.Item, columns []string) []sink.Item {
+	if len(columns) == 0 {
+		return items
+	}
+	isLeftOut := func(field sink.Field) bool { return sink.IndexOf(columns, field.Name) >= 0 }
+	items = slices.Clone(items)
+	for i, item := range items {
+		items[i].Data = sink.AppendObject(nil, slices.DeleteFunc(slices.Clone(item.Fields), isLeftOut))
+	}
+	return items
 }
 
 // push posts the rows with their ids, unless the table turns out to have no column for them.

@@ -2,6 +2,7 @@ package sqltable
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"sluice/shared/connect"
@@ -50,6 +51,10 @@ func (s *spec) createTable() string {
 		if inKey {
 			key = append(key, s.quote(column.Name))
 		}
+		// PostgreSQL's default collations already tell apart any two texts that differ.
+		if inKey && column.Class == sink.Text && !s.postgres {
+			line += " COLLATE " + binaryCollation
+		}
 		if column.NotNull || inKey {
 			line += " NOT NULL"
 		}
@@ -67,26 +72,65 @@ func (s *spec) createTable() string {
 	return "IF OBJECT_ID(N" + literal(table) + ") IS NULL\nCREATE TABLE " + table + body
 }
 
-// maxKeyLength is how many characters of nvarchar fit in the 900 bytes of an index key.
-const maxKeyLength = 450
+// binaryCollation keeps aB and Ab apart, which Azure SQL's default collation takes for one key.
+const binaryCollation = "Latin1_General_100_BIN2"
 
-// definedColumns returns the declared columns. If there are none, it returns the query's, as text,
-// which holds any value.
+// definedColumns returns the declared columns, or else the query's.
 func (s *spec) definedColumns() []sink.Column {
-	if len(s.declared) > 0 {
-		return s.declared
-	}
-	var columns []sink.Column
-	for _, selected := range s.Selected.Columns {
-		declaration := "nvarchar(max)"
-		if sink.IndexOf(s.Key, selected.Name) >= 0 {
-			declaration = fmt.Sprintf("nvarchar(%d)", maxKeyLength/len(s.Key))
-		} else if sink.IndexOf(s.Accumulate, selected.Name) >= 0 {
-			declaration = "float"
+	columns := slices.Clone(s.declared)
+	if len(columns) == 0 {
+		for _, selected := range s.Selected.Columns {
+			columns = append(columns, sink.Column{Name: selected.Name, Type: s.typeFor(selected)})
 		}
-		columns = append(columns, sink.Column{Name: selected.Name, Type: sink.MustType(declaration)})
+	}
+	if !s.postgres {
+		s.sizeKeys(columns)
 	}
 	return columns
+}
+
+// typeFor returns the type of a column that is not declared. Text holds any value that the query cannot tell.
+func (s *spec) typeFor(selected sink.Selected) sink.Type {
+	t, known := sink.TypeOf(selected.Kind)
+	switch {
+	case sink.IndexOf(s.Accumulate, selected.Name) >= 0 && t.Class != sink.Integer:
+		return sink.MustType("float")
+	case !known:
+		return sink.MustType("nvarchar(max)")
+	}
+	return t
+}
+
+const (
+	// indexKeyBytes is SQL Server's limit on the key of a clustered index.
+	indexKeyBytes = 900
+	// fixedKeyBytes is room for a key column that is no text. The largest is a decimal.
+	fixedKeyBytes = 17
+	// leastKeyLength is what a key gets if the others leave no room. The limit counts only the bytes in use.
+	leastKeyLength = 32
+)
+
+// sizeKeys shares the room in an index among the key columns of unlimited text, which SQL Server cannot index.
+func (s *spec) sizeKeys(columns []sink.Column) {
+	room := indexKeyBytes
+	var unlimited []*sink.Column
+	for i, column := range columns {
+		switch {
+		case sink.IndexOf(s.Key, column.Name) < 0:
+			continue
+		case strings.HasSuffix(sqlServerTypeName(column.Type), "(max)"):
+			unlimited = append(unlimited, &columns[i])
+		case column.Class == sink.Text:
+			room -= 2 * column.Length
+		default:
+			room -= fixedKeyBytes
+		}
+	}
+	for _, column := range unlimited {
+		base := strings.TrimSuffix(sqlServerTypeName(column.Type), "(max)")
+		length := max(room/2/len(unlimited), leastKeyLength)
+		column.Type = sink.MustType(fmt.Sprintf("%s(%d)", base, length))
+	}
 }
 
 func sqlServerTypeName(t sink.Type) string {
@@ -102,7 +146,7 @@ var postgresNames = map[string]string{
 }
 
 func postgresTypeName(declared sink.Type) string {
-	t := inPostgres(declared)
+	t := inPostgres(declared.WithFullDatetime())
 	switch {
 	case t.Class == sink.Text && t.Length > 0:
 		return fmt.Sprintf("varchar(%d)", t.Length)
@@ -110,8 +154,10 @@ func postgresTypeName(declared sink.Type) string {
 		return "text"
 	case t.Class == sink.Decimal && t.Precision > 0:
 		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
-	case t.Class == sink.Datetime && t.Name != "date":
+	case t.Class == sink.Datetime && t.Rounding != sink.ToDate:
 		return fmt.Sprintf("timestamptz(%d)", t.Scale)
+	case t.Class == sink.TimeOfDay:
+		return fmt.Sprintf("time(%d)", t.Scale)
 	}
 	if name, differs := postgresNames[declared.Name]; differs {
 		return name

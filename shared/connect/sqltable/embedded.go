@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sluice/shared/connect/kit/sqlite"
+	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 )
 
@@ -66,7 +67,7 @@ func rowsOf(name string) string { return doubleQuote("sluice_rows:" + name) }
 
 func (e *embedded) describe(ctx context.Context, s *spec, more []string) (*table, error) {
 	name := localName(s.Table)
-	t := &table{quoted: rowsOf(name), grows: len(s.declared) == 0, hasOrigin: true}
+	t := &table{quoted: rowsOf(name), grows: len(s.declared) == 0, hasOrigin: true, ignoresBlanks: !s.postgres}
 	wanted := s.Columns.Names()
 	if t.grows {
 		wanted = slices.Concat(s.Selected.Names(), s.Key, s.Accumulate, more)
@@ -82,8 +83,8 @@ func (e *embedded) describe(ctx context.Context, s *spec, more []string) (*table
 
 	t.Table = sink.NewTable(s.Table, s.embeddedColumns(stored))
 	for _, column := range t.Columns {
-		folded := sink.FoldName(column.Name)
-		slot := slices.IndexFunc(stored, func(name string) bool { return sink.FoldName(name) == folded })
+		folded := value.FoldName(column.Name)
+		slot := slices.IndexFunc(stored, func(name string) bool { return value.FoldName(name) == folded })
 		if slot < 0 {
 			return nil, sink.Setupf("a table has at most %d columns, with names of at most %d characters",
 				maxColumns, maxNameLength)
@@ -93,20 +94,29 @@ func (e *embedded) describe(ctx context.Context, s *spec, more []string) (*table
 	return t, nil
 }
 
-// embeddedColumns returns the declared columns with the real database's limits.
-// If none are declared, it returns the stored ones, which take any value.
+// embeddedColumns returns the columns as the real database would have them after `sluice generate`.
+// If none are declared, it returns the stored ones, of which those that the query cannot tell take any value.
 func (s *spec) embeddedColumns(stored []string) []sink.Column {
+	defined := sink.NewTable(s.Table, s.definedColumns())
+	if s.postgres {
+		for i, column := range defined.Columns {
+			defined.Columns[i].Type = postgresType(postgresTypeName(column.Type))
+		}
+	}
+	if len(s.declared) > 0 {
+		return defined.Columns
+	}
 	var columns []sink.Column
-	for _, column := range s.declared {
-		if s.postgres {
-			column.Type = inPostgres(column.Type)
+	for _, name := range stored {
+		column := sink.Column{Name: name}
+		if s.Selected.Kind(name) != value.Null {
+			column.Type = defined.Columns[defined.Place(name)].Type
+		}
+		if column.Class == sink.Datetime {
+			// Stored keys spell a time as the query does, so it keeps that many digits, however it is rounded.
+			column.Scale = sink.MustType("datetime2").Scale
 		}
 		columns = append(columns, column)
-	}
-	if len(s.declared) == 0 {
-		for _, name := range stored {
-			columns = append(columns, sink.Column{Name: name})
-		}
 	}
 	return columns
 }
@@ -137,10 +147,10 @@ func grow(ctx context.Context, tx *sql.Tx, table string, wanted []string) ([]str
 	before := len(names)
 	known := map[string]bool{}
 	for _, name := range names {
-		known[sink.FoldName(name)] = true
+		known[value.FoldName(name)] = true
 	}
 	for _, name := range wanted {
-		if known[sink.FoldName(name)] || !isLegalName(name) || len(names) == maxColumns {
+		if known[value.FoldName(name)] || !isLegalName(name) || len(names) == maxColumns {
 			continue
 		}
 		_, err := tx.ExecContext(ctx, "INSERT INTO sluice_columns VALUES (?, ?, ?)", table, len(names), name)
@@ -148,7 +158,7 @@ func grow(ctx context.Context, tx *sql.Tx, table string, wanted []string) ([]str
 			return nil, err
 		}
 		names = append(names, name)
-		known[sink.FoldName(name)] = true
+		known[value.FoldName(name)] = true
 	}
 	script := createRows(table)
 	if len(names) > before {
@@ -159,7 +169,7 @@ func grow(ctx context.Context, tx *sql.Tx, table string, wanted []string) ([]str
 }
 
 func isLegalName(name string) bool {
-	return sink.FoldName(name) != "" && sink.UTF16Length(name) <= maxNameLength && !strings.ContainsRune(name, 0)
+	return value.FoldName(name) != "" && sink.UTF16Length(name) <= maxNameLength && !strings.ContainsRune(name, 0)
 }
 
 func createRows(table string) string {

@@ -50,8 +50,7 @@ func upsertEmbedded(ctx context.Context, tx *sql.Tx, t *table, rows []row) error
 
 	cells := t.newCellWriter()
 	for _, incoming := range rows {
-		key := []byte(incoming.key)
-		combined, err := t.combineWithStored(find.QueryRowContext(ctx, key), incoming)
+		combined, key, err := t.combineWithStored(ctx, find, incoming)
 		if err != nil {
 			return err
 		}
@@ -62,22 +61,39 @@ func upsertEmbedded(ctx context.Context, tx *sql.Tx, t *table, rows []row) error
 	return nil
 }
 
-// combineWithStored combines incoming with the row that was found under its key, if there was one.
-func (t *table) combineWithStored(found *sql.Row, incoming row) (row, error) {
+// combineWithStored combines incoming with the row that has its key, if there is one.
+// It also returns the key to store the result under.
+func (t *table) combineWithStored(ctx context.Context, find *sql.Stmt, incoming row) (_ row, key []byte, _ error) {
+	// Version 0.1.0 stored a row under its key as it was spelt.
+	var spelt []byte
+	for _, place := range t.key {
+		spelt = incoming.cells[place].AppendKey(spelt)
+	}
+	for _, key := range slices.Compact([]string{string(spelt), incoming.key}) {
+		stored, err := t.scanStored(find.QueryRowContext(ctx, []byte(key)))
+		if errors.Is(err, sql.ErrNoRows) {
+			continue
+		}
+		if err != nil {
+			return row{}, nil, err
+		}
+		combined, err := t.combine(stored, incoming)
+		return combined, []byte(key), err
+	}
+	return incoming, []byte(incoming.key), nil
+}
+
+func (t *table) scanStored(found *sql.Row) (row, error) {
 	var stored row
 	var text []byte
-	err := found.Scan(&text, &stored.stamp)
-	if errors.Is(err, sql.ErrNoRows) {
-		return incoming, nil
-	}
-	if err != nil {
+	if err := found.Scan(&text, &stored.stamp); err != nil {
 		return row{}, err
 	}
 	array := value.RawComposite(value.Array, text, false)
 	for _, slot := range t.slots {
 		stored.cells = append(stored.cells, sink.Cell{Value: array.Index(int64(slot))})
 	}
-	return t.combine(stored, incoming)
+	return stored, nil
 }
 
 // A cellWriter writes rows as the embedded database keeps them.

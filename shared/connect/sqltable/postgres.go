@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -62,13 +63,13 @@ func (p postgres) describe(ctx context.Context, s *spec, _ []string) (*table, er
 	var hasMarks bool
 	for rows.Next() {
 		var column sink.Column
-		var declaration, wire string
-		err := rows.Scan(&quoted, &column.Name, &declaration, &wire, &column.NotNull, &column.HasDefault, &hasMarks)
+		var declaration, unsized string
+		err := rows.Scan(&quoted, &column.Name, &declaration, &unsized, &column.NotNull, &column.HasDefault, &hasMarks)
 		if err != nil {
 			return nil, err
 		}
 		column.Type = postgresType(declaration)
-		listed.add(column, wire)
+		listed.add(column, wire{typeName: unsized})
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -88,8 +89,9 @@ func postgresType(declaration string) sink.Type {
 	base, _, _ := strings.Cut(declaration, " with") // "with time zone" or "without time zone"
 	column, err := sink.ParseColumn("", base)
 	meansAnotherType := base == "money" || strings.HasPrefix(base, "bit") // than in SQL Server
+	isTimeWithZone := column.Class == sink.TimeOfDay && strings.HasSuffix(declaration, " with time zone")
 	isArray := strings.HasSuffix(declaration, "]")
-	if err != nil || meansAnotherType || isArray {
+	if err != nil || meansAnotherType || isTimeWithZone || isArray {
 		return sink.Type{Name: declaration}
 	}
 	t := inPostgres(column.Type)
@@ -97,17 +99,22 @@ func postgresType(declaration string) sink.Type {
 	return t
 }
 
-// inPostgres returns what PostgreSQL's form of a declared type can hold.
+// postgresScale is how many digits PostgreSQL keeps of a second's fraction, at most.
+const postgresScale = 6
+
+// inPostgres gives one of PostgreSQL's types that database's limits and rounding.
 func inPostgres(t sink.Type) sink.Type {
 	switch t.Class {
 	case sink.Text:
 		t.Charset = sink.Postgres
-	case sink.Datetime:
-		if t.Name == "datetime" {
-			t = sink.MustType("timestamp")
+	case sink.Datetime, sink.TimeOfDay:
+		if t.Rounding == sink.ToDate {
+			return t
 		}
-		t.Scale = min(t.Scale, 6)
+		t.Rounding = sink.AsPostgres
+		t.Scale = min(t.Scale, postgresScale)
 		t.Offset = false
+		t.Max = math.MaxInt64 // the end of the year 9999 can round up
 	case sink.Decimal:
 		if t.Name == "decimal" {
 			t.Precision = 0 // with no size, PostgreSQL's has no limit
@@ -122,7 +129,7 @@ func (postgres) put(ctx context.Context, tx *sql.Tx, t *table, columns []int, ro
 		name := doubleQuote(t.Columns[place].Name)
 		names = append(names, name)
 		// The cast has no length, since a cast to varchar(n) cuts without an error.
-		values = append(values, fmt.Sprintf("(r ->> %d)::%s", i, t.wire[place]))
+		values = append(values, fmt.Sprintf("(r ->> %d)::%s", i, t.wire[place].typeName))
 		if slices.Contains(t.key, place) {
 			keys = append(keys, name)
 		}

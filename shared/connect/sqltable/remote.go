@@ -27,20 +27,28 @@ func newRemote(connector driver.Connector) remote {
 func (r remote) Close() error                          { return r.db.Close() }
 func (r remote) pool(context.Context) (*sql.DB, error) { return r.db, nil }
 
-// A listing gathers the columns that a real database lists for a table.
-type listing struct {
-	columns   []sink.Column
-	wire      []string
-	hasOrigin bool
+// A wire says how a statement reads one column's values from its payload.
+type wire struct {
+	typeName  string
+	collation string // of a text column of SQL Server
 }
 
-func (l *listing) add(column sink.Column, wire string) {
+// A listing gathers the columns that a real database lists for a table.
+type listing struct {
+	columns    []sink.Column
+	wire       []wire
+	hasOrigin  bool
+	originWire wire
+}
+
+func (l *listing) add(column sink.Column, w wire) {
 	if value.SameName(column.Name, originColumn) {
 		l.hasOrigin = true
+		l.originWire = w
 		return
 	}
 	l.columns = append(l.columns, column)
-	l.wire = append(l.wire, wire)
+	l.wire = append(l.wire, w)
 }
 
 func (l *listing) table(name, quoted string) (*table, error) {
@@ -48,7 +56,13 @@ func (l *listing) table(name, quoted string) (*table, error) {
 		return nil, sink.Setupf("there is no such table, or the user may not see it; " +
 			"`sluice generate` writes its definition")
 	}
-	return &table{Table: sink.NewTable(name, l.columns), quoted: quoted, wire: l.wire, hasOrigin: l.hasOrigin}, nil
+	return &table{
+		Table:      sink.NewTable(name, l.columns),
+		quoted:     quoted,
+		wire:       l.wire,
+		hasOrigin:  l.hasOrigin,
+		originWire: l.originWire,
+	}, nil
 }
 
 func (r remote) createMarks(ctx context.Context, statement string) error {

@@ -42,7 +42,8 @@ const maxSizedText = 4000
 // sqlServerColumns lists a table's writable columns. Type 189 is rowversion.
 const sqlServerColumns = `SELECT c.name, COALESCE(TYPE_NAME(c.system_type_id), N''),
     c.max_length, c.precision, c.scale, c.is_nullable,
-    c.default_object_id, COALESCE(CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int), 0)
+    c.default_object_id, COALESCE(CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int), 0),
+    COALESCE(c.collation_name, N'')
 FROM sys.columns AS c
 WHERE c.object_id = OBJECT_ID(@p1)
     AND c.is_identity = 0 AND c.is_computed = 0 AND c.generated_always_type = 0 AND c.system_type_id <> 189
@@ -72,12 +73,13 @@ func (s sqlServer) describe(ctx context.Context, output *spec, _ []string) (*tab
 	var listed listing
 	for rows.Next() {
 		var c listedColumn
-		err := rows.Scan(&c.name, &c.kind, &c.bytes, &c.precision, &c.scale, &c.nullable, &c.defaultID, &c.codePage)
+		err := rows.Scan(&c.name, &c.kind, &c.bytes, &c.precision, &c.scale, &c.nullable,
+			&c.defaultID, &c.codePage, &c.collation)
 		if err != nil {
 			return nil, err
 		}
 		column := c.column()
-		listed.add(column, c.wireType(column.Type))
+		listed.add(column, wire{typeName: c.wireType(column.Type), collation: c.collation})
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -86,12 +88,13 @@ func (s sqlServer) describe(ctx context.Context, output *spec, _ []string) (*tab
 	if err != nil {
 		return nil, err
 	}
+	t.ignoresBlanks = true
 	return t, s.createMarks(ctx, sqlServerMarks)
 }
 
 // A listedColumn is a row of sys.columns.
 type listedColumn struct {
-	name, kind                                   string
+	name, kind, collation                        string
 	bytes, precision, scale, defaultID, codePage int
 	nullable                                     bool
 }
@@ -101,7 +104,7 @@ func (l listedColumn) declaration() string {
 	switch {
 	case l.kind == "decimal" || l.kind == "numeric":
 		return fmt.Sprintf("%s(%d,%d)", l.kind, l.precision, l.scale)
-	case l.kind == "datetime2" || l.kind == "datetimeoffset":
+	case l.kind == "datetime2" || l.kind == "datetimeoffset" || l.kind == "time":
 		return fmt.Sprintf("%s(%d)", l.kind, l.scale)
 	case (l.kind == "nvarchar" || l.kind == "nchar") && l.bytes > 0:
 		return fmt.Sprintf("%s(%d)", l.kind, l.bytes/2)
@@ -156,21 +159,23 @@ func (sqlServer) put(ctx context.Context, tx *sql.Tx, t *table, columns []int, r
 
 // sqlServerWrite returns the INSERT or MERGE that stores the rows in the parameter @p1.
 func sqlServerWrite(t *table, columns []int) string {
-	var names, sources, shape, sameKey []string
+	var names, sources, shape, collated, sameKey []string
 	for i, place := range columns {
 		name := bracket(t.Columns[place].Name)
 		source := fmt.Sprintf("s.c%d", i)
 		names = append(names, name)
 		sources = append(sources, source)
-		shape = append(shape, fmt.Sprintf("c%d %s '$[%d]'", i, t.wire[place], i))
+		shape = append(shape, fmt.Sprintf("c%d %s '$[%d]'", i, t.wire[place].typeName, i))
+		collated = append(collated, t.wire[place].collate(fmt.Sprint("c", i)))
 		if slices.Contains(t.key, place) {
-			sameKey = append(sameKey, fmt.Sprintf("t.%s = %s", name, source))
+			sameKey = append(sameKey, fmt.Sprintf("t.%s = %s", name, asKey(source, t.Columns[place].Type)))
 		}
 	}
 	if len(t.key) > 0 {
 		names = append(names, originColumn)
 		sources = append(sources, "s.origin")
 		shape = append(shape, fmt.Sprintf("origin char(%d) '$[%d]'", sink.StampLength, len(columns)))
+		collated = append(collated, t.originWire.collate("origin"))
 	}
 	into := "(" + strings.Join(names, ", ") + ")"
 	values := strings.Join(sources, ", ")
@@ -180,10 +185,28 @@ func sqlServerWrite(t *table, columns []int) string {
 	}
 	// SERIALIZABLE locks the absent keys too. It ends with this statement's scope.
 	return "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; " +
-		"MERGE INTO " + t.quoted + " AS t USING (SELECT * FROM " + from + ") AS s " +
+		"MERGE INTO " + t.quoted + " AS t USING (SELECT " + strings.Join(collated, ", ") + " FROM " + from + ") AS s " +
 		"ON " + strings.Join(sameKey, " AND ") + " " +
 		"WHEN MATCHED THEN UPDATE SET " + t.assignments(columns, names, sources, "varbinary(128)") + " " +
 		"WHEN NOT MATCHED THEN INSERT " + into + " VALUES (" + values + ");"
+}
+
+// collate selects a column of OPENJSON in the collation of the table's column. It would otherwise have
+// the database's, and comparing the two would fail with error 468.
+func (w wire) collate(column string) string {
+	if w.collation == "" {
+		return column
+	}
+	return column + " COLLATE " + w.collation + " AS " + column
+}
+
+// asKey gives a key its column's type. To compare a varchar column with nvarchar, the server would convert
+// the column, and so scan the table. The cast keeps the key's collation. It cuts nothing, since lengths are checked.
+func asKey(expression string, t sink.Type) string {
+	if t.Class != sink.Text {
+		return expression // OPENJSON gives it its type
+	}
+	return "CAST(" + expression + " AS " + t.Name + ")"
 }
 
 var (
@@ -204,6 +227,7 @@ var (
 	sqlServerSetupFaults = []int32{
 		102, 156, 319, // syntax, which means an old compatibility level
 		206, 257, // a type that takes no text
+		446, 457, 468, // collations that conflict
 		207, 208, // no such column or table
 		229, 230, 262, 916, 2760, // permissions
 		18456, 40615, 47073, // the login, or the firewall

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 	"time"
 
 	"sluice/shared/query/value"
@@ -14,12 +15,16 @@ import (
 // A table is what a database said of an output's table. Once bound, it never changes.
 type table struct {
 	*sink.Table
-	quoted    string   // its name in a statement
-	wire      []string // each column's type in a statement
-	slots     []int    // each column's place in a row of the embedded database
-	grows     bool     // it gains columns as they appear
-	hasOrigin bool     // it has the originColumn
+	quoted    string // its name in a statement
+	wire      []wire // how each column's values travel in a statement
+	slots     []int  // each column's place in a row of the embedded database
+	grows     bool   // it gains columns as they appear
+	hasOrigin bool   // it has the originColumn
 	described time.Time
+
+	originWire wire
+	// ignoresBlanks says that trailing blanks do not count in a key, as in SQL Server under any collation.
+	ignoresBlanks bool
 
 	// These hold places in Columns.
 	key, accumulate []int
@@ -110,23 +115,48 @@ func (t *table) checkKeyed(cells []sink.Cell) error {
 	return nil
 }
 
+// keyOf returns the same text for keys that the database takes for one, whatever its collation.
+// The cells are rounded already.
 func (t *table) keyOf(cells []sink.Cell) string {
 	var key []byte
 	for _, place := range t.key {
-		key = cells[place].AppendKey(key)
+		key = t.compared(&t.Columns[place], cells[place].Value).AppendKey(key)
 	}
 	return string(key)
 }
 
-// combine returns the one row that stands for two with the same key: the newer, with the sums of both.
-// It changes neither.
+// doubleDigits is how many digits of a decimal a double always keeps.
+const doubleDigits = 15
+
+// compared returns as much of a key's value as the database compares.
+func (t *table) compared(column *sink.Column, v value.Value) value.Value {
+	switch {
+	case column.Class == sink.GUID:
+		return value.Text(strings.ToLower(v.Text()))
+	case column.Offset:
+		instant, _ := value.ParseTime(v.Text()) // the column wrote this text
+		return value.Instant(instant)
+	case column.Class == sink.Decimal && len(v.String()) > doubleDigits:
+		return sink.AsText(v)
+	case t.ignoresBlanks && strings.HasSuffix(v.Text(), " "):
+		return value.Text(strings.TrimRight(v.Text(), " "))
+	}
+	return v
+}
+
+// combine returns the one row that stands for two with the same key: the newer, with the sums of both
+// and the key as it was first spelt. It changes neither.
 func (t *table) combine(stored, incoming row) (row, error) {
 	kept := stored
 	if sink.Replaces(incoming.stamp, stored.stamp) {
 		kept = incoming
 	}
-	if len(t.accumulate) > 0 {
+	isRespelt := func(place int) bool { return kept.cells[place].Text() != stored.cells[place].Text() }
+	if len(t.accumulate) > 0 || slices.ContainsFunc(t.key, isRespelt) {
 		kept.cells = slices.Clone(kept.cells)
+		for _, place := range t.key {
+			kept.cells[place].Value = stored.cells[place].Value
+		}
 	}
 	for _, place := range t.accumulate {
 		sum, err := add(&t.Columns[place], stored.cells[place].Value, incoming.cells[place].Value)
@@ -145,7 +175,7 @@ func add(column *sink.Column, a, b value.Value) (value.Value, error) {
 	case b.IsNull():
 		return a, nil
 	case column.Class == sink.Float:
-		return value.Double(a.Float() + b.Float()), nil
+		return column.Convert(value.Double(a.Float() + b.Float()))
 	}
 	x, errA := sink.Exact(a)
 	y, errB := sink.Exact(b)

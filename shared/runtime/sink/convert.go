@@ -13,10 +13,8 @@ import (
 	"sluice/shared/query/value"
 )
 
-var errRounded = errors.New("it would be rounded")
-
-// Convert returns v as the column stores it. It never rounds or cuts: the
-// error names the column and the limit.
+// Convert returns v as the column stores it. It rounds a number or a time as the column's database would.
+// It refuses overflow, cut text and a fraction in an integer column, and the error names the column and the limit.
 func (c *Column) Convert(v value.Value) (value.Value, error) {
 	if v.IsNull() {
 		if c.NotNull {
@@ -39,6 +37,8 @@ func (c *Column) Convert(v value.Value) (value.Value, error) {
 		stored, err = c.toText(v)
 	case Datetime:
 		stored, err = c.toDatetime(v)
+	case TimeOfDay:
+		stored, err = c.toTimeOfDay(v)
 	case GUID:
 		stored, err = toGUID(v)
 	}
@@ -48,15 +48,12 @@ func (c *Column) Convert(v value.Value) (value.Value, error) {
 	return stored, nil
 }
 
-// AsText returns a string or NULL as it is, a datetime as ISO 8601 text, and any other value as its JSON.
+// AsText is [value.Value.AsText], except that a datetime becomes its ISO 8601 text, without JSON's quotes.
 func AsText(v value.Value) value.Value {
-	switch v.Kind() {
-	case value.String, value.Null:
-		return v
-	case value.Datetime:
+	if v.Kind() == value.Datetime {
 		return value.TextBytes(v.Time().AppendISO(nil))
 	}
-	return value.TextBytes(v.AppendJSON(nil))
+	return v.AsText()
 }
 
 // IsNested reports whether v is a record or an array.

@@ -33,21 +33,45 @@ func (t *Type) toDatetime(v value.Value) (value.Value, error) {
 	if err != nil {
 		return v, err
 	}
+	if t.Rounding == ToDate {
+		return value.Text(instant.Std().In(zoneOf(v.Text())).Format(time.DateOnly)), nil
+	}
+	instant = t.round(instant, v.Text())
 	if int64(instant) < t.Min || int64(instant) > t.Max {
 		first, last := value.Time(t.Min).Std(), value.Time(t.Max).Std()
-		return v, fmt.Errorf("the range is the years %d to %d", first.Year(), last.Year())
-	}
-	if !t.hasDigitsFor(v) || !t.hasStepFor(instant) {
-		return v, fmt.Errorf("%w; use a finer type, such as datetime2, or text", errRounded)
+		return v, fmt.Errorf("the range is %s to %s", first.Format(time.DateOnly), last.Format(time.DateOnly))
 	}
 	moment := instant.Std()
-	if t.Step == day {
-		return value.Text(moment.Format(time.DateOnly)), nil
-	}
 	if t.Offset && v.Kind() == value.String {
 		moment = moment.In(zoneOf(v.Text()))
 	}
 	return value.Text(moment.Format(timeLayouts[t.Scale])), nil
+}
+
+// endOfDay is a time that PostgreSQL has, and SQL Server does not.
+const endOfDay = "24:00:00"
+
+// toTimeOfDay takes a time of day or a whole datetime. Like both databases, it keeps the clock as it is written.
+func (t *Type) toTimeOfDay(v value.Value) (value.Value, error) {
+	text := strings.TrimSpace(AsText(v).Text())
+	if t.Rounding == AsPostgres && strings.HasPrefix(endOfDay, text) && len(text) >= len("24:00") {
+		return value.Text(endOfDay), nil
+	}
+	instant, err := value.ParseTime("2000-01-01 " + text)
+	if err != nil {
+		instant, err = value.ParseTime(text)
+	}
+	if err != nil || text == "" {
+		return v, errors.New("it is not a time of day")
+	}
+	_, offset := instant.Std().In(zoneOf(text)).Zone()
+	written := instant + value.Time(offset)*value.TicksPerSecond
+	clock := t.round(postgresEpoch+written-floorTo(written, day), text)
+	if clock == postgresEpoch+day && t.Rounding == AsPostgres {
+		return value.Text(endOfDay), nil
+	}
+	_, layout, _ := strings.Cut(strings.TrimSuffix(timeLayouts[t.Scale], "Z07:00"), "T")
+	return value.Text(clock.Std().Format(layout)), nil
 }
 
 func instantOf(v value.Value) (value.Time, error) {
@@ -58,28 +82,6 @@ func instantOf(v value.Value) (value.Time, error) {
 		return value.ParseTime(v.Text())
 	}
 	return 0, errors.New("it is not a date")
-}
-
-// hasDigitsFor reports whether the column's scale holds the fraction of a second in v.
-func (t *Type) hasDigitsFor(v value.Value) bool {
-	if v.Kind() == value.Datetime {
-		return v.Time()%ticksPerDigit[t.Scale] == 0
-	}
-	// Text can have digits that are finer than a tick, which parsing drops.
-	return fractionDigits(v.Text()) <= t.Scale
-}
-
-// hasStepFor reports whether an instant is one of the steps that the column counts in.
-func (t *Type) hasStepFor(instant value.Time) bool {
-	if t.Step != 0 && instant%t.Step != 0 {
-		return false
-	}
-	if t.Name != "datetime" {
-		return true
-	}
-	// SQL Server's datetime counts in 300ths of a second, so its milliseconds end in 0, 3 or 7.
-	lastDigit := instant.Std().Nanosecond() / 1e6 % 10
-	return lastDigit == 0 || lastDigit == 3 || lastDigit == 7
 }
 
 var zoneSyntax = regexp.MustCompile(`:\d\d[.\d]* ?([+-]\d\d):?(\d\d)?( \d{4})?$`)
@@ -94,14 +96,4 @@ func zoneOf(text string) *time.Location {
 	hours, _ := strconv.Atoi(zone[1])
 	minutes, _ := strconv.Atoi(sign + zone[2])
 	return time.FixedZone("", hours*3600+minutes*60)
-}
-
-// fractionDigits counts the digits of a time's seconds that are after the
-// point, without trailing zeros.
-func fractionDigits(text string) int {
-	_, clock, _ := strings.Cut(text, ":")
-	_, fraction, _ := strings.Cut(clock, ".")
-	afterDigits := strings.TrimLeft(fraction, "0123456789")
-	digits := fraction[:len(fraction)-len(afterDigits)]
-	return len(strings.TrimRight(digits, "0"))
 }

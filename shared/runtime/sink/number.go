@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -11,9 +12,6 @@ import (
 
 	"sluice/shared/query/value"
 )
-
-// MaxExactInteger is where a 64-bit float stops holding every integer.
-const MaxExactInteger = 1 << 53
 
 // maxNumberLength and the three digits of numberSyntax's exponent keep a value from asking for a huge power of ten.
 const maxNumberLength = 1000
@@ -40,19 +38,9 @@ func ExactValue(exact *big.Rat) value.Value {
 	return value.RawNumber([]byte(exact.FloatString(digits)), digits == 0)
 }
 
-// IsInexactInteger reports whether v is an integer that a reader of 64-bit
-// floats could round.
-func IsInexactInteger(v value.Value) bool {
-	if v.Kind() == value.Bigint {
-		return v.Int() > MaxExactInteger || v.Int() < -MaxExactInteger
-	}
-	return IsPastBigint(v)
-}
-
 // IsPastBigint reports whether v is an integer of more than 64 bits, which is a Float that keeps its digits.
 func IsPastBigint(v value.Value) bool {
-	isLargeFloat := v.Kind() == value.Float && math.Abs(v.Float()) > MaxExactInteger
-	return isLargeFloat && !strings.ContainsAny(v.String(), ".eE")
+	return v.Kind() == value.Float && v.IsInexactInteger()
 }
 
 func (t *Type) toInteger(v value.Value) (value.Value, error) {
@@ -62,7 +50,7 @@ func (t *Type) toInteger(v value.Value) (value.Value, error) {
 			return v, err
 		}
 		if !exact.IsInt() {
-			return v, errRounded
+			return v, errors.New("it has a fraction; use ROUND in the query, or a decimal column")
 		}
 		v = ExactValue(exact)
 	}
@@ -81,25 +69,38 @@ func (t *Type) toFloat(v value.Value) (value.Value, error) {
 		}
 		v = ExactValue(exact)
 	}
-	f := v.Float()
-	if math.IsInf(f, 0) {
+	sent := v.Float()
+	rounded := sent
+	if t.Precision == 32 && !math.IsInf(rounded, 0) {
+		rounded = nearestReal(v.String())
+	}
+	if math.IsInf(rounded, 0) {
 		return v, errors.New("it is out of range")
 	}
-	if t.Precision == 64 && !IsInexactInteger(v) {
-		return v, nil
+	if rounded == sent && fitsDouble(v, sent) {
+		return v, nil // so it keeps its spelling
 	}
-	// The column holds a value if it gives the same digits back.
-	sent, err := Exact(v)
-	if err != nil {
-		return v, errRounded
-	}
-	kept, ok := new(big.Rat).SetString(strconv.FormatFloat(f, 'g', -1, t.Precision))
-	if !ok || sent.Cmp(kept) != 0 {
-		return v, errRounded
-	}
-	return v, nil
+	return value.Double(rounded), nil
 }
 
+// fitsDouble reports whether a number is written with no more digits than a double gives back.
+func fitsDouble(v value.Value, nearest float64) bool {
+	const longest = len("1.2345678901234567")
+	var buffer [32]byte
+	digits := bytes.TrimLeft(v.AppendJSON(buffer[:0]), "-0.")
+	underflows := len(digits) > 0 && nearest == 0
+	return len(digits) <= longest && !underflows && !v.IsInexactInteger()
+}
+
+// nearestReal rounds a number to 32 bits. It returns the double that has the real's shortest digits,
+// which are what a database shows.
+func nearestReal(digits string) float64 {
+	rounded, _ := strconv.ParseFloat(digits, 32) // an overflow gives an infinity
+	shown, _ := strconv.ParseFloat(strconv.FormatFloat(rounded, 'g', -1, 32), 64)
+	return shown
+}
+
+// toDecimal rounds halves away from zero, as both SQL Server and PostgreSQL do.
 func (t *Type) toDecimal(v value.Value) (value.Value, error) {
 	exact, err := Exact(v)
 	if err != nil {
@@ -109,12 +110,26 @@ func (t *Type) toDecimal(v value.Value) (value.Value, error) {
 	if t.Precision == 0 {
 		return v, nil
 	}
-	whole, fraction, _ := strings.Cut(strings.TrimLeft(v.String(), "-0"), ".")
-	if len(fraction) > t.Scale {
-		return v, fmt.Errorf("%w to %d places; use ROUND in the query", errRounded, t.Scale)
+	if _, fraction, _ := strings.Cut(v.String(), "."); len(fraction) > t.Scale {
+		exact.SetString(exact.FloatString(t.Scale))
+		v = ExactValue(exact)
 	}
+	whole, _, _ := strings.Cut(strings.TrimLeft(v.String(), "-0"), ".")
 	if limit := t.Precision - t.Scale; len(whole) > limit {
 		return v, fmt.Errorf("the limit is %d digits before the point", limit)
 	}
+	if isMoney := t.Max != 0; isMoney {
+		return v, t.checkMoney(exact)
+	}
 	return v, nil
+}
+
+// checkMoney applies the range of money, which is an integer count of ten-thousandths.
+func (t *Type) checkMoney(amount *big.Rat) error {
+	const unitsInOne = 10_000
+	least, most := big.NewRat(t.Min, unitsInOne), big.NewRat(t.Max, unitsInOne)
+	if amount.Cmp(least) < 0 || amount.Cmp(most) > 0 {
+		return fmt.Errorf("the range is %s to %s", least.FloatString(t.Scale), most.FloatString(t.Scale))
+	}
+	return nil
 }

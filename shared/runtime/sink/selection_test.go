@@ -48,7 +48,7 @@ func TestTextFromAnEarlierQueryKeepsItsSpelling(t *testing.T) {
 func TestADatetimeConvertsAsItsTextDoes(t *testing.T) {
 	declarations := []string{
 		"date", "smalldatetime", "datetime", "datetime2", "datetime2(0)", "datetime2(3)", "datetimeoffset(6)",
-		"nvarchar(max)", "varchar(10)", "json", "bigint", "float", "decimal(9,2)", "bit", "guid",
+		"nvarchar(max)", "varchar(10)", "json", "bigint", "float", "decimal(9,2)", "bit", "guid", "time(3)",
 	}
 	times := []string{
 		"2026-01-02T00:00:00Z", "2026-01-02T03:04:00Z", "2026-01-02T03:04:05.003Z", "2026-01-02T03:04:05.005Z",

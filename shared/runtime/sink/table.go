@@ -3,7 +3,6 @@ package sink
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"sluice/shared/query/value"
 )
@@ -27,7 +26,7 @@ type Table struct {
 func NewTable(name string, columns []Column) *Table {
 	t := &Table{Name: name, Columns: columns, places: make(map[string]int, len(columns))}
 	for i, column := range columns {
-		t.places[FoldName(column.Name)] = i
+		t.places[value.FoldName(column.Name)] = i
 		if column.NotNull && !column.HasDefault {
 			t.required = append(t.required, i)
 		}
@@ -35,12 +34,9 @@ func NewTable(name string, columns []Column) *Table {
 	return t
 }
 
-// FoldName returns the same text for all spellings of one column's name.
-func FoldName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
 // Place returns a column's index, or -1.
 func (t *Table) Place(name string) int {
-	if place, ok := t.places[FoldName(name)]; ok {
+	if place, ok := t.places[value.FoldName(name)]; ok {
 		return place
 	}
 	return -1

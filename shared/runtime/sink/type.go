@@ -25,6 +25,7 @@ const (
 	Datetime
 	GUID
 	JSON
+	TimeOfDay
 )
 
 // A Charset is what a text column can hold, and how its length is counted.
@@ -39,18 +40,30 @@ const (
 	Postgres                // counted in characters, and without NUL
 )
 
-// A Type says which values a column can hold without changing them.
+// A Rounding is how a column of times rounds.
+type Rounding uint8
+
+// The roundings.
+const (
+	HalfUp     Rounding = iota // to the column's scale
+	To300ths                   // SQL Server's datetime
+	ToMinute                   // SQL Server's smalldatetime
+	ToDate                     // the time of day is dropped
+	AsPostgres                 // to a microsecond, and then to the column's scale
+)
+
+// A Type says which values a column can hold, and how it rounds them.
 type Type struct {
 	Name  string // in SQL Server's spelling, such as nvarchar(50)
 	Class Class
 
-	Min, Max  int64 // of an Integer, or of a Datetime in ticks
+	Min, Max  int64 // of an Integer, of a Datetime in ticks, or of money in its smallest unit
 	Length    int   // of Text; zero is no limit
 	Charset   Charset
-	Precision int        // of a Decimal, in digits, zero being no limit; of a Float, in bits
-	Scale     int        // digits after the point of a Decimal, or of a Datetime's seconds
-	Step      value.Time // a Datetime is a multiple of it, if it is not zero
-	Offset    bool       // a Datetime keeps its offset from UTC
+	Precision int      // of a Decimal, in digits, zero being no limit; of a Float, in bits
+	Scale     int      // digits after the point of a Decimal, or of a time's seconds
+	Rounding  Rounding // of a Datetime or a TimeOfDay
+	Offset    bool     // a Datetime keeps its offset from UTC
 }
 
 // A Column is one column of a table.
@@ -90,15 +103,16 @@ var types = map[string]Type{
 	"real":             {Class: Float, Precision: 32},
 	"float":            {Class: Float, Precision: 64},
 	"decimal":          {Class: Decimal, Precision: 18},
-	"money":            {Class: Decimal, Precision: 19, Scale: 4},
-	"smallmoney":       {Class: Decimal, Precision: 10, Scale: 4},
+	"money":            {Class: Decimal, Precision: 19, Scale: 4, Min: math.MinInt64, Max: math.MaxInt64},
+	"smallmoney":       {Class: Decimal, Precision: 10, Scale: 4, Min: math.MinInt32, Max: math.MaxInt32},
 	"nvarchar":         {Class: Text},
 	"nchar":            {Class: Text},
 	"varchar":          {Class: Text, Charset: Western},
 	"char":             {Class: Text, Charset: Western},
-	"date":             {Class: Datetime, Step: day},
-	"smalldatetime":    {Class: Datetime, Step: minute, Min: startOf1900, Max: endOf6June2079},
-	"datetime":         {Class: Datetime, Scale: 3, Min: startOf1753},
+	"date":             {Class: Datetime, Rounding: ToDate},
+	"time":             {Class: TimeOfDay, Scale: 7},
+	"smalldatetime":    {Class: Datetime, Rounding: ToMinute, Min: startOf1900, Max: endOf6June2079},
+	"datetime":         {Class: Datetime, Scale: 3, Rounding: To300ths, Min: startOf1753},
 	"datetime2":        {Class: Datetime, Scale: 7},
 	"datetimeoffset":   {Class: Datetime, Scale: 7, Offset: true},
 	"uniqueidentifier": {Class: GUID},
@@ -158,7 +172,7 @@ func (t *Type) resize(sizeText, scaleText string) bool {
 		t.Name += "(" + sizeText + ")"
 		t.Length = size
 		return oneNumber && size > 0
-	case t.Class == Datetime && t.Scale == maxScale:
+	case t.Scale == maxScale:
 		t.Name += "(" + sizeText + ")"
 		t.Scale = size
 		return oneNumber && size <= maxScale
@@ -173,4 +187,40 @@ func MustType(declaration string) Type {
 		panic(err)
 	}
 	return column.Type
+}
+
+var typeOfKind = map[value.Kind]string{
+	value.Bit: "bit", value.Bigint: "bigint", value.Float: "float", value.String: "nvarchar(max)",
+	value.Datetime: "datetime2", value.Record: "json", value.Array: "json",
+}
+
+// TypeOf returns the type that holds every value of a kind. It reports false for value.Null,
+// which is the kind of a column whose values the query cannot tell.
+func TypeOf(kind value.Kind) (t Type, known bool) {
+	declaration, known := typeOfKind[kind]
+	if !known {
+		return Type{}, false
+	}
+	return MustType(declaration), true
+}
+
+// WithFullDatetime returns the type as it is meant anywhere but in SQL Server, whose datetime alone
+// counts in 300ths of a second.
+func (t Type) WithFullDatetime() Type {
+	if t.Rounding == To300ths {
+		return MustType("datetime2")
+	}
+	return t
+}
+
+// Widest returns the type as it is meant in a service that has only one size of each. There a real has 64 bits,
+// a datetime keeps every tick, and a decimal with no size keeps its fraction.
+func (t Type) Widest() Type {
+	switch t.Name {
+	case "real":
+		t.Precision = 64
+	case "decimal":
+		t.Precision = 0
+	}
+	return t.WithFullDatetime()
 }

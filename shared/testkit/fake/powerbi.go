@@ -75,6 +75,16 @@ func (p *PowerBI) Rows() []string {
 	return linesOf(p.datasets[0].rows)
 }
 
+// Columns returns those of the oldest dataset, each as "name:type".
+func (p *PowerBI) Columns() (columns []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, column := range p.datasets[0].Tables[0].Columns {
+		columns = append(columns, column.Name+":"+column.DataType)
+	}
+	return columns
+}
+
 func (p *PowerBI) serve(r *http.Request, body []byte) reply {
 	byKey := r.URL.Query().Get("key") == pushKey
 	if !byKey && !hasToken(r, "https://analysis.windows.net/powerbi/api/.default") {
@@ -149,7 +159,7 @@ func (d *dataset) push(rows []object, now time.Time) reply {
 		for name, cell := range row {
 			i := slices.IndexFunc(columns, func(c datasetColumn) bool { return strings.EqualFold(c.Name, name) })
 			if i < 0 {
-				return failure(http.StatusNotFound, "Column '%s' was not found in the table", name)
+				return failure(http.StatusNotFound, "Column '<pi>%s</pi>' was not found in the table", name)
 			}
 			if !fitsPowerBI(columns[i].DataType, cell) {
 				return failure(http.StatusBadRequest, "the value of %s does not suit its type", name)

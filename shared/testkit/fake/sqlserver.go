@@ -15,7 +15,7 @@ import (
 
 // SQLServer speaks TDS to the real driver. It is no SQL engine: it parses each
 // statement with teesql, recognises those that Sluice sends, and does what they
-// are meant to do, with transactions, locks, keys and lengths.
+// are meant to do, with transactions, locks, keys, collations and types.
 type SQLServer struct {
 	// These are set before the first connection.
 	Latency time.Duration // added to each request
@@ -28,6 +28,7 @@ type SQLServer struct {
 	marks      map[string][]string
 	locks      map[string]*sync.Mutex
 	faults     []SQLFault
+	scans      int
 	statements map[string]error // each text seen, and what the parser said
 }
 
@@ -247,7 +248,7 @@ func (s *session) execute(text string, args []string) ([][]string, *sqlError) {
 	}
 	switch {
 	case strings.Contains(text, "CREATE TABLE"):
-		s.create(text)
+		return nil, s.create(text)
 	case strings.Contains(text, "FROM sys.columns"):
 		return s.tables[strings.ToLower(args[0])].describe(), nil
 	case !s.inTransaction:
@@ -257,9 +258,9 @@ func (s *session) execute(text string, args []string) ([][]string, *sqlError) {
 	case strings.HasPrefix(text, "ROLLBACK TRANSACTION"):
 		s.undoTo(s.savepoint)
 	case strings.HasPrefix(text, "SELECT [next]"):
-		return s.readMark(text, markKey(args)), nil
+		return s.readMark(text, s.markKey(args)), nil
 	case strings.HasPrefix(text, "UPDATE dbo.sluice_marks"):
-		s.saveMark(markKey(args), args[2:])
+		s.saveMark(s.markKey(args), args[2:])
 	case !s.Forget:
 		point := len(s.undo)
 		failed := s.write(text, args[0])
@@ -272,7 +273,10 @@ func (s *session) execute(text string, args []string) ([][]string, *sqlError) {
 }
 
 // markKey joins the first two parameters of a statement on the marks: the output and the stream.
-func markKey(args []string) string { return args[0] + "\x00" + args[1] }
+func (s *SQLServer) markKey(args []string) string {
+	columns := s.tables["dbo.sluice_marks"].columns
+	return columns[0].compared(args[0]) + "\x00" + columns[1].compared(args[1])
+}
 
 func (s *session) readMark(statement, key string) [][]string {
 	if strings.Contains(statement, "WITH (UPDLOCK, HOLDLOCK)") {

@@ -26,6 +26,7 @@ type sqlColumn struct {
 	size, scale int
 	notNull     bool
 	byDefault   string
+	collation   string // of text
 }
 
 const (
@@ -38,9 +39,9 @@ var (
 	sqlNames = regexp.MustCompile(sqlName)
 	// createTable finds a table's name and the lines of its columns.
 	createTable = regexp.MustCompile(`(?s)CREATE TABLE (` + sqlTableName + `) \(\n(.*?)\n\);`)
-	// columnLine finds a column's name, type, size, scale, NOT NULL and default.
+	// columnLine finds a column's name, type, size, scale, collation, NOT NULL and default.
 	columnLine = regexp.MustCompile(`^\s*(` + sqlName + `) (\w+)(?:\((\w+),?(\d*)\))?` +
-		`( NOT NULL)?(?: DEFAULT ([^,]+))?`)
+		`(?: COLLATE (\w+))?( NOT NULL)?(?: DEFAULT ([^,]+))?`)
 	// writeTarget and writeNames find the table and the columns of an INSERT or a MERGE.
 	writeTarget = regexp.MustCompile(`^(?:INSERT|.*MERGE) INTO (` + sqlTableName + `)`)
 	writeNames  = regexp.MustCompile(`(?:INSERT INTO ` + sqlTableName + `|THEN INSERT) \((` + sqlNameList + `)\)`)
@@ -62,7 +63,7 @@ func namesIn(list string) (names []string) {
 	return names
 }
 
-func (s *SQLServer) create(script string) {
+func (s *SQLServer) create(script string) *sqlError {
 	for _, match := range createTable.FindAllStringSubmatch(script, -1) {
 		t := &sqlTable{rows: map[string]object{}}
 		for line := range strings.Lines(match[2]) {
@@ -70,22 +71,42 @@ func (s *SQLServer) create(script string) {
 				t.key = namesIn(list)
 				continue
 			}
-			parts := columnLine.FindStringSubmatch(line)
-			column := sqlColumn{
-				name:      unbracket(parts[1]),
-				kind:      parts[2],
-				notNull:   parts[5] != "",
-				byDefault: strings.TrimSpace(parts[6]),
+			t.columns = append(t.columns, parseColumn(line))
+		}
+		for _, c := range t.columns {
+			if c.isText() && c.size == 0 && slices.Contains(t.key, c.name) {
+				return &sqlError{1919, "Column " + c.name + " is of a type that is invalid for use as a key.", false}
 			}
-			column.size, _ = strconv.Atoi(parts[3])
-			column.scale, _ = strconv.Atoi(parts[4])
-			t.columns = append(t.columns, column)
 		}
 		if name := strings.ToLower(match[1]); s.tables[name] == nil {
 			s.tables[name] = t
 		}
 	}
+	return nil
 }
+
+func parseColumn(line string) sqlColumn {
+	parts := columnLine.FindStringSubmatch(line)
+	column := sqlColumn{
+		name:      unbracket(parts[1]),
+		kind:      parts[2],
+		notNull:   parts[6] != "",
+		byDefault: strings.TrimSpace(parts[7]),
+	}
+	column.size, _ = strconv.Atoi(parts[3])
+	column.scale, _ = strconv.Atoi(parts[4])
+	switch {
+	case column.isText():
+		column.collation = cmp.Or(parts[5], defaultCollation)
+	case column.kind == "datetime2" || column.kind == "datetimeoffset" || column.kind == "time":
+		column.scale, _ = strconv.Atoi(cmp.Or(parts[3], "7"))
+	case column.kind == "decimal" || column.kind == "numeric":
+		column.size = cmp.Or(column.size, 18)
+	}
+	return column
+}
+
+func (c sqlColumn) isText() bool { return strings.HasSuffix(c.kind, "char") }
 
 // Rows returns those of a table, named as in its CREATE TABLE.
 func (s *SQLServer) Rows(table string) []string {
@@ -102,15 +123,13 @@ func (t *sqlTable) describe() (rows [][]string) {
 	const codePage = 1252
 	for _, c := range t.columns {
 		bytes := cmp.Or(c.size, -1) // -1 is max
-		if c.kind == "nvarchar" && c.size > 0 {
+		if c.isText() && c.kind[0] == 'n' && c.size > 0 {
 			bytes *= 2
 		}
-		if strings.HasPrefix(c.kind, "datetime") {
-			c.scale = cmp.Or(c.size, 7)
-		}
 		defaultID := len(c.byDefault) // any id but 0 means that there is a default
+		cells := []any{c.name, c.kind, bytes, c.size, c.scale, !c.notNull, defaultID, codePage, c.collation}
 		var row []string
-		for _, cell := range []any{c.name, c.kind, bytes, c.size, c.scale, !c.notNull, defaultID, codePage} {
+		for _, cell := range cells {
 			row = append(row, fmt.Sprint(cell))
 		}
 		rows = append(rows, row)
@@ -130,9 +149,12 @@ func (s *session) write(text, payload string) *sqlError {
 	if json.Unmarshal([]byte(payload), &sent) != nil {
 		return &sqlError{13609, "JSON text is not properly formatted.", true}
 	}
-	touched := map[string]bool{}
+	touched, inserted := map[string]bool{}, map[string]bool{}
 	merges := strings.Contains(text, "MERGE INTO")
 	if merges {
+		if failed := s.compileMerge(t, text, names, wires); failed != nil {
+			return failed
+		}
 		s.lock(target[1])
 	}
 	for _, cells := range sent {
@@ -145,15 +167,19 @@ func (s *session) write(text, payload string) *sqlError {
 		switch {
 		case failed != nil:
 			return failed
-		case merges && touched[key]:
-			return &sqlError{8672, "The MERGE statement attempted to UPDATE the same row more than once.", true}
-		case exists && !merges:
+		case inserted[key], exists && !merges: // a MERGE does not match the rows that it inserts itself
 			return &sqlError{2627, "Violation of PRIMARY KEY constraint. Cannot insert duplicate key.", false}
+		case touched[key]:
+			return &sqlError{8672, "The MERGE statement attempted to UPDATE the same row more than once.", true}
 		case exists:
-			row = merge(text, old, row)
+			row, failed = t.merge(text, old, row)
+			if failed != nil {
+				return failed
+			}
 		}
 		t.rows[key] = row
 		touched[key] = true
+		inserted[key] = !exists
 		s.undo = append(s.undo, func() {
 			t.rows[key] = old
 			if !exists {
@@ -181,21 +207,26 @@ func fromOpenJSON(cell json.RawMessage, size string) json.RawMessage {
 	return cell
 }
 
-// check applies the defaults, and returns the row's key under a collation that ignores case.
+// check applies the defaults and the columns' types, and returns the row's key as the table compares it.
 func (t *sqlTable) check(row object) (key string, _ *sqlError) {
 	for _, c := range t.columns {
 		if row[c.name] == nil {
 			row[c.name] = json.RawMessage(cmp.Or(c.byDefault, "null"))
 		}
+		stored, failed := c.convert(row[c.name])
+		if failed != nil {
+			return "", failed
+		}
+		row[c.name] = stored
 		text, _ := row.text(c.name)
 		if c.notNull && string(row[c.name]) == "null" {
 			return "", &sqlError{515, "Cannot insert the value NULL into column " + c.name, false}
 		}
-		if strings.HasSuffix(c.kind, "char") && c.size > 0 && len(utf16.Encode([]rune(text))) > c.size {
+		if c.isText() && c.size > 0 && len(utf16.Encode([]rune(text))) > c.size {
 			return "", &sqlError{2628, "String or binary data would be truncated in column " + c.name, false}
 		}
 		if slices.Contains(t.key, c.name) {
-			key += strings.ToLower(cmp.Or(strings.TrimRight(text, " "), string(row[c.name]))) + "\x00"
+			key += c.compared(cmp.Or(text, string(stored))) + "\x00"
 		}
 	}
 	t.serial++
@@ -203,7 +234,7 @@ func (t *sqlTable) check(row object) (key string, _ *sqlError) {
 }
 
 // merge does what the MERGE's SET list is meant to do: it keeps the newer row, and adds up the accumulated columns.
-func merge(statement string, old, incoming object) object {
+func (t *sqlTable) merge(statement string, old, incoming object) (object, *sqlError) {
 	stored, _ := old.text("sluice_origin")
 	stamp, _ := incoming.text("sluice_origin")
 	row := maps.Clone(incoming)
@@ -211,6 +242,9 @@ func merge(statement string, old, incoming object) object {
 	sameSource := stored != "" && stored[:sourceDigits] == stamp[:sourceDigits]
 	if sameSource && stored > stamp {
 		row = maps.Clone(old)
+	}
+	for _, name := range t.key {
+		row[name] = old[name]
 	}
 	for name := range row {
 		if strings.Contains(statement, "["+name+"] = COALESCE(") {
@@ -223,5 +257,6 @@ func merge(statement string, old, incoming object) object {
 			row[name] = json.RawMessage(sum.Text('g', 40))
 		}
 	}
-	return row
+	_, failed := t.check(row)
+	return row, failed
 }

@@ -24,7 +24,7 @@ func Row(n int) string {
 		timeAsText = `"2026-01-02T03:04:05.5+05:30"`
 	)
 	group := []string{"en", "日本", "o'😀"}[n%3]
-	oddNumber := sink.MaxExactInteger + 1 + 2*n // a double would round it
+	oddNumber := value.MaxExactInteger + 1 + 2*n // a double would round it
 	return fmt.Sprintf(`{"k":"k'\"%d","g":%q,"n":%d,"s":%s,"t":%s,"b":%t}`,
 		n, group, oddNumber, hardText, timeAsText, n%2 == 0)
 }
