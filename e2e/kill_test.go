@@ -48,7 +48,7 @@ func startLoad(t *testing.T) *load {
 	apptest.WriteFiles(t, filepath.Join(l.dir, "functions", l.job), map[string]string{
 		"job.yaml": "inputs: {i: {hub: h}}\noutputs:\n  each: {type: sql, table: a}\n  totals: {type: sql, table: b}\n  docs: {type: cosmos, container: c, partitionKey: k}",
 		"query.asaql": `SELECT id INTO each FROM i
-			SELECT k, COUNT(*) AS n, SUM(id) AS s, System.Timestamp() AS t INTO totals FROM i GROUP BY k, TumblingWindow(second, 1)
+			SELECT k, COUNT(*) AS n, SUM(CAST(id AS bigint)) AS s, System.Timestamp() AS t INTO totals FROM i GROUP BY k, TumblingWindow(second, 1)
 			SELECT k, id AS n INTO docs FROM i WHERE id % 10 = 0`,
 	})
 	var err error

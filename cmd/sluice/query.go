@@ -16,6 +16,8 @@ import (
 	"sluice/shared/app/job"
 	"sluice/shared/format"
 	"sluice/shared/query/engine"
+	"sluice/shared/query/locale"
+	"sluice/shared/query/udf"
 	"sluice/shared/workbench/filerun"
 	"sluice/shared/workbench/table"
 )
@@ -57,6 +59,7 @@ event's EventEnqueuedUtcTime is its arrival time.`,
 	flags.StringVar(&f.format, "format", "", "the inputs' `format`, if their names do not tell: json, csv, avro, parquet or text")
 	flags.StringVar(&f.delimiter, "delimiter", "", "the `character` between CSV fields, if the header does not tell")
 	flags.StringVar(&f.Options.Compatibility, "compatibility", "1.2", "the compatibility `level`: 1.0, 1.1 or 1.2")
+	flags.StringVar(&f.Options.Locale, "locale", "", "the `locale` of numbers and dates in text, such as de-DE")
 	flags.DurationVar(&f.Options.Time.LateArrival, "late-arrival", 5*time.Second, "time policy: how late an event may arrive; -1s for no limit")
 	flags.DurationVar(&f.Options.Time.OutOfOrder, "out-of-order", 0, "time policy: how far out of order an event may be")
 	flags.StringVar(&f.onLate, "on-late", "adjust", "time policy: `adjust|drop` an event past either limit")
@@ -75,6 +78,10 @@ func (f *queryFlags) load(env *env) error {
 	case !slices.Contains(engine.Levels, f.Options.Compatibility):
 		return errLevel
 	}
+	if _, err := locale.Notation(f.Options.Locale); err != nil {
+		return usageError("--locale: " + err.Error())
+	}
+	f.Options.Log = udf.LogTo(textLog(env.stderr))
 	options, err := f.codecOptions()
 	if err != nil {
 		return usageError(err.Error())

@@ -88,6 +88,10 @@ func (f *sendFlags) run(ctx context.Context, env *env, h namedHub, paths []strin
 	}
 	_ = bar.Finish()
 	fmt.Fprintf(env.stderr, "sent %s to %s\n", filerun.Count(int64(f.Sent), "event"), h.input.Hub)
+	if f.NeedsLocale != "" {
+		const note = "note: unless the job sets locale, such as de-DE, it cannot tell whether %s has decimals\n"
+		fmt.Fprintf(env.stderr, note, f.NeedsLocale)
+	}
 	return err
 }
 

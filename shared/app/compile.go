@@ -10,6 +10,7 @@ import (
 	"sluice/shared/connect"
 	"sluice/shared/query/diag"
 	"sluice/shared/query/engine"
+	"sluice/shared/query/plan"
 	"sluice/shared/runtime/sink"
 )
 
@@ -17,6 +18,8 @@ import (
 type Compiled struct {
 	*job.Job
 	Program *engine.Program
+
+	scriptLog *scriptLog
 }
 
 // Load compiles every job of the app in dir. It returns the jobs that have no mistake,
@@ -54,11 +57,13 @@ func EngineOptions(j *job.Job) engine.Options {
 		}
 	}
 	return engine.Options{
-		IoTHubs:       iotHubs,
-		Compatibility: j.Compatibility,
-		References:    j.References.Names(),
-		UDFs:          j.UDFs,
-		SystemColumns: true,
+		Locale:           j.Locale,
+		KeyedByPartition: keyedByPartition(j),
+		IoTHubs:          iotHubs,
+		Compatibility:    j.Compatibility,
+		References:       j.References.Names(),
+		UDFs:             j.UDFs,
+		SystemColumns:    true,
 		Time: engine.TimePolicy{
 			Enabled:     true,
 			LateArrival: time.Duration(j.Time.LateArrival),
@@ -68,9 +73,23 @@ func EngineOptions(j *job.Job) engine.Options {
 	}
 }
 
+// keyedByPartition lists the outputs that have PartitionId in their partition key.
+func keyedByPartition(j *job.Job) (names []string) {
+	for _, out := range j.Outputs {
+		keyed, ok := out.Config.Sink.(connect.Partitioner)
+		if ok && sink.IndexOf(keyed.PartitionColumns(), plan.PartitionID) >= 0 {
+			names = append(names, out.Name)
+		}
+	}
+	return names
+}
+
 // Compile compiles one job.
 func Compile(j *job.Job) (*Compiled, error) {
-	program, err := engine.Compile(j.QueryPath(), j.Query, EngineOptions(j))
+	log := new(scriptLog)
+	options := EngineOptions(j)
+	options.Log = log.write
+	program, err := engine.Compile(j.QueryPath(), j.Query, options)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +105,7 @@ func Compile(j *job.Job) (*Compiled, error) {
 	if err := mistakes.Err(); err != nil {
 		return nil, err
 	}
-	return &Compiled{Job: j, Program: program}, nil
+	return &Compiled{Job: j, Program: program, scriptLog: log}, nil
 }
 
 // A mention is a name in the query.
@@ -129,7 +148,7 @@ type Output struct {
 // Output returns a statement's output.
 func (c *Compiled) Output(s *engine.Statement) Output {
 	entry := c.Outputs[c.Outputs.Index(s.Output)]
-	selected := sink.Selection{Star: s.Star, StarKinds: s.StarKinds}
+	selected := sink.Selection{Star: s.Star, StarKinds: s.StarKinds, AddsPartition: s.AddsPartition}
 	for i, name := range s.Columns {
 		selected.Columns = append(selected.Columns, sink.Selected{Name: name, Kind: s.Kinds[i]})
 	}

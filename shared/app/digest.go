@@ -22,6 +22,9 @@ func (c *Compiled) Fingerprint(s *engine.Statement) string {
 		// The index counts, because segments and snapshots name an input by it.
 		parts = append(parts, strconv.Itoa(i), in.Hub, in.Format, in.Compression, in.Delimiter)
 	}
+	if c.Locale != "" {
+		parts = append(parts, c.Locale)
+	}
 	return digest(parts)
 }
 

@@ -68,6 +68,7 @@ func (a *App) newJob(c *Compiled, links []link) (*Job, error) {
 		Log:        a.Log.With("job", c.Name),
 		Observer:   a.Observer,
 	}
+	c.scriptLog.to.Store(j.config.Log)
 	if err := j.connect(&j.config); err != nil {
 		return nil, errors.Join(err, j.close())
 	}

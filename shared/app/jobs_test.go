@@ -104,14 +104,14 @@ func TestReplayIntoAWindow(t *testing.T) {
 		r.Redeploy(map[string]string{"j/r.csv": "k,d\na,1\nb,2\n"})
 		if closed {
 			replayLetters(t, r, 0, 1)
-			r.WantRows("j", "o", "{'s':1}")
+			r.WantRows("j", "o", "{'s':1.0}")
 			continue
 		}
 		replayLetters(t, r, 1, 0)
 		r.Redeploy(nil)
 		r.Skip(8 * 24 * time.Hour)
 		r.Fire()
-		r.WantRows("j", "o", "{'s':11}")
+		r.WantRows("j", "o", "{'s':11.0}")
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -76,6 +78,16 @@ func beginStored(t *testing.T) *apptest.Rig {
 	return r
 }
 
+// byValue spells whole numbers alike, since a sample's outputs can hold a sum as 4 where this release writes 4.0.
+func byValue(rows []string) []string {
+	respell := strings.NewReplacer(".0,", ",", ".0}", "}")
+	for i, row := range rows {
+		rows[i] = respell.Replace(row)
+	}
+	slices.Sort(rows)
+	return rows
+}
+
 func TestStoredSamplesOpenWhole(t *testing.T) {
 	if *store != "" {
 		r := beginStored(t)
@@ -105,7 +117,10 @@ func TestStoredSamplesOpenWhole(t *testing.T) {
 			if len(unbroken.Rows("j", output)) == 0 {
 				t.Errorf("%s has no row to compare", output)
 			}
-			r.WantRows("j", output, unbroken.Rows("j", output)...)
+			got, want := byValue(r.Rows("j", output)), byValue(unbroken.Rows("j", output))
+			if !slices.Equal(got, want) {
+				t.Errorf("%s: %s holds %v, want %v", sample, output, got, want)
+			}
 		}
 		again := replay.Options{Outputs: map[string]string{"lags": "again"}}
 		result, err := replay.Run(t.Context(), r.Named("j"), again)

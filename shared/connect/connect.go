@@ -93,6 +93,11 @@ type StreamWriter interface {
 	Source() SourceConfig
 }
 
+// A Partitioner is a [SinkConfig] that has a partitionKey.
+type Partitioner interface {
+	PartitionColumns() []string
+}
+
 // A Grouper is a [SinkConfig] whose rows are best summed up by a count for each value of one column.
 type Grouper interface {
 	GroupColumn() string

@@ -102,11 +102,14 @@ func (d *Decoder) decodeCompressed(method inflate.Method, body []byte) ([][]valu
 	if len(body) == 0 {
 		return nil, jsonfmt.ErrEmpty
 	}
-	text, err := d.toJSON(body)
+	chosen, err := chooseCodec(body, d.options.Format)
 	if err != nil {
 		return nil, err
 	}
-	return d.json.Decode(text)
+	if chosen == jsonfmt.Codec {
+		return d.json.Decode(body)
+	}
+	return d.decodeConverted(chosen, body)
 }
 
 func (d *Decoder) decompress(method inflate.Method, body []byte) ([]byte, error) {
@@ -126,21 +129,27 @@ func (d *Decoder) decompress(method inflate.Method, body []byte) ([]byte, error)
 	return body, nil
 }
 
-func (d *Decoder) toJSON(body []byte) ([]byte, error) {
-	chosen, err := chooseCodec(body, d.options.Format)
-	if err != nil {
-		return nil, err
-	}
-	if chosen == jsonfmt.Codec {
-		return body, nil
-	}
+func (d *Decoder) decodeConverted(chosen *codec.Codec, body []byte) (events [][]value.Value, err error) {
 	convert := d.converters[chosen]
 	if convert == nil {
 		convert = chosen.NewConverter(d.options.forCodec())
 		d.converters[chosen] = convert
 	}
 	d.converted, err = convert(d.converted[:0], body)
-	return d.converted, err
+	if err != nil {
+		return nil, err
+	}
+	events, err = d.json.Decode(d.converted)
+	if chosen.Delimiter != nil { // all its numbers and dates are text, so it is read as a file is
+		tally := newTally(chosen, body, d.options.forCodec())
+		tally.Add(d.converted)
+		if notation := tally.Notation(); notation != 0 {
+			for _, slots := range events {
+				jsonfmt.SetNotation(slots, notation)
+			}
+		}
+	}
+	return events, err
 }
 
 // Readable returns the events of a compressed or binary body as JSON lines, and

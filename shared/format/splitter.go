@@ -67,7 +67,11 @@ func openFile(source io.Reader, o Options) (codec.Splitter, error) {
 		return nil, err
 	}
 	file.Bodies = innerDecoder(chosen, o)
-	return chosen.Split(file)
+	chunks, err := chosen.Split(file)
+	if err != nil {
+		return nil, err
+	}
+	return &notedSplitter{chunks: chunks, tally: newTally(chosen, head, file.Options)}, nil
 }
 
 // innerDecoder returns the decoder for the bodies of the messages that a file may hold.

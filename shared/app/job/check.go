@@ -7,6 +7,7 @@ import (
 
 	"sluice/shared/connect"
 	"sluice/shared/query/diag"
+	"sluice/shared/query/locale"
 )
 
 // complete fills in the defaults, and reports what is wrong.
@@ -46,6 +47,9 @@ func (j *Job) complete(mistakes *diag.List) {
 	}
 	if !slices.Contains([]string{"1.0", "1.1", "1.2"}, j.Compatibility) {
 		check.Report("compatibility", "compatibility is 1.0, 1.1 or 1.2")
+	}
+	if _, err := locale.Notation(j.Locale); err != nil {
+		check.Report("locale", "%v", err)
 	}
 }
 

@@ -52,6 +52,7 @@ type Job struct {
 	Start         Start            `yaml:"start,omitempty"`
 	Pace          time.Duration    `yaml:"pace,omitempty"`
 	Compatibility string           `yaml:"compatibility,omitempty"`
+	Locale        string           `yaml:"locale,omitempty"`
 	Dashboard     Named[Tile]      `yaml:"dashboard,omitempty"` // by title
 }
 

@@ -76,6 +76,9 @@ func (c *Config) Complete(check *connect.Checker) {
 	c.PartitionKey = fields
 }
 
+// PartitionColumns implements [connect.Partitioner].
+func (c *Config) PartitionColumns() []string { return c.PartitionKey }
+
 // Open implements [connect.SinkConfig].
 func (c *Config) Open(conn connect.Connection, out connect.Output) (sink.Sink, error) {
 	return conn.Sender(connect.Destination{

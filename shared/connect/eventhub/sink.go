@@ -38,6 +38,9 @@ func (c *SinkConfig) Complete(check *connect.Checker) {
 	}
 }
 
+// PartitionColumns implements [connect.Partitioner].
+func (c *SinkConfig) PartitionColumns() []string { return c.PartitionKey }
+
 // Open implements [connect.SinkConfig]. The sink is a [sink.Reader] on a real hub too.
 func (c *SinkConfig) Open(conn connect.Connection, out connect.Output) (sink.Sink, error) {
 	h, err := Open(conn, c.Hub)
@@ -46,6 +49,7 @@ func (c *SinkConfig) Open(conn connect.Connection, out connect.Output) (sink.Sin
 	}
 	format := sink.MessageFormat{
 		PartitionKey:    c.PartitionKey.First(),
+		HidesKey:        out.Selected.AddsPartition,
 		PropertyColumns: c.PropertyColumns,
 		MaxBytes:        sendBytes,
 	}

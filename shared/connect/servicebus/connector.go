@@ -66,10 +66,14 @@ func (c *Config) Complete(check *connect.Checker) {
 	check.Named(key, c.entity(), entityName)
 }
 
+// PartitionColumns implements [connect.Partitioner].
+func (c *Config) PartitionColumns() []string { return c.PartitionKey }
+
 // Open implements [connect.SinkConfig].
 func (c *Config) Open(conn connect.Connection, out connect.Output) (sink.Sink, error) {
 	format := sink.MessageFormat{
 		PartitionKey:    c.PartitionKey.First(),
+		HidesKey:        out.Selected.AddsPartition,
 		PropertyColumns: c.PropertyColumns,
 		MaxBytes:        messageBytes,
 	}

@@ -48,6 +48,9 @@ func (c *Config) Complete(check *connect.Checker) {
 	}
 }
 
+// PartitionColumns implements [connect.Partitioner].
+func (c *Config) PartitionColumns() []string { return c.PartitionKey }
+
 // Open implements [connect.SinkConfig].
 func (c *Config) Open(conn connect.Connection, out connect.Output) (sink.Sink, error) {
 	return conn.Sender(connect.Destination{

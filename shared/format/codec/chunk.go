@@ -1,11 +1,17 @@
 package codec
 
-import "io"
+import (
+	"io"
+
+	"sluice/shared/query/value"
+)
 
 // A Chunk is a run of whole events from a file, as JSON.
 type Chunk struct {
 	Text []byte
 	Line int // the line of the file on which Text starts
+	// Notation is how the file's strings write numbers and dates, as far as its values show.
+	Notation value.Notation
 }
 
 // ChunkSize is small enough for a chunk to stay in the processor's cache

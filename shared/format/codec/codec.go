@@ -32,6 +32,9 @@ type Codec struct {
 	// Resembles, if set, guesses whether a file with no declared format is of this one.
 	Resembles func(head []byte) bool
 
+	// Delimiter, if set, returns what parts the values of a row in data that starts with head.
+	Delimiter func(head []byte, o Options) rune
+
 	// Split starts to read a file.
 	Split func(File) (Splitter, error)
 	// NewConverter returns a reader of message bodies. Only JSON has none.

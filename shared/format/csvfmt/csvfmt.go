@@ -23,6 +23,7 @@ var Codec = &codec.Codec{
 	StartsWithAnyText: true,
 	TakesJSON:         true,
 	Resembles:         resembles,
+	Delimiter:         delimiter,
 	Split:             split,
 	NewConverter:      newConverter,
 	Writers: map[string]codec.Writer{
@@ -32,6 +33,8 @@ var Codec = &codec.Codec{
 
 // resembles reports whether some delimiter splits several rows alike.
 func resembles(head []byte) bool { return findDialect(head, 0).agreeingRows > 1 }
+
+func delimiter(head []byte, o codec.Options) rune { return findDialect(head, o.Delimiter).delimiter }
 
 func split(file codec.File) (codec.Splitter, error) {
 	d := findDialect(file.Head, file.Options.Delimiter)

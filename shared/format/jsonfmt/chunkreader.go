@@ -75,7 +75,18 @@ func (r *ChunkReader) Next() ([]value.Value, error) {
 	if r.next == jsonscan.Failed {
 		return r.retry()
 	}
+	if r.chunk.Notation != 0 {
+		SetNotation(r.slots, r.chunk.Notation)
+	}
 	return r.slots, nil
+}
+
+// SetNotation gives a notation to the slots of an event, and to those of the arrays that were expanded in it.
+func SetNotation(slots []value.Value, n value.Notation) {
+	for i, v := range slots {
+		slots[i] = v.In(n)
+		SetNotation(v.Items(), n)
+	}
 }
 
 // retry finds the end of an event that is not strict JSON, and decodes it as a body of its own.
@@ -84,6 +95,7 @@ func (r *ChunkReader) retry() ([]value.Value, error) {
 	event := bytes.TrimRight(r.chunk.Text[r.start:r.next], " \t\r\n,")
 	events, err := r.lenient.Decode(event)
 	if err == nil && len(events) == 1 {
+		SetNotation(events[0], r.chunk.Notation)
 		return events[0], nil
 	}
 

@@ -41,6 +41,7 @@ func eventEnd(text []byte, start int) (end int, final bool) {
 		quote     byte                  // the quote that opened the current string, or 0
 		previous  byte                  // the last byte that is not white space
 		broken    bool                  // the event cannot be valid
+		undecided bool                  // more text could show that it is valid after all
 		neighbour int                   // the first line break after which another event could start, or 0
 	)
 	for i := start; i < len(text); i++ {
@@ -49,10 +50,16 @@ func eventEnd(text []byte, start int) (end int, final bool) {
 		}
 		switch c := text[i]; {
 		case c == '\n':
-			if quote != 0 { // a string cannot span lines
+			if quote != 0 && !broken {
+				closingQuote, final := restOfString(text, i, quote)
+				if closingQuote > 0 {
+					i = closingQuote - 1
+					continue
+				}
+				undecided = !final
 				broken = true
-				quote = 0
 			}
+			quote = 0
 			if neighbour == 0 && opensNeighbour(text, i+1, start) {
 				neighbour = i
 			}
@@ -76,13 +83,13 @@ func eventEnd(text []byte, start int) (end int, final bool) {
 		case c == '}' || c == ']':
 			open = open[:len(open)-1]
 			if len(open) == 0 {
-				return i + 1, true
+				return i + 1, !undecided
 			}
 		}
 		previous = text[i]
 	}
 	if neighbour > 0 {
-		return neighbour, broken
+		return neighbour, broken && !undecided
 	}
 	return len(text), false
 }

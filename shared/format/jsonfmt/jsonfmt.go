@@ -1,8 +1,9 @@
 // Package jsonfmt finds the events in JSON bodies and files, and writes rows as JSON.
 //
-// Events may be on lines, back to back, or in arrays. Single quotes and trailing
-// commas are accepted. Package jsonscan reads each event. The other formats are
-// read by way of JSON, so all events pass a [BodyDecoder] or a [ChunkReader].
+// Events may be on lines, back to back, or in arrays. Single quotes, trailing commas,
+// and raw line breaks in strings are accepted. Package jsonscan reads each event. The
+// other formats are read by way of JSON, so all events pass a [BodyDecoder] or a
+// [ChunkReader].
 package jsonfmt
 
 import (

@@ -2,15 +2,25 @@ package jsonfmt
 
 import "sluice/shared/query/jsonscan"
 
+var escapeLetters = [256]byte{'\t': 't', '\n': 'n', '\r': 'r'}
+
 // appendStrict appends text as strict JSON, if its only faults are those of JSON
-// as scripts write it: strings in single quotes, and a comma before a closing
-// bracket. Lines stay as they are, and so do columns, but for escaped quotes.
+// as scripts write it: strings in single quotes, raw tabs and line breaks in strings,
+// and a comma before a closing bracket. Lines and columns stay as they are, but for
+// what is escaped.
 func appendStrict(dst, text []byte) []byte {
 	var quote byte    // the quote that opened the current string, or 0
 	var previous byte // the last byte written that is not white space
+	checkedTo := 0    // a line break before this index is known to be part of its string
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		inString := quote != 0
+		if inString && (c == '\n' || c == '\r') && i >= checkedTo {
+			checkedTo, _ = restOfString(text, i, quote)
+			if checkedTo == 0 {
+				return append(dst, text[i:]...) // the line is cut off, as the scanner will say
+			}
+		}
 		switch {
 		case inString && c == '\\' && i+1 < len(text):
 			i++
@@ -23,6 +33,9 @@ func appendStrict(dst, text []byte) []byte {
 			c = '"'
 		case inString && c == '"':
 			dst = append(dst, '\\')
+		case inString && escapeLetters[c] != 0:
+			dst = append(dst, '\\')
+			c = escapeLetters[c]
 		case inString: // any other byte of a string stays
 		case c == '"' || c == '\'':
 			quote = c

@@ -79,14 +79,14 @@ func lastBoundary(text []byte) int {
 	}
 }
 
-// lastLineBoundary finds the last line that starts with { and follows a }, or
-// returns 0. That line starts an event, whatever came before: a string holds no
-// line break, and inside an event a comma would stand between the braces.
+// lastLineBoundary finds the last line that starts an object and follows a }, or
+// returns 0. That line starts an event, whatever came before: no string goes on
+// over such a line, and inside an event a comma would stand between the braces.
 func lastLineBoundary(text []byte) int {
 	lineBreak := len(text) - 1
 	for lineBreak > 0 {
 		lineBreak = bytes.LastIndexByte(text[:lineBreak], '\n')
-		if lineBreak <= 0 || text[lineBreak+1] != '{' {
+		if lineBreak <= 0 || !startsEvent(text[lineBreak+1:]) {
 			continue
 		}
 		before := bytes.TrimRight(text[:lineBreak], " \t\r\n")

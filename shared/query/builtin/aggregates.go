@@ -67,11 +67,12 @@ var aggregateFunctions = []*Function{
 	statistic("STDEVP", aggregate.StdevP, "Gives the standard deviation of a population."),
 	{
 		Name: "SUM", Group: Aggregate, Params: "number",
-		Doc: "Adds exactly and rounds once. The sum is a bigint unless a value is a float.",
+		Doc: "Adds exactly and rounds once. The sum is a float unless the query makes the values bigints.",
 		Stateful: &Stateful{
-			Arguments: []Argument{plainValue},
-			Yields:    Type.AsNumber,
-			Aggregate: aggregate.Sum,
+			Arguments:     []Argument{plainValue},
+			Yields:        Type.AsNumber,
+			WidensUntyped: true,
+			Aggregate:     aggregate.Sum,
 		},
 	},
 	{
@@ -126,10 +127,11 @@ func extreme(name string, constructor aggregate.Constructor, doc string) *Functi
 	return &Function{
 		Name: name, Group: Aggregate, Params: "value", Doc: doc,
 		Stateful: &Stateful{
-			Arguments:  []Argument{plainValue},
-			Yields:     Type.AsSortable,
-			StatedKind: onlyText,
-			Aggregate:  constructor,
+			Arguments:     []Argument{plainValue},
+			Yields:        Type.AsSortable,
+			StatedKind:    onlyText,
+			WidensUntyped: true,
+			Aggregate:     constructor,
 		},
 	}
 }

@@ -29,6 +29,8 @@ type Stateful struct {
 	Series    analytic.Constructor
 	// InTimeOrder says that an aggregate depends on the order of its rows, so lanes cannot compute it ahead.
 	InTimeOrder bool
+	// WidensUntyped says that a whole result is a float unless the query makes the values bigints.
+	WidensUntyped bool
 }
 
 // OrderBy says what a function needs of OVER (ORDER BY ...).

@@ -145,3 +145,9 @@ func (t Type) AsSortable() Type {
 	}
 	return sortable.asType()
 }
+
+// Without returns the type of the values that do not have a kind.
+func (t Type) Without(kind value.Kind) Type {
+	t.kinds &^= TypeOf(kind).kinds
+	return t
+}

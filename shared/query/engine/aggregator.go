@@ -32,6 +32,7 @@ func (ev *evaluator) aggregateFunction(planned *plan.Call) *aggregate.Function {
 		Descending: planned.Descending,
 		Constants:  planned.Constants,
 		Text:       planned.Column.Kind == value.String,
+		Widens:     planned.Widens,
 	}
 	if planned.Script != "" {
 		call.Script = &aggregate.Script{

@@ -105,8 +105,12 @@ func finite(f float64) (value.Value, error) {
 	return value.Double(f), nil
 }
 
+// bitsOf takes a whole float too, which is what MAX gives for untyped flags.
 func bitsOf(v value.Value) (int64, error) {
 	n, err := v.ToNumber()
+	if f := n.Float(); n.Kind() == value.Float && f == math.Trunc(f) && math.Abs(f) <= value.MaxExactInteger {
+		return int64(f), nil
+	}
 	if err != nil || n.Kind() != value.Bigint {
 		return 0, fmt.Errorf("a bitwise operator needs a bit or a bigint, and not the %s %s", v.Kind(), v.Brief())
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -147,10 +148,18 @@ func comparison(e *plan.Expr, op syntax.Op, left, right expr) condition {
 			order, err = value.Compare(a, b)
 		}
 		if err != nil {
-			return unknown, failure(e.Pos, err)
+			return incomparable(e, err)
 		}
 		return outcome[order+1], nil
 	}
+}
+
+// incomparable is the outcome of a comparison that failed.
+func incomparable(e *plan.Expr, err error) (truth, error) {
+	if e.Lenient && !errors.Is(err, value.ErrLocale) {
+		return no, nil
+	}
+	return unknown, failure(e.Pos, err)
 }
 
 // in compiles IN. It uses a set where the list is constants of the subject's own kind.

@@ -16,6 +16,7 @@ import (
 
 	"sluice/shared/query/builtin"
 	"sluice/shared/query/diag"
+	"sluice/shared/query/locale"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/syntax"
 	"sluice/shared/query/udf"
@@ -31,10 +32,18 @@ type Options struct {
 	References    []string          // the sources that are reference data
 	UDFs          map[string]string // name to JavaScript source
 	Time          TimePolicy
+	// Locale, such as de-DE, gives the order of day and month and the decimal mark of all text.
+	// With none, text is read in the notation that it has from its input.
+	Locale string
+	// Log, if set, is told what user functions write to their console. Any goroutine may call it.
+	Log udf.Log
 	// SystemColumns says that events come from a hub, and IoTHubs names the
 	// inputs whose * has the IoTHub record too.
 	SystemColumns bool
 	IoTHubs       []string
+	// KeyedByPartition names the outputs whose partition key is PartitionId. Their rows
+	// have that column even if the query does not select it.
+	KeyedByPartition []string
 	// Lone checks a query that has no job: a joined source with no time bound is
 	// reference data, and an unknown user function is only a warning.
 	Lone bool
@@ -54,8 +63,9 @@ type Program struct {
 	Warnings   diag.List
 	Steps      []string // the names that WITH gives
 
-	options Options
-	scripts map[string]*udf.Script
+	options  Options
+	notation value.Notation // of the locale
+	scripts  map[string]*udf.Script
 }
 
 // Compile parses, plans and compiles a query. It reports all the mistakes at
@@ -65,18 +75,23 @@ func Compile(file, query string, o Options) (*Program, error) {
 	if !slices.Contains(Levels, o.Compatibility) {
 		return nil, fmt.Errorf("unknown compatibility level %q: use 1.0, 1.1 or 1.2", o.Compatibility)
 	}
+	notation, err := locale.Notation(o.Locale)
+	if err != nil {
+		return nil, err
+	}
 	script, mistakes := syntax.Parse(&diag.Source{Name: file, Text: query})
 	planned, more := plan.Build(script, plan.Options{
-		References:    o.References,
-		UDFs:          o.UDFs,
-		Lone:          o.Lone,
-		SystemColumns: o.SystemColumns,
-		IoTHubs:       o.IoTHubs,
-		Time:          o.Time,
+		References:       o.References,
+		UDFs:             o.UDFs,
+		Lone:             o.Lone,
+		SystemColumns:    o.SystemColumns,
+		IoTHubs:          o.IoTHubs,
+		Time:             o.Time,
+		KeyedByPartition: o.KeyedByPartition,
 	})
 	mistakes = append(mistakes, more...)
 
-	p := &Program{Warnings: planned.Warnings, options: o}
+	p := &Program{Warnings: planned.Warnings, options: o, notation: notation}
 	for _, step := range script.Steps {
 		p.Steps = append(p.Steps, step.Name.Name)
 	}
@@ -99,7 +114,10 @@ func (p *Program) compileScripts(mistakes *diag.List) {
 		script, err := udf.Compile(name, p.options.UDFs[name])
 		if err != nil {
 			mistakes.Addf(diag.Pos{}, "%v", err)
+			continue
 		}
+		script.Notation = p.notation
+		script.Log = p.options.Log
 		p.scripts[name] = script
 	}
 }
@@ -116,6 +134,9 @@ func (p *Program) checkSubstreams(s *plan.Statement, mistakes *diag.List) {
 // isLevelOne reports whether the compatibility level is 1.0, which writes selected
 // names in lower case, and makes a datetime of any output text that spells one.
 func (p *Program) isLevelOne() bool { return p.options.Compatibility == "1.0" }
+
+// readsBits reports whether true and false in an input are bits. Before level 1.2 they are bigints.
+func (p *Program) readsBits() bool { return p.options.Compatibility == "1.2" }
 
 func (p *Program) outputName(name string) string {
 	if p.isLevelOne() {

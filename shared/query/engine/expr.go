@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"errors"
+	"slices"
+
 	"sluice/shared/query/builtin"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/syntax"
@@ -78,7 +81,25 @@ func isConstant(e *plan.Expr) bool {
 	return true
 }
 
+// expr compiles e. Every conversion takes its text from an expr, so this is where text gets the job's locale.
 func (ev *evaluator) expr(e *plan.Expr) expr {
+	compiled := ev.exprAsRead(e)
+	notation := ev.program.notation
+	mayBeText := e.Kind == value.Null || e.Kind == value.String
+	switch {
+	case notation == 0 || !mayBeText:
+		return compiled
+	case e.Op == plan.Constant:
+		return expr{at: new(e.Value.In(notation))}
+	}
+	return expr{eval: func() (value.Value, error) {
+		v, err := compiled.get()
+		return v.In(notation), err
+	}}
+}
+
+// exprAsRead compiles e, whose text keeps the notation of its input.
+func (ev *evaluator) exprAsRead(e *plan.Expr) expr {
 	switch e.Op {
 	case plan.Constant:
 		return expr{at: new(e.Value)}
@@ -105,11 +126,14 @@ func (ev *evaluator) computed(e *plan.Expr) computation {
 		return ev.unary(e, func(v value.Value) (value.Value, error) { return cast(v, e.Kind) })
 	case plan.TryCast:
 		return ev.unary(e, func(v value.Value) (value.Value, error) {
-			v, _ = cast(v, e.Kind)
+			v, err := cast(v, e.Kind)
+			if errors.Is(err, value.ErrLocale) {
+				return v, err
+			}
 			return v, nil
 		})
 	case plan.Case:
-		return ev.caseExpr(e)
+		return widening(ev.caseExpr(e), e.Widest)
 	case plan.Coalesce:
 		return ev.coalesce(e)
 	case plan.Record:
@@ -218,7 +242,7 @@ func (ev *evaluator) functionArguments(e *plan.Expr) *exprList {
 		if arg.Op != plan.Constant || e.Function.ArgKind(i) != value.Datetime {
 			continue
 		}
-		if date, err := arg.Value.To(value.Datetime); err == nil {
+		if date, err := args.list[i].at.To(value.Datetime); err == nil {
 			args.list[i].at = &date
 		}
 	}
@@ -247,9 +271,23 @@ func (ev *evaluator) caseExpr(e *plan.Expr) computation {
 	}
 }
 
+// widening widens the results of eval to a kind, unless that is value.Null.
+func widening(eval computation, kind value.Kind) computation {
+	if kind == value.Null {
+		return eval
+	}
+	return func() (value.Value, error) {
+		v, err := eval()
+		return v.Widen(kind), err
+	}
+}
+
 // coalesce gives a missing value only if all its arguments are missing.
 func (ev *evaluator) coalesce(e *plan.Expr) computation {
 	choices := ev.exprs(e.Args).list
+	if e.Backwards {
+		slices.Reverse(choices)
+	}
 	return func() (null value.Value, _ error) {
 		for i := range choices {
 			v, err := choices[i].get()

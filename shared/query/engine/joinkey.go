@@ -35,7 +35,10 @@ func (k *joinKey) get() (key []byte, ok bool, err error) {
 
 // readText returns the number or date that some text spells, with 1 and 0 for true and false, or else the text.
 func readText(v value.Value) value.Value {
-	if typed, ok := aggregate.Spelt(v); ok {
+	if v.Notation()&value.Stated == 0 {
+		v = v.In(0) // two inputs can have different notations, and equal text must have one key
+	}
+	if typed, err := aggregate.Spelt(v); err == nil && !typed.IsNull() {
 		return typed
 	}
 	text := v.Text()

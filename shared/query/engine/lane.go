@@ -175,7 +175,7 @@ func (l *Lane) load(slots []value.Value) (err error) {
 		for _, load := range s.metadata {
 			load(l.event)
 		}
-		if s.declared != nil {
+		if s.converts {
 			if err := s.convert(); err != nil {
 				return err
 			}

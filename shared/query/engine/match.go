@@ -128,6 +128,9 @@ func (mt *matcher) arguments() ([]value.Value, error) {
 			if err != nil {
 				return nil, failure(t.Arg.Pos, err)
 			}
+			if t.Widens && args[i].Kind() == value.Bigint {
+				args[i] = args[i].Widen(value.Float)
+			}
 		}
 		args[i] = args[i].Clone()
 	}

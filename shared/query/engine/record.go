@@ -88,7 +88,11 @@ func (p *part) unhidden(record value.Value) bool {
 }
 
 func (ev *evaluator) record(e *plan.Expr) computation {
-	parts, spreader := ev.parts(e, func(name string) string { return name })
+	rename := ev.program.outputName
+	if e.KeepsCase {
+		rename = func(name string) string { return name }
+	}
+	parts, spreader := ev.parts(e, rename)
 	return func() (value.Value, error) {
 		pairs := make([]value.Value, 0, 2*len(parts))
 		spreader.seen.Reset()

@@ -25,6 +25,7 @@ func (list transfers) load(slots []value.Value) {
 type scanner struct {
 	transfers
 	declared  []*plan.Column
+	converts  bool // convert has work to do
 	evaluator *evaluator
 }
 
@@ -38,15 +39,24 @@ func (ev *evaluator) scanner(scan *plan.Scan) scanner {
 			s.declared = append(s.declared, c)
 		}
 	}
+	s.converts = s.declared != nil || !ev.program.readsBits()
 	return s
 }
 
-// convert checks the loaded row against its CREATE TABLE, and converts its columns.
+// convert gives the loaded row the types of its compatibility level, and then those of its CREATE TABLE.
 func (s *scanner) convert() (err error) {
+	if !s.evaluator.program.readsBits() {
+		for _, t := range s.transfers {
+			*t.register = t.register.WithoutBits()
+		}
+	}
 	for _, c := range s.declared {
 		register := s.evaluator.register(c)
 		if register.IsMissing() {
 			return fmt.Errorf("the column %s, which CREATE TABLE declares, is missing", c.Name)
+		}
+		if notation := s.evaluator.program.notation; notation != 0 {
+			*register = register.In(notation)
 		}
 		*register, err = cast(*register, c.Kind)
 		if err != nil {

@@ -23,7 +23,9 @@ type Statement struct {
 	// StarKinds gives the kinds of those further columns that the query can tell, by
 	// name. A row need not have them. KindOf reads both.
 	StarKinds map[string]value.Kind
-	Stateful  bool // it needs a Merge
+	// AddsPartition says that the last of Columns is a PartitionId that the query does not select.
+	AddsPartition bool
+	Stateful      bool // it needs a Merge
 	// ReadsClock says that it is stateless, but that its rows can depend on earlier
 	// events of the partition, through the out-of-order policy.
 	ReadsClock bool
@@ -47,18 +49,19 @@ type Statement struct {
 func (p *Program) newStatement(planned *plan.Statement) *Statement {
 	const century = 100 * 365 * 24 * 60 * 60 * value.TicksPerSecond // well within a time.Duration
 	s := &Statement{
-		Output:      planned.Output.Name,
-		Pos:         planned.Output.Pos,
-		Star:        planned.Row.Open(),
-		Stateful:    planned.Root.Merged,
-		Fingerprint: planned.Fingerprint,
-		Lookback:    plan.Duration(min(planned.Root.Lookback(), century)),
-		program:     p,
-		plan:        planned,
-		sources:     map[*plan.Scan]int{},
-		slots:       map[*plan.Column]int{},
-		elements:    map[*plan.Apply]*shape.Shape{},
-		lookups:     map[*plan.Join]int{},
+		Output:        planned.Output.Name,
+		Pos:           planned.Output.Pos,
+		Star:          planned.Row.Open(),
+		AddsPartition: planned.AddsPartition,
+		Stateful:      planned.Root.Merged,
+		Fingerprint:   planned.Fingerprint,
+		Lookback:      plan.Duration(min(planned.Root.Lookback(), century)),
+		program:       p,
+		plan:          planned,
+		sources:       map[*plan.Scan]int{},
+		slots:         map[*plan.Column]int{},
+		elements:      map[*plan.Apply]*shape.Shape{},
+		lookups:       map[*plan.Join]int{},
 	}
 	s.describeColumns()
 	hasTimestampBy := false

@@ -28,6 +28,7 @@ func (ts *timestamp) get() (value.Time, error) {
 		return 0, err
 	case v.Kind() == value.String:
 		var t value.Time
+		ts.parser.Notation = v.Notation()
 		t, err = ts.parser.Parse(v.Text())
 		if err == nil {
 			return t, nil

@@ -11,7 +11,7 @@ import (
 const Position = "position"
 
 func (s *scope) apply(x *syntax.Join) {
-	src := &source{alias: x.Alias.Name}
+	src := &source{alias: x.Alias.Name, isApplied: true}
 	f := appliedFunction(x.Call)
 	if f == nil {
 		s.errors.Addf(x.Call.Pos, "APPLY needs GetArrayElements(array) or GetRecordProperties(record)")
@@ -33,6 +33,7 @@ func (s *scope) apply(x *syntax.Join) {
 	row.add(positionName, read(position))
 	row.add(valueName, read(s.elementColumn(apply, valueName, nil)))
 	src.row = s.record(row)
+	src.row.KeepsCase = true
 
 	s.top = s.node(apply, s.top)
 	src.node, src.joined = s.top, s.top

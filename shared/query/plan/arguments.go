@@ -79,7 +79,9 @@ func (s *scope) valueOrEvent(x syntax.Expr) *Expr {
 		return s.bind(x)
 	}
 	var row fieldList
+	keepsCase := true
 	for _, record := range s.starRecords(star) {
+		keepsCase = keepsCase && record.KeepsCase
 		for i, name := range record.Names {
 			s.spend(1)
 			s.spendSearch(len(row.names))
@@ -88,7 +90,9 @@ func (s *scope) valueOrEvent(x syntax.Expr) *Expr {
 			}
 		}
 	}
-	return whole(s.record(row))
+	record := s.record(row)
+	record.KeepsCase = keepsCase
+	return whole(record)
 }
 
 // literalArgument returns the value of an argument that must be written in the query.

@@ -115,6 +115,8 @@ func (s *scope) operation(x *syntax.Operation) *Expr {
 	switch {
 	case x.Op == syntax.Add && commonKind(e.Args) == value.String:
 		e.Kind = value.String
+	case x.Op == syntax.In:
+		e.Lenient = mixesKinds(e.Args[1:])
 	case x.Op == syntax.Like && len(e.Args) == 3:
 		escape := e.Args[2]
 		if escape.Op != Constant || utf8.RuneCountInString(escape.Value.Text()) != 1 {
@@ -122,6 +124,13 @@ func (s *scope) operation(x *syntax.Operation) *Expr {
 		}
 	}
 	return e
+}
+
+// mixesKinds reports whether a list has both text and another stated kind.
+func mixesKinds(list []*Expr) bool {
+	isText := func(e *Expr) bool { return e.Kind == value.String }
+	isOther := func(e *Expr) bool { return e.Kind != value.String && e.Kind != value.Null }
+	return slices.ContainsFunc(list, isText) && slices.ContainsFunc(list, isOther)
 }
 
 // comparesWithText reports whether text is usual on the right side of an operation.
@@ -143,6 +152,9 @@ func (s *scope) caseExpr(x *syntax.Case) *Expr {
 			when = &syntax.Operation{Pos: pos, Op: syntax.Equal, Args: []syntax.Expr{x.Subject, when}}
 		}
 		condition := s.bind(when)
+		if x.Subject != nil {
+			condition.Lenient = true // the values after WHEN need not have one type
+		}
 		result := s.bindText(x.Thens[i])
 		e.Args = append(e.Args, condition, result)
 		results = append(results, result)

@@ -26,6 +26,12 @@ type Expr struct {
 	Probed   bool
 	Function *builtin.Function
 	Call     builtin.Call
+
+	// These refine an operation, and are no part of a fingerprint.
+	Widest    value.Kind // a Case widens its result to this kind, unless it is value.Null
+	Lenient   bool       // an = or an IN takes values that cannot be compared as unequal
+	Backwards bool       // a Coalesce tries its last argument first
+	KeepsCase bool       // a Record has its names from an input, and not from a select list
 }
 
 // The operations that have no operator.

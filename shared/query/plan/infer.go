@@ -1,17 +1,16 @@
 package plan
 
 import (
-	"regexp"
-
 	"sluice/shared/query/builtin"
 	"sluice/shared/query/syntax"
+	"sluice/shared/query/udf"
 	"sluice/shared/query/value"
 )
 
 // An inference works out the types of a finished statement's columns. It comes
-// after planning and feeds nothing back, so it can learn more without changing any
-// row or fingerprint. It mirrors what the engine does to values, and where it is in
-// doubt it must allow for more kinds.
+// after planning, so it can learn more without changing any fingerprint. All that it
+// feeds back is which results are widened (see widen.go). It mirrors what the engine
+// does to values, and where it is in doubt it must allow for more kinds.
 type inference struct {
 	scripts map[string]string
 	columns map[*Column]builtin.Type
@@ -48,6 +47,7 @@ func (p *planner) inferFields(s *Statement) {
 	for _, n := range s.Nodes {
 		in.addColumns(n.Op)
 	}
+	in.widenCases(s)
 	named, spread := in.fieldsOf(s.Row)
 	s.Fields = named
 	hidden := map[string]bool{}
@@ -136,7 +136,9 @@ func (in *inference) resultOf(call *Call) builtin.Type {
 	if len(call.Args) > 0 {
 		first = in.typeOf(call.Args[0])
 	}
-	return call.Function.Stateful.Yields(first)
+	result := call.Function.Stateful.Yields(first)
+	call.Widens = call.Function.Stateful.WidensUntyped && isUntyped(first)
+	return result
 }
 
 func (in *inference) trackedType(t *Tracker) builtin.Type {
@@ -144,22 +146,19 @@ func (in *inference) trackedType(t *Tracker) builtin.Type {
 		return builtin.TypeOf(value.Array)
 	}
 	arg := in.typeOf(t.Arg)
-	if t.Sorts() {
-		return arg.Or(arg.AsSortable()) // text that spells nothing stays text
+	if !t.Sorts() {
+		return arg
 	}
-	return arg
+	t.Widens = isUntyped(arg)
+	return arg.Or(arg.AsSortable()) // text that spells nothing stays text
 }
 
-// resultLine is the comment in which a script declares the kind that package udf converts its result to.
-var resultLine = regexp.MustCompile(`(?mi)^// sluice result type: *(.*?)\s*$`)
-
 func declaredResult(source string) builtin.Type {
-	if line := resultLine.FindStringSubmatch(source); line != nil {
-		if kind, known := kindsByName[fold(line[1])]; known {
-			return builtin.TypeOf(kind)
-		}
+	kind, _ := udf.DeclaredResult(source) // compiling the script reports a bad declaration
+	if kind == value.Null {
+		return builtin.AnyType
 	}
-	return builtin.AnyType
+	return builtin.TypeOf(kind)
 }
 
 // fieldsOf returns the types of the named fields of a Record, and of what it spreads.
@@ -199,7 +198,7 @@ func (in *inference) typeOf(e *Expr) builtin.Type {
 	case Coalesce:
 		return in.anyOf(e.Args)
 	case Case:
-		return in.anyOf(resultsOfCase(e))
+		return widened(in.resultsOfCase(e))
 	case Function:
 		return in.functionType(e)
 	case Script:
@@ -213,13 +212,6 @@ func (in *inference) typeOf(e *Expr) builtin.Type {
 		return bitType
 	}
 	return builtin.AnyType
-}
-
-func resultsOfCase(e *Expr) (results []*Expr) {
-	for i := 1; i < len(e.Args); i += 2 {
-		results = append(results, e.Args[i])
-	}
-	return append(results, e.Args[len(e.Args)-1])
 }
 
 func (in *inference) functionType(e *Expr) builtin.Type {

@@ -42,7 +42,9 @@ func (s *scope) matchRecognize(x *syntax.Match) relation {
 		row.add(name, measures.add(name, s.bind(x.Measures[i].Expr)))
 	}
 	matches := s.node(m.Match, s.sources[0].node)
-	return relation{node: s.node(measures, matches), row: s.record(row)}
+	events := s.sources[0].relation
+	partitionID := func() *Expr { return s.partitionOf(events) } // that of the match's last event
+	return relation{node: s.node(measures, matches), row: s.record(row), partitionID: partitionID}
 }
 
 func (s *scope) bindDefines(defines []syntax.Item) {

@@ -15,15 +15,26 @@ func (s *scope) name(name syntax.Ident) *Expr {
 	if aliased := s.alias(name, column, sure); aliased != nil {
 		return aliased
 	}
-	if i := s.sourceNamed(name.Name); i >= 0 && !sure {
+	i := s.sourceNamed(name.Name)
+	if i >= 0 && sure && s.sources[i].isApplied {
+		s.warnings.Addf(name.Pos, "%s is both a column and an APPLY, and is read as the column", name.Name).
+			Hint("give the APPLY another alias")
+	}
+	if i >= 0 && !sure {
 		if column == nil {
 			return s.event(i)
 		}
-		// An input is often named after a field, and then the field is meant.
-		return firstOf(column, s.event(i))
+		// An input is often named after a field, and then the field is meant. An APPLY
+		// is often named after its array, and then the element is meant.
+		either := firstOf(column, s.event(i))
+		either.Backwards = s.sources[i].isApplied
+		return either
 	}
 	if column != nil {
 		return column
+	}
+	if id := s.unselectedPartition(0, name.Name); id != nil {
+		return id
 	}
 	var known []string
 	for _, src := range s.sources {
@@ -141,6 +152,9 @@ func (s *scope) path(x *syntax.Field) *Expr {
 	if i := s.asSource(x.X); i >= 0 {
 		row := s.sources[i].row
 		if !row.Open() && s.named(row, x.Name.Name) == nil {
+			if id := s.unselectedPartition(i, x.Name.Name); id != nil {
+				return id
+			}
 			return s.unknownColumn(x.Name, row.Names)
 		}
 		s.touch(i, i)

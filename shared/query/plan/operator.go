@@ -126,6 +126,7 @@ type Call struct {
 	Constants  []value.Value // the arguments that must be literals
 	Script     string        // the name of a user aggregate
 	Column     *Column       // holds the result
+	Widens     bool          // its numbers are untyped, so a whole result is widened to a float
 }
 
 // A State of a pattern is reached by taking an event as its variable.
@@ -142,6 +143,7 @@ type Tracker struct {
 	Arg      *Expr // nil for Classifier
 	Column   *Column
 	Decides  bool // DEFINE reads it
+	Widens   bool // as in a [Call]
 }
 
 // A TrackerFunction is what a Tracker keeps of its events, by its name in a query.

@@ -32,6 +32,8 @@ type Options struct {
 	SystemColumns bool
 	IoTHubs       []string
 	Time          TimePolicy
+	// KeyedByPartition names the outputs that need each row's PartitionId.
+	KeyedByPartition []string
 }
 
 // A TimePolicy says what becomes of an event whose TIMESTAMP BY is late or out
@@ -61,6 +63,8 @@ type Statement struct {
 	Fingerprint string
 	// Fields are the named columns of Row. StarFields are those that are known to come through a *.
 	Fields, StarFields []builtin.Field
+	// AddsPartition says that Row ends with a PartitionId that the query does not select.
+	AddsPartition bool
 }
 
 // The limits of a plan. A step is copied wherever it is used, so a short script
@@ -155,6 +159,9 @@ func (p *planner) statement(query *syntax.Query) *Statement {
 	s := &Statement{Output: p.outputOf(query)}
 	p.visibleSteps = len(p.script.Steps)
 	r := p.query(query)
+	if containsName(p.KeyedByPartition, s.Output.Name) {
+		r, s.AddsPartition = p.withPartition(r)
+	}
 	s.Root = p.node(&Step{Name: s.Output.Name, Output: true}, r.node)
 	s.Row = r.row
 	p.shareTimestamps(s.Root)

@@ -60,6 +60,8 @@ func (p *planner) scan(name syntax.Ident, reference bool) relation {
 		row.add(metadata, read(p.scanColumn(scan, nil, metadata)))
 	}
 	r := relation{node: p.node(scan), row: p.record(row), scan: scan}
+	r.row.KeepsCase = true
+	r.partitionID = func() *Expr { return p.field(r.row, PartitionID) }
 	if system != nil && !containsName(system, IoTHub) {
 		p.preferIoTHubMetadata(scan, event)
 	}

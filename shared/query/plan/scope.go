@@ -16,6 +16,7 @@ type source struct {
 	time        *Expr      // its rows' own timestamp; nil unless it is a stream
 	present     *Expr      // NULL where an outer join found no row; nil if it is not outer
 	lag         value.Time // the most by which a joined row can be stamped later than this part of it
+	isApplied   bool       // it comes from an APPLY
 }
 
 // A scope binds the expressions of one SELECT.

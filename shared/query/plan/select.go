@@ -31,10 +31,11 @@ func (p *planner) selectArm(arm *syntax.Select) relation {
 	}
 	s.filter(arm.Having, context{clause: "HAVING", allowsAggregates: true, allowsAnalytics: true, allowsAliases: true})
 	row := s.project(arm.Items)
+	var distinct *Group
 	if arm.Distinct {
-		row = s.distinct(arm, row)
+		row, distinct = s.distinct(arm, row)
 	}
-	return relation{node: s.top, row: row, scan: scan}
+	return relation{node: s.top, row: row, scan: scan, partitionID: s.partitionAfter(distinct)}
 }
 
 // source plans a source with its clauses, and adds it to the scope.
@@ -91,11 +92,11 @@ func (s *scope) filter(condition syntax.Expr, c context) {
 }
 
 // distinct keeps one of each row that a window gives.
-func (s *scope) distinct(arm *syntax.Select, row *Expr) *Expr {
+func (s *scope) distinct(arm *syntax.Select, row *Expr) (*Expr, *Group) {
 	if s.group == nil {
 		s.errors.Addf(arm.Pos, "SELECT DISTINCT needs a window").
 			Hint("GROUP BY the columns and a window, such as TumblingWindow(minute, 1) or System.Timestamp()")
-		return row
+		return row, nil
 	}
 	// The rows of one window have one timestamp, so a snapshot window gathers them.
 	group := &Group{Windows: []*Window{snapshotWindow()}}
@@ -104,5 +105,5 @@ func (s *scope) distinct(arm *syntax.Select, row *Expr) *Expr {
 		fields.add(name, read(group.addKey(name, fieldValue(row, i))))
 	}
 	s.top = s.node(group, s.top)
-	return s.record(fields)
+	return s.record(fields), group
 }

@@ -7,6 +7,8 @@ type relation struct {
 	node *Node
 	row  *Expr // a Record whose values are columns
 	scan *Scan // the input whose events the rows still are, if any
+	// partitionID gives the PartitionId of the rows, even if row lacks it. It is nil if there is none.
+	partitionID func() *Expr
 }
 
 // unknownRelation stands for one that had an error. Any column can be read from it.

@@ -12,19 +12,22 @@ func (p *planner) query(query *syntax.Query) relation {
 		return p.selectArm(query.Arms[0])
 	}
 	var inputs []*Node
+	var arms []relation
 	var rows []*Expr
 	for _, arm := range query.Arms {
 		r := p.selectArm(arm)
 		inputs = append(inputs, r.node)
+		arms = append(arms, r)
 		rows = append(rows, r.row)
 	}
 	union := &Union{Arms: make([][]*Expr, len(query.Arms))}
 	node := p.node(union, inputs...)
+	partitionID := p.partitionOfUnion(union, arms)
 
 	if slices.ContainsFunc(rows, (*Expr).Open) {
 		// The columns of a * are not known, so each arm passes on its row as one value.
 		row := p.unionColumn(union, "row", func(arm int) *Expr { return whole(rows[arm]) })
-		return relation{node: node, row: p.spreadOf(read(row))}
+		return relation{node: node, row: p.spreadOf(read(row)), partitionID: partitionID}
 	}
 
 	// An arm that has all the names of the first is matched by name, and any other by position.
@@ -49,7 +52,7 @@ func (p *planner) query(query *syntax.Query) relation {
 		})
 		row.add(name, read(c))
 	}
-	return relation{node: node, row: p.record(row)}
+	return relation{node: node, row: p.record(row), partitionID: partitionID}
 }
 
 // unionColumn adds a column to a union. valueIn gives its value in each arm.

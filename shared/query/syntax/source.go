@@ -2,6 +2,70 @@ package syntax
 
 import "sluice/shared/query/diag"
 
+// joinedSources reads a source and its joins. They join from the left, so parentheses
+// around the first of them change nothing.
+func (p *parser) joinedSources() (first *Source, joins []*Join) {
+	if p.atParenthesizedSource() {
+		first, joins = p.parenthesizedSources()
+	} else {
+		first = p.source()
+	}
+	for join := p.join(); join != nil; join = p.join() {
+		joins = append(joins, join)
+	}
+	return first, joins
+}
+
+func (p *parser) parenthesizedSources() (*Source, []*Join) {
+	defer p.restoreNesting(p.nesting)
+	p.descend()
+	p.expect("(")
+	first, joins := p.joinedSources()
+	p.expect(")")
+	return first, joins
+}
+
+// atParenthesizedSource reports whether a parenthesis comes next that holds sources, and not a subquery.
+func (p *parser) atParenthesizedSource() bool {
+	if !p.is("(") {
+		return false
+	}
+	// The first word that is not within further parentheses tells: ((SELECT ...) a JOIN ...).
+	for _, t := range p.tokens[p.at+1:] {
+		switch {
+		case t.key == "(" || t.key == ")":
+			if t.depth <= p.peek().depth && t.key == ")" {
+				return !p.startsQuery()
+			}
+		case t.depth == p.peek().depth+1:
+			return t.key != "SELECT" && t.key != "UNION" && t.key != "WITH"
+		}
+	}
+	return false
+}
+
+// startsQuery reports whether SELECT comes next, after any opening parentheses.
+func (p *parser) startsQuery() bool {
+	n := 0
+	for p.ahead(n).key == "(" {
+		n++
+	}
+	return p.ahead(n).key == "SELECT"
+}
+
+// joinedSource reads the right side of a JOIN.
+func (p *parser) joinedSource() *Source {
+	if !p.atParenthesizedSource() {
+		return p.source()
+	}
+	source, joins := p.parenthesizedSources()
+	if joins != nil {
+		panic(diag.Errorf(joins[0].Pos, "the right side of a JOIN cannot be a join in parentheses").
+			Hint("join the sources one after another, or make this join a step of a WITH"))
+	}
+	return source
+}
+
 // source reads what FROM or JOIN names, and its clauses, which can come in any order.
 func (p *parser) source() *Source {
 	s := &Source{Pos: p.peek().Pos}
@@ -97,10 +161,10 @@ func (p *parser) join() *Join {
 		j.Alias = p.alias()
 	case p.accept("CROSS", "JOIN"):
 		j.Pos = p.since(j.Pos)
-		j.Source = p.source()
+		j.Source = p.joinedSource()
 	case p.accept("JOIN"), p.accept("INNER", "JOIN"), p.accept("LEFT", "JOIN"), p.accept("LEFT", "OUTER", "JOIN"):
 		j.Pos = p.since(j.Pos)
-		j.Source = p.source()
+		j.Source = p.joinedSource()
 		p.expect("ON")
 		j.On = p.expr()
 	default:

@@ -119,10 +119,7 @@ func (p *parser) selectArm() *Select {
 		s.Into = p.streamName("the name of an output")
 	}
 	p.expect("FROM")
-	s.From = p.source()
-	for join := p.join(); join != nil; join = p.join() {
-		s.Joins = append(s.Joins, join)
-	}
+	s.From, s.Joins = p.joinedSources()
 	if p.accept("WHERE") {
 		s.Where = p.expr()
 	}

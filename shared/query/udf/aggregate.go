@@ -27,6 +27,7 @@ func (r *Runner) NewAggregate() *Aggregate { return &Aggregate{runner: r, vm: r.
 // enters, deaccumulate for each that leaves, and computeResult. Each call has
 // its own time limit. After an error the instance is of no more use.
 func (a *Aggregate) Step(env Env, enter, leave Rows) (value.Value, error) {
+	defer a.runner.flushLog()
 	return a.runner.run(a.vm, a.start, env, func(*goja.Runtime, goja.Value) (goja.Value, error) {
 		if err := a.feed("accumulate", enter); err != nil {
 			return nil, err

@@ -1,9 +1,6 @@
 package udf
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/dop251/goja"
 
 	"sluice/shared/query/value"
@@ -13,13 +10,9 @@ import (
 // which may come from an event. The watchdog cannot interrupt a built-in method.
 var lengthening = []string{"repeat", "padStart", "padEnd"}
 
-func namesLengtheningMethod(source string) bool {
-	return slices.ContainsFunc(lengthening, func(method string) bool { return strings.Contains(source, method) })
-}
-
 // limitLengthening wraps each of the methods in a check of the length that it would make.
-func limitLengthening(vm *goja.Runtime) {
-	prototype := vm.Get("String").ToObject(vm).Get("prototype").ToObject(vm)
+func limitLengthening(_ *Runner, vm *goja.Runtime) {
+	prototype := prototypeOf(vm, "String")
 	for _, name := range lengthening {
 		method, _ := goja.AssertFunction(prototype.Get(name))
 		// Set cannot fail, since the property is writable in a new runtime.

@@ -33,7 +33,8 @@ func WithResultType(source, name string) string {
 	return strings.TrimSuffix(source, "\n") + "\n" + resultComment + kind.String() + "\n"
 }
 
-func declaredResult(source string) (value.Kind, error) {
+// DeclaredResult returns the kind to which a script's result is converted, or value.Null if it declares none.
+func DeclaredResult(source string) (value.Kind, error) {
 	line := resultLine.FindStringSubmatch(source)
 	if line == nil {
 		return value.Null, nil

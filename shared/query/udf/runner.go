@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/dop251/goja"
@@ -26,6 +27,7 @@ type Runner struct {
 	watchdog watchdog
 	calls    int
 	frozen   *frozenRuntime
+	logged   []message // by the latest run
 }
 
 // NewRunner returns a runner, which needs no closing.
@@ -44,6 +46,7 @@ func (r *Runner) Call(env Env, args []value.Value) (value.Value, error) {
 		}
 		return function(goja.Undefined(), converted...)
 	}
+	defer r.flushLog()
 	r.calls++
 	if r.calls == freezeAfter && r.script.strict != nil {
 		var err error
@@ -86,8 +89,8 @@ func (r *Runner) newRuntime() *goja.Runtime {
 	vm.SetRandSource(rand.New(&r.random).Float64)
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
 	vm.SetMaxCallStackSize(maxCallDepth)
-	if r.script.lengthens {
-		limitLengthening(vm)
+	for _, e := range r.script.extensions {
+		e.install(r, vm)
 	}
 	return vm
 }
@@ -108,6 +111,7 @@ func (r *Runner) runAfresh(env Env, call action) (value.Value, error) {
 // run loads and calls a script within the limits, and converts its result.
 func (r *Runner) run(vm *goja.Runtime, load loader, env Env, call action) (result value.Value, err error) {
 	r.env = env
+	r.logged = r.logged[:0] // a call that is run again logs only once
 	r.random.Seed(env.Seed, 0)
 	r.watchdog.start(vm)
 	defer r.watchdog.stop()
@@ -137,7 +141,7 @@ func (r *Runner) run(vm *goja.Runtime, load loader, env Env, call action) (resul
 	if err != nil || r.script.result == value.Null {
 		return result, err
 	}
-	return result.To(r.script.result)
+	return result.In(r.script.Notation).To(r.script.result)
 }
 
 // explain returns a plain error, which does not keep the runtime alive as goja's do.
@@ -154,5 +158,10 @@ func explain(err error) (plain error) {
 			plain = errors.New("the script threw a value that has no text")
 		}
 	}()
-	return errors.New(err.Error())
+	text := err.Error()
+	if exception, ok := errors.AsType[*goja.Exception](err); ok {
+		// A script may throw its whole event, of which JavaScript says only [object Object].
+		text = strings.Replace(text, exception.Value().String(), describe(exception.Value()), 1)
+	}
+	return errors.New(text)
 }

@@ -1,8 +1,8 @@
 // Package udf runs a job's JavaScript functions and aggregates.
 //
-// A script has the standard built-in objects and no I/O. Its clock and random
-// numbers come from the caller, and no call sees what another did, so the
-// same arguments always give the same result. Start at [Compile].
+// A script has the standard built-in objects, a console, atob and btoa, and no I/O.
+// Its clock and random numbers come from the caller, and no call sees what another
+// did, so the same arguments always give the same result. Start at [Compile].
 package udf
 
 import (
@@ -22,12 +22,16 @@ import (
 // Date's local time is UTC in ASA, and goja takes its zone from nowhere but here.
 func init() { time.Local = time.UTC }
 
-// A Script is a compiled function. Goroutines can share it.
+// A Script is a compiled function. Goroutines can share it once its exported fields are set.
 type Script struct {
-	program   *goja.Program // its value is the function
-	strict    *goja.Program // for a frozen runtime; nil if the script cannot use one
-	result    value.Kind    // what its result is converted to, unless that is value.Null
-	lengthens bool          // it names one of the lengthening methods
+	Notation value.Notation // of text that is converted to the declared result type
+	Log      Log            // or nil
+
+	name       string
+	program    *goja.Program // its value is the function
+	strict     *goja.Program // for a frozen runtime; nil if the script cannot use one
+	result     value.Kind    // what its result is converted to, unless that is value.Null
+	extensions []extension   // those that it names
 }
 
 // Compile checks the source of the function that a job calls name.
@@ -46,7 +50,7 @@ func Compile(name, source string) (*Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := declaredResult(source)
+	result, err := DeclaredResult(source)
 	if err != nil {
 		return nil, err
 	}
@@ -55,10 +59,11 @@ func Compile(name, source string) (*Script, error) {
 		return nil, err
 	}
 	return &Script{
-		program:   program,
-		strict:    compileStrict(name, source, entry),
-		result:    result,
-		lengthens: namesLengtheningMethod(source),
+		program:    program,
+		strict:     compileStrict(name, source, entry),
+		result:     result,
+		extensions: extensionsFor(source),
+		name:       name,
 	}, nil
 }
 

@@ -12,9 +12,15 @@ var ErrDamaged = errors.New("a stored value is damaged")
 // maxStoredDepth is above MaxDepth, since a query can wrap an event's values in records of its own.
 const maxStoredDepth = 2 * MaxDepth
 
+// notationFollows stands in place of a stored tag, before a Notation and the value that has it.
+const notationFollows = 0x40
+
 // Encode appends the form in which state keeps v, with its kind and spelling.
 // The format that holds it carries the version.
 func (v Value) Encode(dst []byte) []byte {
+	if n := v.Notation(); n != 0 {
+		dst = append(dst, notationFollows, byte(n))
+	}
 	dst = append(dst, byte(v.tag))
 	switch {
 	case v.IsNull():
@@ -59,6 +65,11 @@ func read(r *wire.Reader, levelsLeft int) Value {
 		valid = v.n <= 1
 	case tag(Float):
 		v.n = r.Fixed64()
+	case notationFollows:
+		v.tag = tag(r.Byte()) << notationShift
+		v.tag |= tag(r.Byte())
+		valid = v.Kind() == String || v.Kind() >= Record && v.isRaw()
+		v = ofBytes(r.Field(), v.tag)
 	case tag(Record), tag(Array):
 		v = readItems(r, v.tag, levelsLeft-1)
 	default:

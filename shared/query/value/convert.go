@@ -27,13 +27,17 @@ func (v Value) convert(kind Kind) (Value, error) {
 	case kind == String:
 		return TextBytes(v.AppendText(nil)), nil
 	case from == String && kind == Datetime:
-		t, err := ParseTime(v.Text())
+		t, err := v.Notation().ParseTime(v.Text())
 		if err != nil {
 			return Value{}, err
 		}
 		return Instant(t), nil
 	case from == String:
-		converted, ok = parseAs(kind, strings.TrimSpace(v.Text()))
+		text, err := v.numberText()
+		if err != nil && kind <= Float {
+			return Value{}, err
+		}
+		converted, ok = parseAs(kind, text)
 	case from <= Float: // a bit or a number
 		converted, ok = v.numberAs(kind)
 	}
@@ -44,13 +48,12 @@ func (v Value) convert(kind Kind) (Value, error) {
 }
 
 func (v Value) notA(kind string) error {
-	var hint string
-	text := v.Text()
-	numberWithComma := strings.Contains(text, ",") && strings.Trim(text, "0123456789,.- ") == ""
-	if numberWithComma {
-		hint = ": a comma could mark thousands or decimals, so REPLACE it with nothing or with a point"
-	}
-	return fmt.Errorf("cannot convert the %s %s to %s%s", v.Kind(), v.Brief(), kind, hint)
+	return fmt.Errorf("cannot convert the %s %s to %s", v.Kind(), v.Brief(), kind)
+}
+
+// numberText returns the text of a String as parseAs takes it.
+func (v Value) numberText() (string, error) {
+	return v.Notation().plainNumber(strings.TrimSpace(v.Text()))
 }
 
 // ToNumber converts v to a Bigint if it is written as one, or else to a Float.
@@ -62,7 +65,10 @@ func (v Value) ToNumber() (Value, error) {
 	case Bit:
 		return Int(v.Int()), nil
 	case String:
-		text := strings.TrimSpace(v.Text())
+		text, err := v.numberText()
+		if err != nil {
+			return Value{}, err
+		}
 		if !strings.ContainsAny(text, ".eE") {
 			if n, ok := parseAs(Bigint, text); ok {
 				return n, nil
@@ -94,9 +100,6 @@ func (v Value) numberAs(kind Kind) (Value, bool) {
 func inInt64(f float64) bool { return f >= math.MinInt64 && f < -math.MinInt64 }
 
 func parseAs(kind Kind, text string) (Value, bool) {
-	if digits, ok := strings.CutPrefix(text, "\u2212"); ok { // the minus sign of typeset text
-		text = "-" + digits
-	}
 	switch kind {
 	case Bigint:
 		// pandas writes 7.0 in a column of integers that has gaps.
@@ -152,4 +155,14 @@ func (v Value) AsText() Value {
 		return v
 	}
 	return TextBytes(v.AppendJSON(nil))
+}
+
+// Widen converts a bit or a bigint to a wider kind of number, Bigint or Float, and leaves any
+// other value as it is. It loses nothing: a bigint that a float would round stays a bigint.
+func (v Value) Widen(kind Kind) Value {
+	if v.IsNull() || v.Kind() >= kind || v.IsInexactInteger() {
+		return v
+	}
+	wider, _ := v.numberAs(kind)
+	return wider
 }

@@ -8,9 +8,9 @@ import (
 // A Cursor steps through the elements of an array, or the names and values of
 // a record in turn.
 type Cursor struct {
-	items []Value // what is left of a built value
-	text  string  // what is left of a raw one, without its brackets
-	space tag     // the spaced flag, which raw items inherit
+	items     []Value // what is left of a built value
+	text      string  // what is left of a raw one, without its brackets
+	inherited tag     // the spaced flag and the notation, which raw items inherit
 }
 
 // Cursor returns a cursor at the start of v. It is empty unless v is a Record
@@ -20,7 +20,7 @@ func (v Value) Cursor() Cursor {
 	case v.Kind() < Record:
 		return Cursor{}
 	case v.isRaw():
-		return Cursor{text: v.bytes()[1 : v.n-1], space: v.tag & spaced}
+		return Cursor{text: v.bytes()[1 : v.n-1], inherited: v.tag & (spaced | notationMask)}
 	}
 	return Cursor{items: v.values()}
 }
@@ -35,7 +35,7 @@ func (c *Cursor) Next() (item Value, ok bool) {
 	for i := range len(c.text) {
 		b := c.text[i]
 		if b > ' ' && b != ',' && b != ':' {
-			item, c.text = cut(c.text[i:], c.space)
+			item, c.text = cut(c.text[i:], c.inherited)
 			return item, true
 		}
 	}

@@ -87,7 +87,7 @@ func (v Value) Short() (Short, bool) {
 		return Short{}, false
 	}
 	text := v.bytes()
-	short := Short{form: v.n<<8 | uint64(v.tag)}
+	short := Short{form: v.n<<16 | uint64(v.tag)}
 	if len(text) >= 8 {
 		short.first = word(text)
 		short.last = word(text[len(text)-8:])

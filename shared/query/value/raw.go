@@ -55,21 +55,22 @@ func RawComposite(kind Kind, text []byte, hasSpace bool) Value {
 }
 
 // cut returns the value at the start of checked JSON, and the text after it.
-func cut(s string, space tag) (Value, string) {
+func cut(s string, inherited tag) (Value, string) {
 	switch s[0] {
 	case '"':
 		end := stringEnd(s, 0)
 		text := s[1 : end-1]
+		t := tag(String) | raw | inherited&notationMask
 		if strings.IndexByte(text, '\\') >= 0 {
-			return ofString(text, tag(String)|raw|escaped), s[end:]
+			t |= escaped
 		}
-		return ofString(text, tag(String)|raw), s[end:]
+		return ofString(text, t), s[end:]
 	case '{':
 		end := compositeEnd(s)
-		return ofString(s[:end], tag(Record)|raw|space), s[end:]
+		return ofString(s[:end], tag(Record)|raw|inherited), s[end:]
 	case '[':
 		end := compositeEnd(s)
-		return ofString(s[:end], tag(Array)|raw|space), s[end:]
+		return ofString(s[:end], tag(Array)|raw|inherited), s[end:]
 	case 't':
 		return Bool(true), s[len("true"):]
 	case 'f':

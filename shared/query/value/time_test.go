@@ -47,7 +47,7 @@ func TestParseTime(t *testing.T) {
 		"03/04/2026":                "either way round",
 		"3/4/2026 15:00:00":         "either way round",
 		"03/04/2026 03:00:00 PM":    "either way round",
-		"14/3/2026 3:09:26 PM":      "write it as",
+		"14/3/2026 3:09:26 PM":      "set locale",
 		"2026-02-30T00:00:00Z":      "write it as",
 		"2026-03-14 15:09:26 EST":   "write it as",
 		"1773500966":                "write it as",

@@ -22,6 +22,8 @@ func (t Time) AppendISO(dst []byte) []byte {
 // A TimeParser is [ParseTime] for the times of a stream, which mostly lie in
 // the same minute as the one before. The zero value is ready.
 type TimeParser struct {
+	Notation Notation
+
 	minuteText [2]uint64 // the text of the last minute, as two words
 	minute     Time
 }
@@ -73,7 +75,7 @@ func (p *TimeParser) parseAnew(s string) (Time, error) {
 		p.minuteText = [2]uint64{word(s), word(s[8:])}
 		p.minute = minute
 	}
-	return ParseTime(s)
+	return p.Notation.ParseTime(s)
 }
 
 // parseISO reads the usual form, 2006-01-02T15:04:05, with any fraction and

@@ -2,7 +2,6 @@ package value
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,11 +11,14 @@ import (
 
 // ParseTime reads a date as producers spell it; docs/reference/inputs.md lists the
 // spellings. With no zone it is UTC. Day and month are never guessed.
-func ParseTime(s string) (Time, error) {
+func ParseTime(s string) (Time, error) { return Notation(0).ParseTime(s) }
+
+// ParseTime is [ParseTime] with the order of day and month that n gives, if any.
+func (n Notation) ParseTime(s string) (Time, error) {
 	t, ok := parseISO(s)
 	if !ok {
 		var err error
-		t, err = parseOther(s)
+		t, err = n.parseOther(s)
 		if err != nil {
 			return 0, err
 		}
@@ -27,6 +29,8 @@ func ParseTime(s string) (Time, error) {
 	return t, nil
 }
 
+const isoHint = "write it as 2026-01-31T23:59:59Z"
+
 func timeError(s, why string) error {
 	return fmt.Errorf("cannot convert %s to datetime: %s", Text(s).Brief(), why)
 }
@@ -35,53 +39,26 @@ func timeError(s, why string) error {
 const CaptureLayout = "1/2/2006 3:04:05 PM"
 
 // parseOther reads every spelling but the usual one of ISO 8601.
-func parseOther(original string) (Time, error) {
-	const hint = "write it as 2026-01-31T23:59:59Z"
+func (n Notation) parseOther(original string) (Time, error) {
 	const shortest, longest = len("2006-1-2"), 64
 	s := strings.ToUpper(strings.TrimSpace(original))
 	// Capture puts the month first. That is trusted only in Capture's exact spelling.
-	if t, err := time.Parse(CaptureLayout, s); err == nil && t.Format(CaptureLayout) == s {
+	if t, err := time.Parse(CaptureLayout, s); err == nil && t.Format(CaptureLayout) == s && n&DayFirst == 0 {
 		return TimeOf(t), nil
 	}
 	if len(s) < shortest || len(s) > longest {
-		return 0, timeError(original, hint)
+		return 0, timeError(original, isoHint)
 	}
 	if ms, ok := dotNetMilliseconds(s); ok {
 		return Time(ms) * ticksPerMillisecond, nil
 	}
-	s, ambiguous := putYearFirst(s)
-	if ambiguous {
-		return 0, timeError(original, "the day and the month could be either way round; "+hint)
+	if date, ok := splitYearLast(s); ok && date.isValid() {
+		return n.parseYearLast(date, original)
 	}
 	if t, ok := parseLayouts(s); ok {
 		return t, nil
 	}
-	return 0, timeError(original, hint)
-}
-
-var yearLastDate = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4}),?( .*|T.*)?$`)
-})
-
-// putYearFirst rewrites a date such as 14.03.2026 as 2026-03-14, and leaves any other text as it is.
-func putYearFirst(s string) (_ string, ambiguous bool) {
-	parts := yearLastDate().FindStringSubmatch(s)
-	if parts == nil {
-		return s, false
-	}
-	month, _ := strconv.Atoi(parts[1])
-	day, _ := strconv.Atoi(parts[2])
-	year, clock := parts[3], parts[4]
-
-	// A time with AM or PM is never read day first. On the first 12 days of each
-	// month, such a stream would be misread as Capture's spelling.
-	twelveHourClock := strings.HasSuffix(s, "M")
-	if month > 12 && !twelveHourClock {
-		month, day = day, month
-	} else if day <= 12 && day != month {
-		return s, true
-	}
-	return fmt.Sprintf("%s-%02d-%02d%s", year, month, day, clock), false
+	return 0, timeError(original, isoHint)
 }
 
 // layouts holds the other spellings, those of busy streams first. Go takes a

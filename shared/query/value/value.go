@@ -41,14 +41,17 @@ type Value struct {
 	tag  tag
 }
 
-// A tag is a Kind and the flags below.
-type tag uint8
+// A tag is a Kind and the flags below, and in its high byte a Notation.
+type tag uint16
 
 const (
 	kindMask tag = 7
 	raw      tag = 8  // data is checked JSON; a string's is without its quotes
 	escaped  tag = 16 // a raw string holds a backslash
 	spaced   tag = 32 // a raw record or array holds white space between tokens
+
+	notationShift     = 8
+	notationMask  tag = 0xff << notationShift
 )
 
 // Bool returns a bit.
@@ -173,7 +176,7 @@ func (v Value) Float() float64 {
 // Text returns the characters of a String, borrowed as v is, and "" for any
 // other kind.
 func (v Value) Text() string {
-	if v.tag&^raw == tag(String) { // a string with no escapes
+	if v.tag&(kindMask|escaped) == tag(String) { // a string with no escapes
 		return v.bytes()
 	}
 	return v.unescaped()

@@ -2,6 +2,8 @@ package sink
 
 import (
 	"fmt"
+
+	"sluice/shared/query/value"
 )
 
 // maxMessageKey is the limit of both Event Hubs and Service Bus.
@@ -10,6 +12,7 @@ const maxMessageKey = 128
 // A MessageFormat makes a broker's message of a row.
 type MessageFormat struct {
 	PartitionKey    string   // a column, or empty
+	HidesKey        bool     // the query does not select that column, so it stays out of the body
 	PropertyColumns []string // these go in the properties, and not in the body
 	MaxBytes        int
 }
@@ -36,6 +39,9 @@ func (f MessageFormat) Encode(row *Row, item *Item) error {
 	if len(f.PropertyColumns) > 0 {
 		item.Data, item.Properties = f.splitProperties(row)
 	}
+	if f.HidesKey {
+		item.Data = withoutField(item.Data, f.PartitionKey)
+	}
 	if size := len(item.Data) + len(item.Properties); size > f.MaxBytes {
 		return fmt.Errorf("the message has %d bytes, and the limit is %d", size, f.MaxBytes)
 	}
@@ -46,7 +52,11 @@ func (f MessageFormat) keyOf(row *Row) (string, error) {
 	if f.PartitionKey == "" {
 		return "", nil
 	}
-	key, err := KeyText(f.PartitionKey, row.Record().Field(f.PartitionKey))
+	column := row.Record().Field(f.PartitionKey)
+	if f.HidesKey && column.IsNull() { // it was queued before the output had this key
+		return "", nil
+	}
+	key, err := KeyText(f.PartitionKey, column)
 	if err != nil {
 		return "", err
 	}
@@ -73,4 +83,15 @@ func (f MessageFormat) splitProperties(row *Row) (body, properties []byte) {
 		}
 	}
 	return append(body, '}'), append(properties, '}')
+}
+
+// withoutField returns a JSON object without one of its fields.
+func withoutField(object []byte, name string) []byte {
+	kept := append(make([]byte, 0, len(object)), '{')
+	for key, v := range value.RawComposite(value.Record, object, false).Fields() {
+		if !value.SameName(key.Text(), name) {
+			kept = AppendField(kept, key.Text(), v)
+		}
+	}
+	return append(kept, '}')
 }

@@ -17,6 +17,8 @@ type Selection struct {
 	Star    bool // rows can have more columns
 	// StarKinds gives the kinds of those further columns that the query knows, by name. A row need not have them.
 	StarKinds map[string]value.Kind
+	// AddsPartition says that the last column is a PartitionId that is there only as the output's partitionKey.
+	AddsPartition bool
 	// IgnoreExtra leaves out the columns that the table lacks. Otherwise such a column is a fault.
 	IgnoreExtra bool
 }

@@ -188,7 +188,7 @@ func TestMessagesKeepTheirPropertiesAndArrival(t *testing.T) {
 	inputs := map[string][]File{"s": {Messages("hub", format.Options{}, messages)}}
 	got, report := runOn(t, query, inputs, engine.Options{SystemColumns: true, Time: engine.TimePolicy{Enabled: true}})
 
-	if want := `{"n":56,"at":"2027-01-01T00:00:00.0000000Z"}` + "\n"; string(got[0]) != want {
+	if want := `{"n":56.0,"at":"2027-01-01T00:00:00.0000000Z"}` + "\n"; string(got[0]) != want {
 		t.Errorf("got %s", got[0])
 	}
 	if report.Events != 3 || report.SetAside.Count != 1 || !strings.Contains(report.Problems(), "event 7 of hub/4") {

@@ -158,3 +158,24 @@ func TestAToleranceThatIsNoNumberIsNamed(t *testing.T) {
 		t.Errorf("the report should name the late tolerance alone:\n%s", report)
 	}
 }
+
+func TestAProjectsLocaleAndFunctionConfigAreImported(t *testing.T) {
+	project := func(locale string) string {
+		return folder(t, map[string]string{
+			"asaproj.json": `{"name": "parcels", "startFile": "parcels.asaql", "configurations": [
+				{"filePath": "JobConfig.json", "subType": "JobConfig"},
+				{"filePath": "Functions/weigh.js", "subType": "JSFunction"},
+				{"filePath": "Functions/weigh.js.json", "subType": "JSFunctionConfig"}]}`,
+			"parcels.asaql":           "SELECT udf.weigh(kg) AS kg INTO o FROM i",
+			"JobConfig.json":          `{"DataLocale": "` + locale + `"}`,
+			"Functions/weigh.js":      "function main(kg) { return kg }",
+			"Functions/weigh.js.json": `{"Name": "weigh", "OutputType": "float"}`,
+		})
+	}
+	jobs, _ := importAll(t, project("nl-BE"))
+	wantAll(t, read(t, jobs[0].Dir, "job.yaml"), "locale: nl-BE")
+	wantAll(t, read(t, jobs[0].Dir, "udf", "weigh.js"), "return kg", "result type: float")
+
+	_, report := importAll(t, project("Flemish"))
+	wantAll(t, report, `unknown locale "Flemish"`)
+}

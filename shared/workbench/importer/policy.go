@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sluice/shared/app/job"
+	"sluice/shared/query/locale"
 )
 
 // addPolicy converts the settings of the job as a whole.
@@ -24,8 +25,10 @@ func (c *conversion) addPolicy() {
 		OnLate:      strings.ToLower(cmp.Or(c.Text("the job", config, "EventsOutOfOrderPolicy"), "adjust")),
 	}
 
-	if locale := config.Text("DataLocale"); locale != "" && !strings.HasPrefix(strings.ToLower(locale), "en") {
-		c.Note("the data locale %s is not used: numbers in text have a decimal point", locale)
+	if _, err := locale.Notation(c.from.Locale()); err != nil {
+		c.Note("the job: %v; set locale in %s", err, job.ConfigFile)
+	} else {
+		c.to.Locale = c.from.Locale()
 	}
 	if policy := strings.ToLower(config.Text("OutputErrorPolicy")); policy == "retry" || policy == "stop" {
 		c.Note("a row that an output rejects becomes a dead letter, and does not stop the job; " +

@@ -142,6 +142,7 @@ func (c *Case) useJob(dir string) error {
 	c.job = j
 	c.Config.File, c.Config.Query = j.QueryPath(), j.Query
 	c.Config.Options.Compatibility, c.Config.Options.References = j.Compatibility, j.References.Names()
+	c.Config.Options.Locale = j.Locale
 	maps.Copy(c.Config.Options.UDFs, j.UDFs)
 	for _, reference := range j.References {
 		given := false
@@ -179,10 +180,12 @@ func (c *Case) loadPolicy(files fs.FS) error {
 func (c *Case) loadOptions(files fs.FS) error {
 	options := struct {
 		Compatibility string
+		Locale        string
 		SetAside      *int64
-	}{Compatibility: c.Config.Options.Compatibility}
+	}{Compatibility: c.Config.Options.Compatibility, Locale: c.Config.Options.Locale}
 	err := readJSON(files, OptionsFile, &options)
 	c.Config.Options.Compatibility, c.SetAside = options.Compatibility, options.SetAside
+	c.Config.Options.Locale = options.Locale
 	return err
 }
 
@@ -251,6 +254,7 @@ func projectCases(path string) (cases []*Case) {
 			File: project.Script, Query: string(query), Inputs: map[string][]filerun.File{}, References: map[string][]filerun.File{},
 		}}
 		c.Config.Options.UDFs, c.Config.Options.Compatibility = project.UDFs(), project.Compatibility()
+		c.Config.Options.Locale = project.Locale()
 		for _, input := range test.Inputs {
 			file, into := filerun.Path(input.Path), c.Config.Inputs
 			if saved, err := format.ParseFormat(input.Format); err == nil && input.Format != "" {

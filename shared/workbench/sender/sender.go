@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -32,6 +33,10 @@ type Sender struct {
 	// nil, is told each time that rises.
 	Sent     int
 	Progress func(sent int)
+
+	// NeedsLocale is the first number sent, such as 40.000, whose point may not mark decimals in its
+	// file. An event does not carry what the rest of its file shows, so only a job's locale can tell.
+	NeedsLocale string
 
 	waiting []hub.Message
 	size    int
@@ -85,9 +90,22 @@ func (s *Sender) AddFile(ctx context.Context, file io.Reader, saved format.Optio
 			body = slots[shape.WholeSlot].Field("text").AppendText(body[:0])
 		} else {
 			body = slots[shape.WholeSlot].AppendJSON(body[:0])
+			s.noteDoubtfulNumber(slots[shape.WholeSlot])
 		}
 		if err := s.Add(ctx, body); err != nil {
 			return err
+		}
+	}
+}
+
+func (s *Sender) noteDoubtfulNumber(event value.Value) {
+	if s.NeedsLocale != "" || event.Notation()&value.DecimalComma == 0 {
+		return
+	}
+	for _, field := range event.Fields() {
+		if text := field.Text(); value.Readings(text) == value.EitherMark {
+			s.NeedsLocale = strings.Clone(text)
+			return
 		}
 	}
 }

@@ -99,3 +99,13 @@ func TestAPackedFileIsNotPackedAgain(t *testing.T) {
 		t.Errorf("got %q, %v", twice, err)
 	}
 }
+
+func TestANumberThatOnlyItsFileExplainsIsNoted(t *testing.T) {
+	for file, want := range map[string]string{"a;b\n40.000;0,5\n": "40.000", "a,b\n40.000,0.5\n": ""} {
+		var s Sender
+		err := s.AddFile(t.Context(), strings.NewReader(file), format.Options{Format: format.CSV}, nil)
+		if err != nil || s.NeedsLocale != want {
+			t.Errorf("%q: got %q, %v", file, s.NeedsLocale, err)
+		}
+	}
+}

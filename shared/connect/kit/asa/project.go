@@ -112,7 +112,7 @@ func (j *Job) addItem(path, kind string) error {
 		j.Outputs = append(j.Outputs, projectEndpoint(s))
 	case "inputmock":
 		j.Samples = append(j.Samples, dataFile(s, filepath.Dir(path)))
-	case "jsfunction":
+	case "jsfunction", "jsfunctionconfig":
 		stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), ".json"), ".js")
 		script, err := format.ReadText(resolve(filepath.Dir(path), stem+".js"))
 		if err != nil {
@@ -183,6 +183,9 @@ func (j *Job) Compatibility() string {
 	}
 	return level
 }
+
+// Locale returns the job's data locale, or "" if it has none.
+func (j *Job) Locale() string { return strings.TrimSpace(j.Config.Text("DataLocale")) }
 
 // SnapshotQuery returns the SQL of reference data, which a project keeps in a
 // file beside the input's own, or "".

@@ -24,6 +24,7 @@ type Call struct {
 	Descending []bool        // for each key of ORDER BY
 	Constants  []value.Value // the arguments that are literals
 	Text       bool          // MIN and MAX compare text, and not what the text spells
+	Widens     bool          // SUM, MIN and MAX give a whole result as a float
 	Script     *Script       // of a user aggregate
 }
 
@@ -48,6 +49,14 @@ type Function struct {
 
 	from, to int // the range of its arguments among those of the pool
 	scratch  []byte
+}
+
+// widen gives a result the kind that the call asks for.
+func (c *Call) widen(result value.Value) value.Value {
+	if c.Widens && result.Kind() == value.Bigint {
+		return result.Widen(value.Float)
+	}
+	return result
 }
 
 // A state is one function's share of a cell. Its zero is the state of no rows.

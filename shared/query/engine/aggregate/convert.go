@@ -45,33 +45,45 @@ func Sortable(v value.Value) (value.Value, error) {
 	case value.Record, value.Array:
 		return v, fmt.Errorf("the %s %s has no order", v.Kind(), v.Brief())
 	case value.Bigint, value.Float:
-		return Number(v)
-	case value.String:
-		if typed, ok := Spelt(v); ok {
-			return typed, nil
+		n, err := Number(v)
+		if err == nil && v.Kind() == value.Float && v.IsInexactInteger() {
+			return v, nil // an integer past 64 bits keeps its digits
 		}
-		if strings.ContainsAny(v.Text(), ":/") { // a date in another spelling, perhaps
-			if t, err := v.To(value.Datetime); err == nil {
-				return t, nil
-			}
+		return n, err
+	case value.String:
+		typed, err := Spelt(v)
+		if typed.IsNull() && err == nil && mayBeOtherDate(v.Text()) {
+			typed, err = v.To(value.Datetime)
+		}
+		if errors.Is(err, value.ErrLocale) {
+			return typed, err
+		}
+		if err == nil && !typed.IsNull() {
+			return typed, nil
 		}
 	}
 	return v, nil
 }
 
-// Spelt returns the number or the ISO 8601 date that a string spells. Most strings
-// are neither, and a failed parse is slow, so it looks at their form first.
-func Spelt(v value.Value) (value.Value, bool) {
-	text := v.Text()
-	if looksLikeDate(text) {
-		t, err := value.ParseTime(text)
-		return value.Instant(t), err == nil
+// mayBeOtherDate reports whether text could be a date that is not in ISO 8601.
+func mayBeOtherDate(text string) bool {
+	return strings.ContainsAny(text, ":/") || strings.Count(text, ".") == 2 || strings.Count(text, "-") == 2
+}
+
+// Spelt returns the number or the ISO 8601 date that a string spells, or else NULL. Most strings
+// are neither, and a failed parse is slow, so it looks at their form first. Its only
+// error is for a number that needs a locale.
+func Spelt(v value.Value) (typed value.Value, err error) {
+	switch text := v.Text(); {
+	case looksLikeDate(text):
+		typed, err = v.To(value.Datetime)
+	case looksLikeNumber(text):
+		typed, err = v.ToNumber()
 	}
-	if !looksLikeNumber(text) {
-		return v, false
+	if errors.Is(err, value.ErrLocale) {
+		return value.Value{}, err
 	}
-	n, err := v.ToNumber()
-	return n, err == nil
+	return typed, nil
 }
 
 func looksLikeDate(text string) bool {
@@ -83,14 +95,15 @@ func looksLikeDate(text string) bool {
 }
 
 func looksLikeNumber(text string) bool {
-	for _, c := range []byte(text) {
+	for _, c := range text {
 		switch c {
 		case '0', '1', '2', '3', '4', '5', '6', '7', '8', '9', '+', '-', '.', 'e', 'E', ' ':
+		case ',', '\'', '\u2019', '\u00a0', '\u202f', '\u2212':
 		default:
 			return false
 		}
 	}
-	return text != "" && strings.Count(text, ".") <= 1 && strings.Count(text, "-") <= 2
+	return text != "" && strings.Count(text, "-") <= 2
 }
 
 // prepareSortable refuses text that spells neither a number nor a date.

@@ -77,7 +77,7 @@ func (e *extreme) leave(f *Function, part *extreme) {
 	*e.contenders = (*e.contenders)[1:]
 }
 
-func (e *extreme) result(*Function) (value.Value, error) { return e.best, nil }
+func (e *extreme) result(f *Function) (value.Value, error) { return f.widen(e.best), nil }
 
 // rowValue unpacks the value of the best row, which prepareRanked packed.
 func (e *extreme) rowValue(*Function) (value.Value, error) { return e.best.Index(0), nil }

@@ -2,6 +2,8 @@ package aggregate
 
 import (
 	"errors"
+	"math"
+	"math/big"
 	"math/bits"
 
 	"sluice/shared/query/value"
@@ -111,16 +113,33 @@ func (s *sum) isWhole() bool { return s.floats == nil || s.floats.count == 0 }
 // fitsBigint reports whether the sum of the whole numbers needs only low.
 func (s *sum) fitsBigint() bool { return s.high == int64(s.low)>>63 }
 
-func (s *sum) total(*Function) (value.Value, error) {
+func (s *sum) total(f *Function) (value.Value, error) {
 	switch {
 	case s.count == 0:
 		return value.Value{}, nil
-	case !s.isWhole():
-		return finite(s.combined().float())
-	case !s.fitsBigint():
+	case s.isWhole() && s.fitsBigint():
+		return f.widen(value.Int(int64(s.low))), nil
+	case f.Widens:
+		return s.untypedTotal()
+	case s.isWhole():
 		return value.Value{}, errors.New("the sum is too large for a bigint; CAST the values to float")
 	}
-	return value.Int(int64(s.low)), nil
+	return finite(s.combined().float())
+}
+
+// untypedTotal is a float, unless that would round a sum of integers. Those can
+// include whole floats, which is what an earlier SUM makes of small integers.
+func (s *sum) untypedTotal() (value.Value, error) {
+	total := s.combined()
+	rounded := total.float()
+	if math.Abs(rounded) < value.MaxExactInteger {
+		return value.Double(rounded), nil
+	}
+	whole, accuracy := total.wide().Int(nil)
+	if accuracy != big.Exact || !s.isWhole() && !whole.IsInt64() {
+		return finite(rounded)
+	}
+	return value.RawNumber(whole.Append(nil, 10), true).Widen(value.Float), nil
 }
 
 func (s *sum) mean(*Function) (value.Value, error) {

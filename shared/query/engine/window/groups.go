@@ -47,7 +47,13 @@ func (g *Groups) appendKey(v value.Value) {
 	case value.Null:
 		v = value.Value{}
 	case value.String:
-		v = value.Text(v.Text())
+		plain := value.Text(v.Text())
+		if v.Notation() != 0 { // the group keeps it, though it is no part of the key
+			g.spelling = v.Encode(g.spelling)
+			g.key = plain.Encode(g.key)
+			return
+		}
+		v = plain
 	case value.Bigint:
 		v = value.Int(v.Int())
 	case value.Float, value.Record, value.Array:
