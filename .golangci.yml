@@ -8,7 +8,6 @@ linters:
     rules:
       # unused misses methods that are called only through a type parameter.
       - {linters: [unused], path: shared/query/engine/aggregate/}
-      - {linters: [unused], path: shared/query/engine/, text: '\.before is unused'}
       # S2 is part of the stored format. The Parquet reader is GenericReader, which the notice advises.
       - {linters: [staticcheck], text: 'SA1019: (s2\.|parquet\.Reader)'}
   settings:

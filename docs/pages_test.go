@@ -23,7 +23,8 @@ var (
 func pages(t *testing.T) []string {
 	t.Helper()
 	var all []string
-	for _, pattern := range []string{"../README.md", "../CHANGELOG.md", "../CONTRIBUTING.md", "../examples/*/*.md", "*.md", "*/*.md"} {
+	patterns := []string{"../*.md", "../examples/*/*.md", "*.md", "*/*.md"}
+	for _, pattern := range patterns {
 		paths, err := filepath.Glob(pattern)
 		if err != nil || len(paths) == 0 {
 			t.Fatalf("no page matches %s: %v", pattern, err)

@@ -25,7 +25,8 @@ func newBrowser(t *testing.T, path, port string) *browser {
 	t.Helper()
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), // the page needs no network
 	})
 	if os.Geteuid() == 0 {
@@ -74,7 +75,9 @@ func (b *browser) evaluate(script string) string {
 func (b *browser) see(selector, text string) {
 	b.t.Helper()
 	found := fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.textContent.includes(%q))", selector, text)
-	if _, err := chromedp.Run(b.ctx, chromedp.Poll[bool](found, chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(time.Minute))); err != nil {
+	often := chromedp.WithPollingInterval(20 * time.Millisecond)
+	_, err := chromedp.Run(b.ctx, chromedp.Poll[bool](found, often, chromedp.WithPollingTimeout(time.Minute)))
+	if err != nil {
 		b.t.Fatalf("no %s holds %q: %v\n%.3000s", selector, text, err, b.evaluate("document.body.innerText"))
 	}
 }
@@ -93,7 +96,8 @@ func (b *browser) click(selector string) {
 // fill types over a field's text.
 func (b *browser) fill(selector, text string) {
 	b.t.Helper()
-	b.evaluate(fmt.Sprintf("(e => { e.focus(); e.select(); document.execCommand('insertText', false, %q) })(document.querySelector(%q))", text, selector))
+	const insert = "e => { e.focus(); e.select(); document.execCommand('insertText', false, %q) }"
+	b.evaluate(fmt.Sprintf("("+insert+")(document.querySelector(%q))", text, selector))
 }
 
 // shoot saves the page, light and dark, if SLUICE_TEST_SCREENSHOTS names a folder.

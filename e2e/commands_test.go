@@ -12,7 +12,14 @@ import (
 
 func TestTheDemoRunsFromAnyFolder(t *testing.T) {
 	out := newShell(t).run("demo", "--once")
-	for _, want := range []string{`EventHubs-DB \(sql\): 100 rows`, `40 rows, by lang`, `(?m)^en +16$`, `live \(\w+\): 30 rows`, `(?m)^NULL +1 +5 `, `[1-9] Avro files`} {
+	for _, want := range []string{
+		`EventHubs-DB \(sql\): 100 rows`,
+		`40 rows, by lang`,
+		`(?m)^en +16$`,
+		`live \(\w+\): 30 rows`,
+		`(?m)^NULL +1 +5 `,
+		`[1-9] Avro files`,
+	} {
 		if !regexp.MustCompile(want).MatchString(out) {
 			t.Errorf("the output lacks %s:\n%s", want, out)
 		}
@@ -58,7 +65,8 @@ func TestANewAppWorks(t *testing.T) {
 	s := newShell(t)
 	apptest.WriteFiles(t, s.dir, map[string]string{".gitignore": "*.log"})
 	s.run("init", ".")
-	if ignored, _ := os.ReadFile(filepath.Join(s.dir, ".gitignore")); string(ignored) != "*.log\n/dist/\n.sluice/\nlocal.settings.json\n" {
+	ignored, _ := os.ReadFile(filepath.Join(s.dir, ".gitignore"))
+	if string(ignored) != "*.log\n/dist/\n.sluice/\nlocal.settings.json\n" {
 		t.Errorf(".gitignore holds %q", ignored)
 	}
 	s.run("new", "second-job")
@@ -68,7 +76,13 @@ func TestANewAppWorks(t *testing.T) {
 	if _, stderr, code := s.try("check"); code != 0 || strings.Contains(stderr, "warning") {
 		t.Errorf("check: exit %d, %s", code, stderr)
 	}
-	for _, args := range [][]string{{"init", "."}, {"new", "readings"}, {"new", "READINGS"}, {"new", "../outside"}, {"new", "tick"}} {
+	for _, args := range [][]string{
+		{"init", "."},
+		{"new", "readings"},
+		{"new", "READINGS"},
+		{"new", "../outside"},
+		{"new", "tick"},
+	} {
 		if _, _, code := s.try(args...); code != 1 {
 			t.Errorf("sluice %v: exit %d", args, code)
 		}
@@ -81,7 +95,8 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	_, list, _ := strings.Cut(s.run("--help"), "Available Commands:\n")
 	list, _, _ = strings.Cut(list, "\n\n")
 	for line := range strings.Lines(list) {
-		if name := strings.Fields(line)[0]; name != "help" && name != "completion" && !strings.Contains(s.run(name, "--help"), "Examples:") {
+		name := strings.Fields(line)[0]
+		if name != "help" && name != "completion" && !strings.Contains(s.run(name, "--help"), "Examples:") {
 			t.Errorf("%s has no example", name)
 		}
 	}

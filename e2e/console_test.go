@@ -14,7 +14,8 @@ import (
 )
 
 var consoleViews = map[string]string{
-	"overview": ".diagram", "explorer": ".wide .panel", "query": "#results .panel", "why": ".steps", "dashboard": ".card", "letters": ".panel",
+	"overview": ".diagram", "explorer": ".wide .panel", "query": "#results .panel",
+	"why": ".steps", "dashboard": ".card", "letters": ".panel",
 }
 
 func (b *browser) visitAll(job, state string) {
@@ -33,7 +34,8 @@ func TestTheConsole(t *testing.T) {
 	const query = "SELECT device, CAST(temperature AS float) AS temperature INTO averages FROM readings"
 	apptest.WriteFiles(t, s.dir, map[string]string{
 		"functions/j/query.asaql": query,
-		"functions/j/job.yaml":    "inputs: {readings: {hub: h}}\noutputs: {averages: {type: sql}}\ndashboard: {By device: {type: bar, x: device, y: temperature}, Rows: {type: card}, Latest: {type: table}}",
+		"functions/j/job.yaml": "inputs: {readings: {hub: h}}\noutputs: {averages: {type: sql}}\n" +
+			"dashboard: {By device: {type: bar, x: device, y: temperature}, Rows: {type: card}, Latest: {type: table}}",
 	})
 	s.start(port, "dev", "--port", port)
 	b := newBrowser(t, chromium, port)

@@ -57,16 +57,24 @@ func TestAPowerShellScriptWithItsOwnToken(t *testing.T) {
 	pwsh := needs(t, "SLUICE_TEST_PWSH")
 	t.Parallel()
 	s, port := shippedApp(t), freePort(t)
-	s.env = []string{"SluicePolicies=SharedAccessKeyName=send;SharedAccessKey=a+b/c=;Rights=Send|SharedAccessKeyName=listen;SharedAccessKey=d;Rights=Listen"}
+	s.env = []string{"SluicePolicies=SharedAccessKeyName=send;SharedAccessKey=a+b/c=;Rights=Send|" +
+		"SharedAccessKeyName=listen;SharedAccessKey=d;Rights=Listen"}
 	s.start(port, "dev", "--port", port)
 	script := ""
-	for _, arguments := range []string{"calls send 'a+b/c=' 60", "calls send 'a+b/c=' -60", "calls listen d 60", "tweets send 'a+b/c=' 60", "calls send wrong 60"} {
+	for _, arguments := range []string{
+		"calls send 'a+b/c=' 60",
+		"calls send 'a+b/c=' -60",
+		"calls listen d 60",
+		"tweets send 'a+b/c=' 60",
+		"calls send wrong 60",
+	} {
 		script += "./testdata/send.ps1 http://127.0.0.1:" + port + " calls " + arguments + ";"
 	}
 	out, err := exec.CommandContext(t.Context(), pwsh, "-NoProfile", "-Command", script).CombinedOutput()
 	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 	for i, want := range []string{"201", "ExpiredToken", "no Send right", "InvalidAudience", "InvalidSignature"} {
-		if err != nil || len(lines) != 5 || !strings.Contains(lines[i], want) || (i > 0) != strings.HasPrefix(lines[i], "401") {
+		if err != nil || len(lines) != 5 || !strings.Contains(lines[i], want) ||
+			(i > 0) != strings.HasPrefix(lines[i], "401") {
 			t.Fatalf("want %s: %v\n%s", want, err, out)
 		}
 	}
@@ -89,7 +97,11 @@ func TestCheckLiveNamesAMissingConsumerGroup(t *testing.T) {
 	s := shippedApp(t)
 	s.env = []string{"EventHub=" + startEventHubs(s, "customers:orders,orders-rebuild", "calls")}
 	out, _, code := s.try("check", "--live")
-	for _, want := range []string{"ok   orders: input evenr-hub-1\n", "has no consumer group calls; a hub of the Basic tier", "FAIL tweets: input twitter-eh: hub tweets: no such hub"} {
+	for _, want := range []string{
+		"ok   orders: input evenr-hub-1\n",
+		"has no consumer group calls; a hub of the Basic tier",
+		"FAIL tweets: input twitter-eh: hub tweets: no such hub",
+	} {
 		if code != 1 || !strings.Contains(out, want) {
 			t.Errorf("exit %d, and no %q in:\n%s", code, want, out)
 		}
@@ -109,12 +121,14 @@ func TestTwoRunsShareAHubAndOneIsKilled(t *testing.T) {
 	}))
 	defer collector.Close()
 	s.env = []string{
-		"AzureWebJobsStorage=" + needs(t, "SLUICE_TEST_STORAGE"), "EventHub=" + startEventHubs(s, "h:"+name+","+name+"-rebuild"),
+		"AzureWebJobsStorage=" + needs(t, "SLUICE_TEST_STORAGE"),
+		"EventHub=" + startEventHubs(s, "h:"+name+","+name+"-rebuild"),
 		"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL,
 	}
 	apptest.WriteFiles(t, filepath.Join(s.dir, "functions", name), map[string]string{
-		"job.yaml":      "inputs: {i: {hub: h}}\noutputs: {each: {type: sql}, totals: {type: sql}}",
-		"query.asaql":   "SELECT n INTO each FROM i SELECT COUNT(*) AS n INTO totals FROM i GROUP BY TumblingWindow(second, 1)",
+		"job.yaml": "inputs: {i: {hub: h}}\noutputs: {each: {type: sql}, totals: {type: sql}}",
+		"query.asaql": "SELECT n INTO each FROM i " +
+			"SELECT COUNT(*) AS n INTO totals FROM i GROUP BY TumblingWindow(second, 1)",
 		"sample/i.json": `{"n":1} {"n":2} {"n":3}`,
 	})
 	var runs [2]*exec.Cmd
@@ -139,7 +153,8 @@ func TestTwoRunsShareAHubAndOneIsKilled(t *testing.T) {
 			counted += n
 		}
 		if len(seen) != events || strings.Count(each, "\n") != events || counted != events {
-			return fmt.Errorf("%d rows, %d of them distinct, and totals of %d", strings.Count(each, "\n"), len(seen), counted)
+			return fmt.Errorf("%d rows, %d of them distinct, and totals of %d",
+				strings.Count(each, "\n"), len(seen), counted)
 		}
 		return nil
 	})
@@ -148,7 +163,13 @@ func TestTwoRunsShareAHubAndOneIsKilled(t *testing.T) {
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	for _, metric := range []string{"sluice.events", "sluice.rows", "sluice.lag", "sluice.watermark.delay", "sluice.sink.duration"} {
+	for _, metric := range []string{
+		"sluice.events",
+		"sluice.rows",
+		"sluice.lag",
+		"sluice.watermark.delay",
+		"sluice.sink.duration",
+	} {
 		if !strings.Contains(string(exported), metric) {
 			t.Errorf("the collector did not get %s", metric)
 		}

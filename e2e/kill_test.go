@@ -46,9 +46,12 @@ func startLoad(t *testing.T) *load {
 	// The name is new each time, since a real store outlives the test.
 	l := &load{shell: newShell(t), job: "j" + strings.ToLower(rand.Text()[:8])}
 	apptest.WriteFiles(t, filepath.Join(l.dir, "functions", l.job), map[string]string{
-		"job.yaml": "inputs: {i: {hub: h}}\noutputs:\n  each: {type: sql, table: a}\n  totals: {type: sql, table: b}\n  docs: {type: cosmos, container: c, partitionKey: k}",
+		"job.yaml": "inputs: {i: {hub: h}}\noutputs:\n" +
+			"  each: {type: sql, table: a}\n  totals: {type: sql, table: b}\n" +
+			"  docs: {type: cosmos, container: c, partitionKey: k}",
 		"query.asaql": `SELECT id INTO each FROM i
-			SELECT k, COUNT(*) AS n, SUM(CAST(id AS bigint)) AS s, System.Timestamp() AS t INTO totals FROM i GROUP BY k, TumblingWindow(second, 1)
+			SELECT k, COUNT(*) AS n, SUM(CAST(id AS bigint)) AS s, System.Timestamp() AS t
+			INTO totals FROM i GROUP BY k, TumblingWindow(second, 1)
 			SELECT k, id AS n INTO docs FROM i WHERE id % 10 = 0`,
 	})
 	var err error
@@ -143,7 +146,8 @@ func (l *load) compare(output string, want map[string]map[string]int) error {
 			return err
 		}
 		got[map[string]string{
-			"each": string(row.ID), "docs": fmt.Sprint(row.N), "totals": fmt.Sprint(row.K+" "+row.T.Format(time.RFC3339), row.N, row.S),
+			"each": string(row.ID), "docs": fmt.Sprint(row.N),
+			"totals": fmt.Sprint(row.K+" "+row.T.Format(time.RFC3339), row.N, row.S),
 		}[output]]++
 	}
 	if difference := cmp.Diff(want[output], got); difference != "" {
@@ -163,7 +167,8 @@ func TestDevSurvivesKills(t *testing.T) {
 		kill()
 	}
 	l.start(port, "dev", "--port", port)
-	if _, stderr, code := l.try("dev", "--port", freePort(t)); code != 1 || !strings.Contains(stderr, "is using this data folder") {
+	_, stderr, code := l.try("dev", "--port", freePort(t))
+	if code != 1 || !strings.Contains(stderr, "is using this data folder") {
 		t.Errorf("a second dev: exit %d, %s", code, stderr)
 	}
 	l.verify()

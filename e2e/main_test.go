@@ -24,7 +24,8 @@ func TestMain(m *testing.M) {
 	}
 	binary = filepath.Join(dir, "sluice.exe") // Windows needs the ending, and the others do not mind it
 	code := 1
-	if out, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "../cmd/sluice").CombinedOutput(); err != nil {
+	out, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "../cmd/sluice").CombinedOutput()
+	if err != nil {
 		fmt.Fprintf(os.Stderr, "%v\n%s", err, out)
 	} else {
 		code = m.Run()
@@ -47,7 +48,8 @@ func newShell(t *testing.T) *shell {
 
 func (s *shell) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.t.Context(), binary, args...)
-	cmd.Dir, cmd.Env = s.dir, append([]string{"TMPDIR=" + os.TempDir(), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}, s.env...)
+	cmd.Dir = s.dir
+	cmd.Env = append([]string{"TMPDIR=" + os.TempDir(), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}, s.env...)
 	return cmd
 }
 
@@ -83,7 +85,8 @@ type outcome struct {
 func (s *shell) wantOutcome(prefix string, o outcome) {
 	s.t.Helper()
 	args := prefix + o.args
-	if stdout, stderr, code := s.try(strings.Fields(args)...); code != o.code || !strings.Contains(stdout+stderr, o.want) {
+	stdout, stderr, code := s.try(strings.Fields(args)...)
+	if code != o.code || !strings.Contains(stdout+stderr, o.want) {
 		s.t.Errorf("sluice %s: exit %d, want %d and %q\n%s%s", args, code, o.code, o.want, stdout, stderr)
 	}
 }

@@ -53,7 +53,8 @@ func (s *shell) startAsTheHost(root string, more ...string) string {
 	}
 	readJSON(s.t, filepath.Join(root, "host.json"), &config)
 	description, port := config.CustomHandler.Description, freePort(s.t)
-	cmd := exec.CommandContext(s.t.Context(), filepath.Join(root, description.DefaultExecutablePath), append(description.Arguments, more...)...)
+	program := filepath.Join(root, description.DefaultExecutablePath)
+	cmd := exec.CommandContext(s.t.Context(), program, append(description.Arguments, more...)...)
 	cmd.Dir, cmd.Env = root, s.env
 	s.launch(port, cmd)
 	return port
@@ -61,7 +62,8 @@ func (s *shell) startAsTheHost(root string, more ...string) string {
 
 func (s *shell) request(method, port, path string, body []byte, header ...string) (int, string) {
 	s.t.Helper()
-	request, _ := http.NewRequestWithContext(s.t.Context(), method, "http://127.0.0.1:"+port+path, bytes.NewReader(body))
+	address := "http://127.0.0.1:" + port + path
+	request, _ := http.NewRequestWithContext(s.t.Context(), method, address, bytes.NewReader(body))
 	if header != nil {
 		request.Header.Set(header[0], header[1])
 	}
@@ -109,10 +111,13 @@ func TestTheZipAnswersForEveryFunction(t *testing.T) {
 		method, route, body := http.MethodPost, "/"+f.Name, []byte(`{"Data":{},"Metadata":{}}`)
 		switch trigger := f.Trigger(); trigger.Type {
 		case host.EventHubTrigger:
-			event := stream.Event{Position: stream.Position{Enqueued: value.TimeOf(time.Now())}, Body: []byte(`{"lang":"en"}`)}
-			body = host.AppendEventRequest(nil, f, &stream.Batch{Hub: trigger.EventHubName, Partition: "0", Events: []stream.Event{event}}, 0)
+			now := stream.Position{Enqueued: value.TimeOf(time.Now())}
+			event := stream.Event{Position: now, Body: []byte(`{"lang":"en"}`)}
+			batch := &stream.Batch{Hub: trigger.EventHubName, Partition: "0", Events: []stream.Event{event}}
+			body = host.AppendEventRequest(nil, f, batch, 0)
 		case host.HTTPTrigger:
-			method, route = strings.ToUpper(trigger.Methods[0]), "/api/"+strings.Replace(trigger.Route, "{*path}", "calls", 1)
+			method = strings.ToUpper(trigger.Methods[0])
+			route = "/api/" + strings.Replace(trigger.Route, "{*path}", "calls", 1)
 		}
 		if code, reply := s.request(method, port, route, body); code/100 != 2 {
 			t.Errorf("%s: %d %s", f.Name, code, reply)
@@ -126,11 +131,13 @@ func TestTheLocalLayoutTurnsAPostIntoRows(t *testing.T) {
 	s.run("package", "--local")
 	var settings struct{ Values map[string]string }
 	readJSON(t, filepath.Join(s.dir, "dist", "local.settings.json"), &settings)
-	if paths, _ := filepath.Glob(filepath.Join(s.dir, "dist", "*", "function.json")); len(paths) != 3 || settings.Values["AzureWebJobsStorage"] == "" {
+	paths, _ := filepath.Glob(filepath.Join(s.dir, "dist", "*", "function.json"))
+	if len(paths) != 3 || settings.Values["AzureWebJobsStorage"] == "" {
 		t.Errorf("the host would find %v with %v", paths, settings)
 	}
 	port := s.startAsTheHost(filepath.Join(s.dir, "dist"))
-	if code, reply := s.request(http.MethodPost, port, "/api/ingest/calls", []byte("{'CallId':77}")); code != http.StatusCreated {
+	code, reply := s.request(http.MethodPost, port, "/api/ingest/calls", []byte("{'CallId':77}"))
+	if code != http.StatusCreated {
 		t.Fatalf("%d %s", code, reply)
 	}
 	s.eventually(func() error {
@@ -145,8 +152,9 @@ func TestAWindowedJobCostsUnderHalfOfStreamAnalytics(t *testing.T) {
 	t.Parallel()
 	s := shippedApp(t)
 	apptest.WriteFiles(t, s.dir, map[string]string{
-		"functions/calls/query.asaql": "SELECT Agent, COUNT(*) AS n INTO o FROM calls GROUP BY Agent, TumblingWindow(second, 30)",
-		"functions/calls/job.yaml":    "inputs: {calls: {hub: calls}}\noutputs: {o: {type: sql}}",
+		"functions/calls/query.asaql": "SELECT Agent, COUNT(*) AS n INTO o FROM calls " +
+			"GROUP BY Agent, TumblingWindow(second, 30)",
+		"functions/calls/job.yaml": "inputs: {calls: {hub: calls}}\noutputs: {o: {type: sql}}",
 	})
 	for rate, plan := range map[string]string{"1/min": "flex", "10": "basic", "1000": "basic"} {
 		out := s.run("estimate", "calls", "--rate", rate)

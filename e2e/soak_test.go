@@ -32,7 +32,8 @@ func TestSoak(t *testing.T) {
 	t.Parallel()
 	s, port := newShell(t), freePort(t)
 	apptest.WriteFiles(t, s.dir, map[string]string{
-		"functions/j/job.yaml": "inputs: {i: {hub: h, capture: {window: 1m}}}\noutputs:\n  each: {type: sql, columns: {id: bigint, note: nvarchar(8)}}\n" +
+		"functions/j/job.yaml": "inputs: {i: {hub: h, capture: {window: 1m}}}\noutputs:\n" +
+			"  each: {type: sql, columns: {id: bigint, note: nvarchar(8)}}\n" +
 			"  lake: {type: blob, container: lake, window: 2s}\n  totals: {type: sql}",
 		"functions/j/query.asaql": `SELECT id, note INTO each FROM i
 			SELECT 100 / v AS q INTO lake FROM i
@@ -57,10 +58,13 @@ func TestSoak(t *testing.T) {
 			case 2:
 				v, zero = 0, zero+1
 			}
-			batch[i].Body = fmt.Sprintf(`{"id":%d,"k":"key %d","note":%q,"v":%d}`, sent, sent/50, note, v) // keys never stop changing
+			key := sent / 50 // keys never stop changing
+			batch[i].Body = fmt.Sprintf(`{"id":%d,"k":"key %d","note":%q,"v":%d}`, sent, key, note, v)
 		}
 		body, _ := json.Marshal(batch)
-		if code, reply := s.request(http.MethodPost, port, "/h/messages", body, "Content-Type", "application/vnd.microsoft.servicebus.json"); code != http.StatusCreated {
+		const batchType = "application/vnd.microsoft.servicebus.json"
+		code, reply := s.request(http.MethodPost, port, "/h/messages", body, "Content-Type", batchType)
+		if code != http.StatusCreated {
 			t.Fatalf("%d %s", code, reply)
 		}
 		if time.Since(began) >= time.Duration(len(memory)+1)**soak/30 {
@@ -85,7 +89,8 @@ func TestSoak(t *testing.T) {
 	s.wantLines(sent-unreadable-zero, "rows", "j", "lake")
 	s.wantLines(unreadable+tooLong+zero, "deadletters", "list", "j", "--json")
 	t.Logf("%d events, %d dead letters; resident MB over the run: %v", sent, unreadable+tooLong+zero, memory)
-	if third := len(memory) / 3; *soak >= 10*time.Minute && slices.Max(memory[2*third:]) > slices.Max(memory[:third])*5/4+10 {
+	third := len(memory) / 3
+	if *soak >= 10*time.Minute && slices.Max(memory[2*third:]) > slices.Max(memory[:third])*5/4+10 {
 		t.Error("memory grew")
 	}
 }

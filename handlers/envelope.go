@@ -44,7 +44,8 @@ var listNames = [listCount]string{
 
 const bindingName = "events"
 
-var errDataType = errors.New(`the events are not base64: function.json needs "dataType": "binary" and "cardinality": "many" (sluice generate writes it)`)
+var errDataType = errors.New(`the events are not base64: function.json needs "dataType": "binary" and ` +
+	`"cardinality": "many" (sluice generate writes it)`)
 
 // Decode returns the request's batch, which is valid until the next call and
 // borrows nothing from request. Without withMetadata, an event has only its
@@ -168,13 +169,15 @@ func (e *Envelope) decodeBodies() error {
 			return errDataType
 		}
 		start, size := len(e.arena), len(text)/4*3
-		e.arena, e.joined = e.arena[:start+size], append(e.joined, text...)
+		e.arena = e.arena[:start+size]
+		e.joined = append(e.joined, text...)
 		for pad := 1; pad <= 2 && size > 0 && text[len(text)-pad] == '='; pad++ {
 			e.joined[len(e.joined)-pad], size = 'A', size-1
 		}
 		e.batch.Events = append(e.batch.Events, stream.Event{Body: e.arena[start : start+size : start+size]})
 		if len(e.joined) >= joinUpTo || i == len(items)-1 {
-			if n, err := base64.StdEncoding.Decode(e.arena[decoded:cap(e.arena)], e.joined); err != nil || decoded+n != len(e.arena) {
+			n, err := base64.StdEncoding.Decode(e.arena[decoded:cap(e.arena)], e.joined)
+			if err != nil || decoded+n != len(e.arena) {
 				return errDataType
 			}
 			e.joined, decoded = e.joined[:0], len(e.arena)

@@ -36,10 +36,15 @@ func decodeEnvelope(t *testing.T, request []byte, withMetadata bool) *stream.Bat
 
 func TestEnvelopeReadsTheHostsBatches(t *testing.T) {
 	first := stream.Event{
-		Position: stream.Position{Sequence: 41, Enqueued: value.TimeOf(time.Date(2026, 3, 1, 10, 0, 0, 120e6, time.UTC))},
-		Body:     []byte(`{"id":"dev-1","ts":"2026-03-01T12:00:00.100+02:00","temp":1.10,"count":12345678901234567890123}`),
-		Offset:   "8192", PartitionKey: "dev-1", Properties: []byte(`{"source":"gateway-a","schema":2}`),
-		System: []byte(`{"x-opt-partition-key":"dev-1","x-opt-sequence-number":41,"x-opt-offset":"8192","x-opt-enqueued-time":"2026-03-01T10:00:00.12+00:00"}`),
+		Position: stream.Position{
+			Sequence: 41,
+			Enqueued: value.TimeOf(time.Date(2026, 3, 1, 10, 0, 0, 120e6, time.UTC)),
+		},
+		Body: []byte(`{"id":"dev-1","ts":"2026-03-01T12:00:00.100+02:00",` +
+			`"temp":1.10,"count":12345678901234567890123}`),
+		Offset: "8192", PartitionKey: "dev-1", Properties: []byte(`{"source":"gateway-a","schema":2}`),
+		System: []byte(`{"x-opt-partition-key":"dev-1","x-opt-sequence-number":41,"x-opt-offset":"8192",` +
+			`"x-opt-enqueued-time":"2026-03-01T10:00:00.12+00:00"}`),
 	}
 	for _, name := range []string{"eventhub-binary", "eventhub-binary-retry"} {
 		batch := decodeEnvelope(t, hostPayload(t, name), true)
@@ -49,7 +54,9 @@ func TestEnvelopeReadsTheHostsBatches(t *testing.T) {
 		if diff := cmp.Diff(first, batch.Events[0]); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
-		if last := batch.Events[4]; string(batch.Events[3].Body) != "not json" || len(last.Body) != 0 || last.Sequence != 45 || last.Properties != nil {
+		last := batch.Events[4]
+		lastIsBare := len(last.Body) == 0 && last.Sequence == 45 && last.Properties == nil
+		if string(batch.Events[3].Body) != "not json" || !lastIsBare {
 			t.Errorf("%s: %+v", name, batch.Events[3:])
 		}
 		plain := decodeEnvelope(t, hostPayload(t, name), false).Events[0]
@@ -79,7 +86,8 @@ func respell(t *testing.T, request []byte, change func(string) any) []byte {
 			}
 		}
 	}
-	text, _ := json.Marshal(struct{ Metadata, Extra, Data any }{parts["Metadata"], []any{`\`, `"]}\"`, 1}, parts["Data"]})
+	extra := []any{`\`, `"]}\"`, 1}
+	text, _ := json.Marshal(struct{ Metadata, Extra, Data any }{parts["Metadata"], extra, parts["Data"]})
 	return text
 }
 
@@ -87,14 +95,18 @@ func TestEnvelopeTakesAnySpelling(t *testing.T) {
 	request := bytes.Replace(hostPayload(t, "eventhub-binary"), []byte("bm90IGpzb24="), []byte("+/+/"), 1)
 	escape := strings.NewReplacer(`\"`, `\u0022`, "+", `\u002B`, "/", `\/`, "Data", `\u0044ata`)
 	for name, spelt := range map[string][]byte{
-		"reordered":      respell(t, request, func(s string) any { return s }),
-		"plain arrays":   respell(t, request, func(s string) any { return json.RawMessage(s) }),
-		"indented lists": respell(t, request, func(s string) any { b, _ := json.MarshalIndent(json.RawMessage(s), "", " "); return string(b) + "\r\n" }),
-		"inner escapes":  respell(t, request, func(s string) any { return strings.ReplaceAll(s, "+/", `\u002B\/`) }),
-		"outer escapes":  []byte(escape.Replace(string(request))),
+		"reordered":    respell(t, request, func(s string) any { return s }),
+		"plain arrays": respell(t, request, func(s string) any { return json.RawMessage(s) }),
+		"indented lists": respell(t, request, func(s string) any {
+			b, _ := json.MarshalIndent(json.RawMessage(s), "", " ")
+			return string(b) + "\r\n"
+		}),
+		"inner escapes": respell(t, request, func(s string) any { return strings.ReplaceAll(s, "+/", `\u002B\/`) }),
+		"outer escapes": []byte(escape.Replace(string(request))),
 	} {
 		for _, withMetadata := range []bool{true, false} {
-			if diff := cmp.Diff(decodeEnvelope(t, request, withMetadata), decodeEnvelope(t, spelt, withMetadata)); diff != "" {
+			diff := cmp.Diff(decodeEnvelope(t, request, withMetadata), decodeEnvelope(t, spelt, withMetadata))
+			if diff != "" {
 				t.Errorf("%s:\n%s", name, diff)
 			}
 		}
@@ -108,11 +120,15 @@ func TestEnvelopeOfALargeBatchAllocatesLittle(t *testing.T) {
 		enqueued []string
 	)
 	for i := range 600 {
-		sent, numbers, enqueued = append(sent, bytes.Repeat([]byte{byte(i)}, i)), append(numbers, i), append(enqueued, "2026-03-01T10:00:00")
+		sent = append(sent, bytes.Repeat([]byte{byte(i)}, i))
+		numbers = append(numbers, i)
+		enqueued = append(enqueued, "2026-03-01T10:00:00")
 	}
 	wrapped := func(v any) string { text, _ := json.Marshal(v); return string(text) }
 	request := []byte(wrapped(map[string]map[string]any{"Data": {"events": wrapped(sent)}, "Metadata": {
-		"PartitionContext": map[string]string{"PartitionId": "0"}, "SequenceNumberArray": wrapped(numbers), "EnqueuedTimeUtcArray": wrapped(enqueued),
+		"PartitionContext":     map[string]string{"PartitionId": "0"},
+		"SequenceNumberArray":  wrapped(numbers),
+		"EnqueuedTimeUtcArray": wrapped(enqueued),
 	}}))
 	var (
 		envelope Envelope
@@ -121,14 +137,16 @@ func TestEnvelopeOfALargeBatchAllocatesLittle(t *testing.T) {
 	if n := testing.AllocsPerRun(20, func() { batch, _ = envelope.Decode(request, false) }); n > 60 {
 		t.Errorf("%v allocations", n)
 	}
-	if !slices.EqualFunc(sent, batch.Events, func(body []byte, e stream.Event) bool { return bytes.Equal(body, e.Body) }) {
+	hasBody := func(body []byte, e stream.Event) bool { return bytes.Equal(body, e.Body) }
+	if !slices.EqualFunc(sent, batch.Events, hasBody) {
 		t.Error("the bodies differ")
 	}
 }
 
 func TestEnvelopeOfAManualRun(t *testing.T) {
 	for _, events := range []string{`"[\"e30=\"]"`, `"e30="`} {
-		batch := decodeEnvelope(t, []byte(`{"Data":{"events":`+events+`},"Metadata":{"SequenceNumber":0,"PartitionContext":null}}`), true)
+		request := `{"Data":{"events":` + events + `},"Metadata":{"SequenceNumber":0,"PartitionContext":null}}`
+		batch := decodeEnvelope(t, []byte(request), true)
 		if batch.Partition != "" || len(batch.Events) != 1 || string(batch.Events[0].Body) != "{}" {
 			t.Errorf("%s: %+v", events, batch)
 		}
@@ -168,7 +186,8 @@ func FuzzEnvelope(f *testing.F) {
 		}
 		var want [][]byte
 		if list, _ := data["events"].(string); json.Unmarshal([]byte(list), &want) == nil {
-			if !slices.EqualFunc(want, batch.Events, func(body []byte, e stream.Event) bool { return bytes.Equal(body, e.Body) }) {
+			hasBody := func(body []byte, e stream.Event) bool { return bytes.Equal(body, e.Body) }
+			if !slices.EqualFunc(want, batch.Events, hasBody) {
 				t.Fatalf("got %+v, want %q", batch.Events, want)
 			}
 		}

@@ -111,7 +111,8 @@ func closingQuote(text []byte, i int) int {
 // and one search finds that, however many escaped quotes come before.
 func (w *walker) skipList() {
 	w.skipSpace()
-	if end := bytes.IndexByte(w.text, ']'); bytes.HasPrefix(w.text, []byte(`"[`)) && end > 0 && bytes.HasPrefix(w.text[end:], []byte(`]"`)) {
+	end := bytes.IndexByte(w.text, ']')
+	if bytes.HasPrefix(w.text, []byte(`"[`)) && end > 0 && bytes.HasPrefix(w.text[end:], []byte(`]"`)) {
 		w.text = w.text[end+2:]
 	} else {
 		w.skip()
@@ -168,7 +169,8 @@ func (w *walker) plainList(l *list) bool {
 			if end < 0 || end+1 == len(rest) || rest[end+1] != '"' {
 				return false
 			}
-			l.items, end = append(l.items, value.TextBytes(rest[:end])), end+2
+			l.items = append(l.items, value.TextBytes(rest[:end]))
+			end += 2
 		} else {
 			for end < len(rest) && rest[end]-'0' < 10 {
 				end++

@@ -66,7 +66,9 @@ func (h handlers) events(w http.ResponseWriter, r *http.Request) {
 	succeed(w)
 }
 
-func deliver(ctx context.Context, f app.Function, w http.ResponseWriter, r *http.Request) (partition string, events int, err error) {
+func deliver(
+	ctx context.Context, f app.Function, w http.ResponseWriter, r *http.Request,
+) (partition string, events int, err error) {
 	b, _ := buffers.Get().(*buffer)
 	defer buffers.Put(b)
 	b.request.Reset()

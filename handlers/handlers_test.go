@@ -30,15 +30,18 @@ var enqueued = value.TimeOf(time.Date(2026, 3, 1, 10, 0, 1, 0, time.UTC))
 func invoke(r *apptest.Rig, job string, first int, bodies ...string) int {
 	batch := &stream.Batch{Hub: "h", Partition: "1"}
 	for i, body := range bodies {
-		at := stream.Position{Sequence: int64(first + i), Enqueued: enqueued.Add(time.Duration(first+i) * time.Millisecond)}
-		batch.Events = append(batch.Events, stream.Event{Position: at, Body: []byte(body), Offset: fmt.Sprint(at.Sequence * 100)})
+		later := time.Duration(first+i) * time.Millisecond
+		at := stream.Position{Sequence: int64(first + i), Enqueued: enqueued.Add(later)}
+		event := stream.Event{Position: at, Body: []byte(body), Offset: fmt.Sprint(at.Sequence * 100)}
+		batch.Events = append(batch.Events, event)
 	}
 	function, _ := generate.Trigger(r.Named(job).Job, 0)
 	return r.Do(http.MethodPost, "/"+job, host.AppendEventRequest(nil, function, batch, 0)).Code
 }
 
 func customer(id int, age string) string {
-	return fmt.Sprintf("{\n  \"Id\": \"c%d\",\n  \"YearsOld\": %s,\n  \"Orders\": [{\"OrderId\": \"a\"}, {\"OrderId\": \"b\"}]\n}", id, age)
+	return fmt.Sprintf("{\n  \"Id\": \"c%d\",\n  \"YearsOld\": %s,\n  "+
+		"\"Orders\": [{\"OrderId\": \"a\"}, {\"OrderId\": \"b\"}]\n}", id, age)
 }
 
 func gzipped(text string) string {
@@ -68,7 +71,8 @@ func TestEachBadEventIsOneDeadLetter(t *testing.T) {
 	bad := []string{"hello world 1", tweet[:len(tweet)-9], "", gzipped(`{"id":2}`)}
 	tooOld := `{"Id":"x","YearsOld":99999999999,"Orders":[{"OrderId":"a"}]}`
 	for range 2 {
-		if a, b := invoke(r, "tweets", 0, append(bad[:4:4], tweet)...), invoke(r, "orders", 0, tooOld, customer(1, "30")); a != 200 || b != 200 {
+		a, b := invoke(r, "tweets", 0, append(bad[:4:4], tweet)...), invoke(r, "orders", 0, tooOld, customer(1, "30"))
+		if a != 200 || b != 200 {
 			t.Fatalf("status %d and %d", a, b)
 		}
 	}
@@ -81,18 +85,22 @@ func TestEachBadEventIsOneDeadLetter(t *testing.T) {
 			t.Errorf("letter %d is %+v", i, l)
 		}
 	}
-	if rows := r.Rows("tweets", "cosmosdb-output"); len(rows) != 1 || !strings.Contains(rows[0], "'id':'1741000000000000001'") || !strings.Contains(rows[0], "9007199254740993") {
+	rows := r.Rows("tweets", "cosmosdb-output")
+	if len(rows) != 1 || !strings.Contains(rows[0], "'id':'1741000000000000001'") ||
+		!strings.Contains(rows[0], "9007199254740993") {
 		t.Errorf("the tweets are %v", rows)
 	}
 	letters = r.Letters("orders")
-	if len(letters) != 1 || letters[0].Stage != deadletter.Output || !strings.Contains(letters[0].Reason, "YearsOld") || len(r.Rows("orders", "EventHubs-DB")) != 2 {
+	if len(letters) != 1 || letters[0].Stage != deadletter.Output || !strings.Contains(letters[0].Reason, "YearsOld") ||
+		len(r.Rows("orders", "EventHubs-DB")) != 2 {
 		t.Errorf("the orders' letters are %+v", letters)
 	}
 }
 
 func TestTickClosesAQuietWindowAndItsCapture(t *testing.T) {
 	r := apptest.Shipped(t)
-	invoke(r, "calls", 0, "{'CallId':1, 'DurationInSeconds':5}", `{"CallId":2,"Agent":"a","DurationInSeconds":5}`, `{"CallId":3,"Agent":"a","DurationInSeconds":8}`)
+	invoke(r, "calls", 0, "{'CallId':1, 'DurationInSeconds':5}",
+		`{"CallId":2,"Agent":"a","DurationInSeconds":5}`, `{"CallId":3,"Agent":"a","DurationInSeconds":8}`)
 	invoke(r, "tweets", 0, "hello")
 	r.WantRows("calls", "totals")
 	r.Fire()
@@ -101,7 +109,8 @@ func TestTickClosesAQuietWindowAndItsCapture(t *testing.T) {
 		"{'Agent':null,'Count':1,'AvgDuration':5.0,'WindowEnd':'2026-03-01T10:00:30.0000000Z'}")
 	container, err := r.Services.Container("AzureWebJobsStorage", "capture")
 	r.Must(err)
-	if files, err := container.List(t.Context(), ""); err != nil || len(files) != 1 || !strings.HasSuffix(files[0], "/tweets/1/2026/03/01/10/00/00.avro") {
+	files, err := container.List(t.Context(), "")
+	if err != nil || len(files) != 1 || !strings.HasSuffix(files[0], "/tweets/1/2026/03/01/10/00/00.avro") {
 		t.Errorf("the capture files are %v, %v", files, err)
 	}
 }
@@ -115,11 +124,13 @@ func TestTheHostsPayloads(t *testing.T) {
 		return data
 	}
 	r := apptest.New(t, map[string]string{
-		"j/query.asaql": "SELECT id, temp INTO o FROM i", "j/job.yaml": "inputs: {i: {hub: telemetry}}\noutputs: {o: {type: sql, table: t}}",
+		"j/query.asaql": "SELECT id, temp INTO o FROM i",
+		"j/job.yaml":    "inputs: {i: {hub: telemetry}}\noutputs: {o: {type: sql, table: t}}",
 	})
 	for _, name := range []string{"eventhub-binary-v5", "eventhub-binary", "eventhub-binary-retry"} {
 		reply := r.Do(http.MethodPost, "/j", read(name+".request.json"))
-		if reply.Code != http.StatusOK || reply.Header().Get("Content-Type") != "application/json" || !bytes.HasPrefix(reply.Body.Bytes(), []byte("{")) {
+		isJSON := reply.Header().Get("Content-Type") == "application/json"
+		if reply.Code != http.StatusOK || !isJSON || !bytes.HasPrefix(reply.Body.Bytes(), []byte("{")) {
 			t.Errorf("%s: %d %s", name, reply.Code, reply.Body)
 		}
 	}
@@ -127,7 +138,8 @@ func TestTheHostsPayloads(t *testing.T) {
 		t.Errorf("rows %v and %d letters", rows, len(letters))
 	}
 	for _, name := range []string{"eventhub-string", "eventhub-unset"} {
-		if reply := r.Do(http.MethodPost, "/j", read(name+".request.json")); reply.Code != 500 || !strings.Contains(reply.Body.String(), "binary") {
+		reply := r.Do(http.MethodPost, "/j", read(name+".request.json"))
+		if reply.Code != 500 || !strings.Contains(reply.Body.String(), "binary") {
 			t.Errorf("%s: %d %s", name, reply.Code, reply.Body)
 		}
 	}
@@ -143,10 +155,12 @@ func TestTheSendAPI(t *testing.T) {
 		path, contentType, body string
 		want                    int
 	}{
-		{"/calls/messages?timeout=60&api-version=2014-01", "application/atom+xml;type=entry;charset=utf-8", "{'CallId':1}", 201},
+		{"/calls/messages?timeout=60&api-version=2014-01", "application/atom+xml;type=entry;charset=utf-8",
+			"{'CallId':1}", 201},
 		{"/api/ingest?hub=calls", "text/plain", `{"CallId":2}`, 201},
 		{"/api/ingest/calls", "", `{"CallId":3}`, 201},
-		{"/api/ingest/calls/partitions/3/messages", batch, `[{"Body":"{\"CallId\":4}"},{"Body":"{\"CallId\":5}","BrokerProperties":{"PartitionKey":"k"}}]`, 201},
+		{"/api/ingest/calls/partitions/3/messages", batch,
+			`[{"Body":"{\"CallId\":4}"},{"Body":"{\"CallId\":5}","BrokerProperties":{"PartitionKey":"k"}}]`, 201},
 		{"/calls/messages", batch, `[{"Body":"{\"CallId\":6}"},{"Text":"x"}]`, 400},
 		{"/api/ingest", "", "{}", 400},
 		{"/nowhere/messages", "", "{}", 404},
@@ -172,7 +186,8 @@ func TestStatusAnswers503ForAStalledTrigger(t *testing.T) {
 	r.Must(json.Unmarshal(reply.Body.Bytes(), &status))
 	calls := status.Jobs[0]
 	if problems := strings.Join(calls.Problems, "\n"); reply.Code != 503 || calls.Partitions[0].Lag != 2 ||
-		!strings.Contains(problems, "calls/0: the trigger has stalled") || !strings.Contains(problems, "the hub keeps events for 24h") {
+		!strings.Contains(problems, "calls/0: the trigger has stalled") ||
+		!strings.Contains(problems, "the hub keeps events for 24h") {
 		t.Errorf("%d %s", reply.Code, reply.Body)
 	}
 	r.Deliver()
@@ -190,7 +205,8 @@ func TestAnotherSiteIsRefused(t *testing.T) {
 		{"localhost:7071", "", 200}, {"127.0.0.1:7071", "http://127.0.0.1:7071", 200},
 		{"example.com:7071", "", 403}, {"localhost:7071", "http://example.com", 403}, {"localhost:7071", "null", 403},
 	} {
-		request, reply := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+c.host+"/", nil), httptest.NewRecorder()
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+c.host+"/", nil)
+		reply := httptest.NewRecorder()
 		request.Header.Set("Origin", c.origin)
 		handler.ServeHTTP(reply, request)
 		if reply.Code != c.want {
@@ -202,7 +218,8 @@ func TestAnotherSiteIsRefused(t *testing.T) {
 func TestHeadersBecomePropertiesButKeysDoNot(t *testing.T) {
 	r := apptest.Shipped(t)
 	r.Do(http.MethodPost, "/api/ingest/calls/partitions/0/messages", []byte("{}"),
-		"Site", `"north"`, "Floor", "3", "Note", "plain text", "X-Functions-Key", "k", "Authorization", "k", "X-Original-Url", "/?code=k")
+		"Site", `"north"`, "Floor", "3", "Note", "plain text",
+		"X-Functions-Key", "k", "Authorization", "k", "X-Original-Url", "/?code=k")
 	source, _, err := r.Hub("calls")
 	r.Must(err)
 	events, err := source.Read(t.Context(), "0", stream.Start{}, 1)
@@ -213,7 +230,8 @@ func TestHeadersBecomePropertiesButKeysDoNot(t *testing.T) {
 
 func TestSASTokens(t *testing.T) {
 	r := apptest.Shipped(t)
-	r.Settings[app.PoliciesSetting] = "SharedAccessKeyName=all;SharedAccessKey=a|SharedAccessKeyName=one;SharedAccessKey=b;EntityPath=tweets"
+	r.Settings[app.PoliciesSetting] = "SharedAccessKeyName=all;SharedAccessKey=a|" +
+		"SharedAccessKeyName=one;SharedAccessKey=b;EntityPath=tweets"
 	r.Redeploy(nil)
 	later := time.Now().Add(time.Hour)
 	for token, want := range map[string]int{

@@ -45,7 +45,8 @@ func (h handlers) ingest(w http.ResponseWriter, r *http.Request) {
 	if names := h.app.HubNames(); name == "" && len(names) == 1 {
 		name = names[0]
 	} else if name == "" {
-		refuse(w, http.StatusBadRequest, fmt.Errorf("post to /api/ingest/HUB, where HUB is one of: %s", strings.Join(names, ", ")))
+		hubs := strings.Join(names, ", ")
+		refuse(w, http.StatusBadRequest, fmt.Errorf("post to /api/ingest/HUB, where HUB is one of: %s", hubs))
 		return
 	}
 	if path == "" {

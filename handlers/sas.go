@@ -28,11 +28,13 @@ func authorize(header string, policies []app.Policy, path string, now time.Time)
 	scope, _ := url.QueryUnescape(fields["sr"])
 	expiry, err := strconv.ParseInt(fields["se"], 10, 64)
 	if !isSAS || err != nil || scope == "" {
-		return errors.New("MalformedToken: the Authorization header is SharedAccessSignature sr=...&sig=...&se=...&skn=...") //nolint:staticcheck // Event Hubs' code
+		const form = "SharedAccessSignature sr=...&sig=...&se=...&skn=..."
+		return errors.New("MalformedToken: the Authorization header is " + form) //nolint:staticcheck // the service's
 	}
 
 	signed := slices.DeleteFunc(slices.Clone(policies), func(p app.Policy) bool {
-		return !strings.EqualFold(p.Name, name) || !hmac.Equal([]byte(signature), []byte(hub.SASSignature(fields["sr"], fields["se"], p.Key)))
+		signed := hub.SASSignature(fields["sr"], fields["se"], p.Key)
+		return !strings.EqualFold(p.Name, name) || !hmac.Equal([]byte(signature), []byte(signed))
 	})
 	if _, afterScheme, found := strings.Cut(scope, "://"); found {
 		scope = afterScheme
@@ -47,7 +49,7 @@ func authorize(header string, policies []app.Policy, path string, now time.Time)
 	case !isUnder(path, scope) || !slices.ContainsFunc(signed, func(p app.Policy) bool { return isUnder(path, p.Hub) }):
 		return errors.New("InvalidAudience: the token, or its policy, is for another hub")
 	case !slices.ContainsFunc(signed, func(p app.Policy) bool { return p.Send && isUnder(path, p.Hub) }):
-		return errors.New("Unauthorized: the policy has no Send right") //nolint:staticcheck // the service's own wording
+		return errors.New("Unauthorized: the policy has no Send right") //nolint:staticcheck // the service's wording
 	}
 	return nil
 }

@@ -67,7 +67,8 @@ func parseSend(header http.Header, body []byte) ([]run, error) {
 			return nil, fmt.Errorf(`element %d of the batch needs a string "Body"`, i)
 		}
 		if _, seen := byKey[key]; !seen {
-			byKey[key], runs = len(runs), append(runs, run{key: key})
+			byKey[key] = len(runs)
+			runs = append(runs, run{key: key})
 		}
 		runs[byKey[key]].messages = append(runs[byKey[key]].messages, message)
 	}
@@ -77,8 +78,10 @@ func parseSend(header http.Header, body []byte) ([]run, error) {
 // notProperty matches the headers of HTTP and of Azure's front ends. Some of
 // them hold keys, which must not travel on with the event.
 var notProperty = regexp.MustCompile(`(?i)^(x-|sec-|content-|accept|if-|proxy-|postman-)|` +
-	`^(authorization|brokerproperties|cache-control|client-ip|connection|cookie|date|disguised-host|expect|forwarded|keep-alive|max-forwards|` +
-	`origin|pragma|referer|request-context|request-id|te|traceparent|tracestate|upgrade|user-agent|via|was-default-hostname)$`)
+	`^(authorization|brokerproperties|cache-control|client-ip|connection|cookie|date|` +
+	`disguised-host|expect|forwarded|keep-alive|max-forwards|` +
+	`origin|pragma|referer|request-context|request-id|te|traceparent|` +
+	`tracestate|upgrade|user-agent|via|was-default-hostname)$`)
 
 // headerProperties returns a single event's own properties, which are its other
 // headers. A value is a JSON string, number or boolean, or else plain text.

@@ -21,7 +21,11 @@ func Listen(ctx context.Context, port string) (net.Listener, error) {
 
 // Serve answers requests until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 30 * time.Second,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+	}
 	stopped := make(chan error, 1)
 	stop := context.AfterFunc(ctx, func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
@@ -48,7 +52,9 @@ func OnlyThisMachine(next http.Handler) http.Handler {
 			name = host
 		}
 		origin := r.Header.Get("Origin")
-		if !strings.EqualFold(name, "localhost") && !net.ParseIP(name).IsLoopback() || origin != "" && origin != "http://"+r.Host {
+		isLoopback := strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
+		fromAnotherSite := origin != "" && origin != "http://"+r.Host
+		if !isLoopback || fromAnotherSite {
 			http.Error(w, "only pages of this address may call it", http.StatusForbidden)
 			return
 		}

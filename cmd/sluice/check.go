@@ -42,7 +42,8 @@ func checkCommand(env *env) *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&lone.References, "reference", nil, "an `ALIAS` in the file that is reference data")
 	cmd.Flags().StringVar(&lone.Compatibility, "compatibility", "1.2", "ASA's compatibility `level`, for a file")
-	cmd.Flags().StringVar(&against, "against", "", "say what deploying over the app in this `folder` does to each output")
+	cmd.Flags().StringVar(&against, "against", "",
+		"say what deploying over the app in this `folder` does to each output")
 	cmd.Flags().BoolVar(&live, "live", false, "also try each connection")
 	return cmd
 }

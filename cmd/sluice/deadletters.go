@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -39,15 +41,28 @@ func listLettersCommand(env *env) *cobra.Command {
 					if asJSON {
 						return lines.Encode(l)
 					}
-					_, err := fmt.Fprintf(env.stdout, "%s\n  %s #%d at %s, missed by %s\n  %s\n  %s\n", l.ID, l.Source, l.Sequence,
-						l.Enqueued.Format(time.RFC3339), strings.Join(l.Outputs, ", "), table.Cell(l.Reason, 400), table.Cell(j.LetterText(l), 200))
-					return err
+					return printLetter(env.stdout, j, l)
 				})
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each letter whole, as one line of JSON")
 	return cmd
+}
+
+// How many characters of a dead letter are printed.
+const (
+	reasonWidth = 400
+	eventWidth  = 200
+)
+
+func printLetter(out io.Writer, j *app.Job, l *deadletter.Letter) error {
+	place := fmt.Sprintf("%s #%d at %s", l.Source, l.Sequence, l.Enqueued.Format(time.RFC3339))
+	reason := table.Cell(l.Reason, reasonWidth)
+	event := table.Cell(j.LetterText(l), eventWidth)
+	missedBy := strings.Join(l.Outputs, ", ")
+	_, err := fmt.Fprintf(out, "%s\n  %s, missed by %s\n  %s\n  %s\n", l.ID, place, missedBy, reason, event)
+	return err
 }
 
 func replayLettersCommand(env *env) *cobra.Command {
@@ -57,21 +72,26 @@ func replayLettersCommand(env *env) *cobra.Command {
 		Example: "  sluice deadletters replay orders",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return env.withJob(args[0], func(j *app.Job) error {
-				result, err := j.Replay(cmd.Context(), args[1:])
-				for _, kept := range result.Kept {
-					fmt.Fprintf(env.stderr, "kept %s: %s\n", kept.ID, table.Cell(kept.Reason, 400))
-				}
-				if err != nil {
-					return err
-				}
-				left, err := j.Letters().IDs(cmd.Context())
-				fmt.Fprintf(env.stderr, "replayed %d; %s left\n", result.Replayed, filerun.Count(int64(len(left)), "dead letter"))
-				if j.Guest && result.Replayed > 0 {
-					fmt.Fprintln(env.stderr, "The deployed job delivers the rows at its next tick.")
-				}
-				return err
-			})
+			replay := func(j *app.Job) error { return replayLetters(cmd.Context(), env, j, args[1:]) }
+			return env.withJob(args[0], replay)
 		},
 	}
+}
+
+func replayLetters(ctx context.Context, env *env, j *app.Job, ids []string) error {
+	result, err := j.Replay(ctx, ids)
+	for _, kept := range result.Kept {
+		fmt.Fprintf(env.stderr, "kept %s: %s\n", kept.ID, table.Cell(kept.Reason, reasonWidth))
+	}
+	if err != nil {
+		return err
+	}
+
+	waiting, err := j.Letters().IDs(ctx)
+	left := filerun.Count(int64(len(waiting)), "dead letter")
+	fmt.Fprintf(env.stderr, "replayed %d; %s left\n", result.Replayed, left)
+	if j.Guest && result.Replayed > 0 {
+		fmt.Fprintln(env.stderr, "The deployed job delivers the rows at its next tick.")
+	}
+	return err
 }

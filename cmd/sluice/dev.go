@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"strconv"
 
@@ -35,8 +37,11 @@ func devCommand(env *env) *cobra.Command {
 	return cmd
 }
 
+// A feeder sends events to an app while it runs.
+type feeder = func(context.Context, *app.App, http.Handler) error
+
 // develop runs an app until ctx ends, with feed beside it if there is one.
-func develop(ctx context.Context, env *env, options app.Options, port uint16, feed func(context.Context, *app.App, http.Handler) error) error {
+func develop(ctx context.Context, env *env, options app.Options, port uint16, feed feeder) error {
 	release, err := options.Own()
 	if err != nil {
 		return err
@@ -56,16 +61,8 @@ func develop(ctx context.Context, env *env, options app.Options, port uint16, fe
 			return err
 		}
 		page := console.New(a, console.Options{Tap: tap, OpenOnDashboard: feed != nil})
-		fmt.Fprintf(env.stderr, "The console is at http://%s\n", listener.Addr())
-		for _, j := range a.Jobs() {
-			for _, in := range j.Inputs {
-				if a.Services.Embedded(in.Config.Connection) {
-					fmt.Fprintf(env.stderr, "  %s: POST http://%s/%s/messages\n", j.Name, listener.Addr(), in.Config.Hub)
-				} else {
-					fmt.Fprintf(env.stderr, "  %s: %s is set, so hub %s is real; dev does not read it, and 'sluice run --local' does\n", j.Name, in.Config.Connection, in.Config.Hub)
-				}
-			}
-		}
+		printAddresses(env.stderr, a, listener.Addr())
+
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { return handlers.Serve(ctx, listener, handlers.OnlyThisMachine(page.Handler(mux))) })
 		group.Go(func() error {
@@ -81,4 +78,20 @@ func develop(ctx context.Context, env *env, options app.Options, port uint16, fe
 		}
 		return group.Wait()
 	})
+}
+
+// printAddresses says where the console is, and where each job takes events.
+func printAddresses(out io.Writer, a *app.App, address net.Addr) {
+	fmt.Fprintf(out, "The console is at http://%s\n", address)
+	for _, j := range a.Jobs() {
+		for _, in := range j.Inputs {
+			connection, hub := in.Config.Connection, in.Config.Hub
+			if a.Services.Embedded(connection) {
+				fmt.Fprintf(out, "  %s: POST http://%s/%s/messages\n", j.Name, address, hub)
+				continue
+			}
+			const real = "  %s: %s is set, so hub %s is real; dev does not read it, and 'sluice run --local' does\n"
+			fmt.Fprintf(out, real, j.Name, connection, hub)
+		}
+	}
 }

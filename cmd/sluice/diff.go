@@ -31,10 +31,8 @@ func diffCommand(env *env) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				for _, column := range options.Key {
-					if len(sides[i]) > 0 && !slices.ContainsFunc(sides[i], func(row value.Value) bool { _, has := row.Lookup(column); return has }) {
-						return fmt.Errorf("no row of %s has the key column %s", path, column)
-					}
+				if column := missingColumn(sides[i], options.Key); column != "" {
+					return fmt.Errorf("no row of %s has the key column %s", path, column)
 				}
 			}
 			differences := rowdiff.Compare(sides[0], sides[1], options)
@@ -42,7 +40,8 @@ func diffCommand(env *env) *cobra.Command {
 				fmt.Fprintln(env.stdout, d.Describe(args[0], args[1]))
 			}
 			if len(differences) > 0 {
-				return fmt.Errorf("%s, between %d and %d rows", filerun.Count(int64(len(differences)), "difference"), len(sides[0]), len(sides[1]))
+				count := filerun.Count(int64(len(differences)), "difference")
+				return fmt.Errorf("%s, between %d and %d rows", count, len(sides[0]), len(sides[1]))
 			}
 			fmt.Fprintf(env.stderr, "the same %s\n", filerun.Count(int64(len(sides[0])), "row"))
 			return nil
@@ -50,9 +49,24 @@ func diffCommand(env *env) *cobra.Command {
 	}
 	cmd.Flags().StringSliceVar(&options.Key, "key", nil, "the `columns` that pair rows up")
 	cmd.Flags().StringSliceVar(&options.Ignore, "ignore", nil, "`columns` to leave out")
-	cmd.Flags().Float64Var(&options.Tolerance, "tolerance", 1e-9, "how far floats may differ, as a `share` of the larger")
+	cmd.Flags().Float64Var(&options.Tolerance, "tolerance", 1e-9,
+		"how far floats may differ, as a `share` of the larger")
 	cmd.Flags().IntVar(&limit, "limit", 100, "the most differences to show")
 	return cmd
+}
+
+// missingColumn returns one of the columns that no row has, or "". With no rows, none is missing.
+func missingColumn(rows []value.Value, columns []string) string {
+	for _, column := range columns {
+		hasIt := func(row value.Value) bool {
+			_, has := row.Lookup(column)
+			return has
+		}
+		if len(rows) > 0 && !slices.ContainsFunc(rows, hasIt) {
+			return column
+		}
+	}
+	return ""
 }
 
 func readRows(env *env, path string) (rows []value.Value, err error) {
@@ -60,8 +74,9 @@ func readRows(env *env, path string) (rows []value.Value, err error) {
 	if err != nil {
 		return nil, err
 	}
+	keep := func(slots []value.Value) { rows = append(rows, slots[shape.WholeSlot].Clone()) }
 	for _, file := range files {
-		if err := file.Each(new(shape.Shape), func(slots []value.Value) { rows = append(rows, slots[shape.WholeSlot].Clone()) }); err != nil {
+		if err := file.Each(new(shape.Shape), keep); err != nil {
 			return nil, err
 		}
 	}

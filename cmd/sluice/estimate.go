@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"text/tabwriter"
 
@@ -18,37 +19,27 @@ func estimateCommand(env *env) *cobra.Command {
 	var pricesPath string
 	var printPrices bool
 	cmd := &cobra.Command{
-		Use:     "estimate [JOB...] --rate N",
-		Short:   "Give the monthly bill on each plan, beside Stream Analytics'",
-		Example: "  sluice estimate calls --rate 10\n  sluice estimate --rate 1/min\n  sluice estimate --print-prices > prices.yaml",
+		Use:   "estimate [JOB...] --rate N",
+		Short: "Give the monthly bill on each plan, beside Stream Analytics'",
+		Example: "  sluice estimate calls --rate 10\n  sluice estimate --rate 1/min\n" +
+			"  sluice estimate --print-prices > prices.yaml",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if printPrices {
 				_, err := env.stdout.Write(estimate.DefaultPrices)
 				return err
 			}
-			prices, jobs, usage, err := env.measure(cmd.Context(), pricesPath, float64(rate), args)
+			prices, err := readPrices(pricesPath)
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(env.stdout, "Dollars a month by the prices of %s. Events a second on each input: %.6g.\n", prices.Date, float64(rate))
+			jobs, usage, err := env.measure(cmd.Context(), float64(rate), args)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(env.stdout, "Dollars a month by the prices of %s. Events a second on each input: %.6g.\n",
+				prices.Date, float64(rate))
 			fmt.Fprintln(env.stdout, "The hubs and the outputs are left out: they cost the same either way.")
-			w := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
-			show := func(title string, usage []estimate.Usage) {
-				flex, basic, asa := prices.Bills(usage)
-				fmt.Fprintf(w, "\n%s\tcompute\tstorage\talerts\ttotal\tof ASA\n", title)
-				for _, b := range []estimate.Bill{flex, basic, asa} {
-					fmt.Fprintf(w, "  %s\t%.2f\t%.2f\t%.2f\t$%.2f\t%.0f%%\n", b.Plan, b.Compute, b.Storage, b.Alerts, b.Total(), 100*b.Total()/asa.Total())
-				}
-			}
-			for i, u := range usage {
-				show(jobs[i], usage[i:i+1])
-				fmt.Fprintf(w, "  a second: %.3f batches, %.2f store writes, %.2f reads, %.2f ms of CPU\n",
-					u.Batches, u.Trigger.Writes+u.Tick.Writes, u.Trigger.Reads+u.Tick.Reads, u.CPU*1e3)
-			}
-			if len(usage) > 1 {
-				show("all in one app", usage)
-			}
-			return w.Flush()
+			return printBills(env.stdout, prices, jobs, usage)
 		},
 	}
 	cmd.Flags().Var(&rate, "rate", "events a second on each input, or N/min, N/hour")
@@ -58,19 +49,44 @@ func estimateCommand(env *env) *cobra.Command {
 	return cmd
 }
 
-// measure runs the named jobs, or all, on their samples. It touches no real service.
-func (e *env) measure(ctx context.Context, pricesPath string, rate float64, names []string) (prices *estimate.Prices, jobs []string, usage []estimate.Usage, err error) {
-	table := estimate.DefaultPrices
-	if pricesPath != "" {
-		table, err = format.ReadText(pricesPath)
-		if err != nil {
-			return nil, nil, nil, err
+func printBills(out io.Writer, prices *estimate.Prices, jobs []string, usage []estimate.Usage) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	show := func(title string, usage []estimate.Usage) {
+		flex, basic, asa := prices.Bills(usage)
+		fmt.Fprintf(w, "\n%s\tcompute\tstorage\talerts\ttotal\tof ASA\n", title)
+		for _, b := range []estimate.Bill{flex, basic, asa} {
+			percent := 100 * b.Total() / asa.Total()
+			fmt.Fprintf(w, "  %s\t%.2f\t%.2f\t%.2f\t$%.2f\t%.0f%%\n",
+				b.Plan, b.Compute, b.Storage, b.Alerts, b.Total(), percent)
 		}
 	}
-	prices, err = estimate.ParsePrices(table)
-	if err != nil {
-		return nil, nil, nil, err
+	for i, u := range usage {
+		show(jobs[i], usage[i:i+1])
+		fmt.Fprintf(w, "  a second: %.3f batches, %.2f store writes, %.2f reads, %.2f ms of CPU\n",
+			u.Batches, u.Trigger.Writes+u.Tick.Writes, u.Trigger.Reads+u.Tick.Reads, u.CPU*1e3)
 	}
+	if len(usage) > 1 {
+		show("all in one app", usage)
+	}
+	return w.Flush()
+}
+
+// readPrices reads a file of prices, or the built-in ones if path is empty.
+func readPrices(path string) (*estimate.Prices, error) {
+	if path == "" {
+		return estimate.ParsePrices(estimate.DefaultPrices)
+	}
+	text, err := format.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	return estimate.ParsePrices(text)
+}
+
+// measure runs the named jobs, or all, on their samples. It touches no real service.
+func (e *env) measure(
+	ctx context.Context, rate float64, names []string,
+) (jobs []string, usage []estimate.Usage, err error) {
 	options := app.Options{Dir: e.appDir, ServicesOptions: app.ServicesOptions{Local: true, DataDir: e.dataDir}}
 	err = open(options, func(a *app.App) error {
 		jobs = slices.Clone(names)
@@ -92,5 +108,5 @@ func (e *env) measure(ctx context.Context, pricesPath string, rate float64, name
 		}
 		return nil
 	})
-	return prices, jobs, usage, err
+	return jobs, usage, err
 }

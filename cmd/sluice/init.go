@@ -18,7 +18,8 @@ func initCommand(env *env) *cobra.Command {
 			if err := scaffold.App(args[0]); err != nil {
 				return err
 			}
-			fmt.Fprintf(env.stderr, "Made an app. In %s, try:\n  sluice test\n  sluice dev\n  sluice send %s --rate 5\n", args[0], scaffold.FirstJob)
+			const next = "Made an app. In %s, try:\n  sluice test\n  sluice dev\n  sluice send %s --rate 5\n"
+			fmt.Fprintf(env.stderr, next, args[0], scaffold.FirstJob)
 			return nil
 		},
 	}

@@ -84,7 +84,8 @@ func run(ctx context.Context, env *env, args []string) int {
 		},
 	}
 	root.PersistentFlags().StringVar(&env.appDir, "app", ".", "the `folder` that holds functions/")
-	root.PersistentFlags().StringVar(&env.dataDir, "data", defaultData, "the `folder` that holds the embedded services' data")
+	root.PersistentFlags().StringVar(&env.dataDir, "data", defaultData,
+		"the `folder` that holds the embedded services' data")
 	for _, command := range commands {
 		root.AddCommand(command(env))
 	}

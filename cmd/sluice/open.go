@@ -28,7 +28,8 @@ func (e *env) withApp(do func(a *app.App) error) error {
 	if err != nil {
 		return err
 	}
-	if beside := filepath.Join(e.appDir, defaultData); e.dataDir == defaultData && !exists(defaultData) && exists(beside) {
+	beside := filepath.Join(e.appDir, defaultData)
+	if e.dataDir == defaultData && !exists(defaultData) && exists(beside) {
 		fmt.Fprintf(e.stderr, "There is no data in %s yet. For the app's own, give --data %s\n", defaultData, beside)
 	}
 	// dev goes on while one job is being edited, and so must the commands beside it.

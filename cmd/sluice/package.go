@@ -86,7 +86,8 @@ func (e *env) stageLocal(jobs []*app.Compiled) error {
 	if err != nil {
 		return err
 	}
-	if err := b.MakeLocal(app.Jobs(jobs), dataDir, saved, app.NewServices(options.ServicesOptions).Embedded); err != nil {
+	services := app.NewServices(options.ServicesOptions)
+	if err := b.MakeLocal(app.Jobs(jobs), dataDir, saved, services.Embedded); err != nil {
 		return err
 	}
 	return b.Stage(filepath.Join(e.appDir, bundle.Dir))

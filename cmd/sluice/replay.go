@@ -83,23 +83,29 @@ func (f *replayFlags) run(ctx context.Context, env *env, j *app.Job, paths []str
 		}
 		return err
 	}
+	return f.report(ctx, env, result)
+}
+
+func (f *replayFlags) report(ctx context.Context, env *env, result *replay.Result) error {
 	if result.Resumed {
-		fmt.Fprintln(env.stderr, "This replay was begun earlier, and reads only what was there then. For later events, give --from.")
+		fmt.Fprintln(env.stderr, "This replay was begun earlier, and reads only what was there then. "+
+			"For later events, give --from.")
 	}
 	fmt.Fprintf(env.stderr, "read %s\n", filerun.Count(result.Events, "event"))
 	for _, name := range slices.Sorted(maps.Keys(result.Rows)) {
 		fmt.Fprintf(env.stderr, "%s: %s\n", name, filerun.Count(result.Rows[name], "row"))
 	}
 	var letters int64
-	err = result.Letters.Each(ctx, func(l *deadletter.Letter) error {
+	err := result.Letters.Each(ctx, func(l *deadletter.Letter) error {
 		letters++
 		if letters <= 3 {
-			fmt.Fprintf(env.stderr, "set aside: %s #%d: %s\n", l.Source, l.Sequence, table.Cell(l.Reason, 400))
+			fmt.Fprintf(env.stderr, "set aside: %s #%d: %s\n", l.Source, l.Sequence, table.Cell(l.Reason, reasonWidth))
 		}
 		return nil
 	})
 	if letters > 0 && !f.print && !f.DryRun {
-		fmt.Fprintf(env.stderr, "%s, in the store under %s\n", filerun.Count(letters, "dead letter"), result.Letters.Prefix)
+		count := filerun.Count(letters, "dead letter")
+		fmt.Fprintf(env.stderr, "%s, in the store under %s\n", count, result.Letters.Prefix)
 	}
 	return err
 }
@@ -150,7 +156,8 @@ func (f *replayFlags) destinations(j *app.Job) (map[string]string, error) {
 				chosen = j.Outputs.Names()
 			}
 			if len(chosen) > 1 {
-				return nil, usageError("give --into OUTPUT=NAME for each output to write: " + strings.Join(chosen, ", "))
+				names := strings.Join(chosen, ", ")
+				return nil, usageError("give --into OUTPUT=NAME for each output to write: " + names)
 			}
 			name, destination = chosen[0], into
 		}

@@ -27,14 +27,15 @@ func runCommand(env *env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return service(cmd.Context(), env, env.stderr, settings, local, func(ctx context.Context, a *app.App, delivers bool) error {
+			consume := func(ctx context.Context, a *app.App, delivers bool) error {
 				group, ctx := errgroup.WithContext(ctx)
 				group.Go(func() error { return a.Consume(ctx, tick) })
 				if delivers {
 					group.Go(func() error { return a.RunHost(ctx, handlers.New(a)) })
 				}
 				return group.Wait()
-			})
+			}
+			return service(cmd.Context(), env, env.stderr, settings, local, consume)
 		},
 	}
 	addLocalFlag(cmd, &local)

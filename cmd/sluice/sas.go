@@ -32,14 +32,17 @@ func sasCommand(env *env) *cobra.Command {
 					return err
 				}
 				for _, p := range policies {
-					if (strings.EqualFold(p.Name, name) || name == "" && p.Send) && strings.EqualFold(cmp.Or(p.Hub, args[0]), args[0]) {
+					isWanted := strings.EqualFold(p.Name, name) || name == "" && p.Send
+					coversHub := p.Hub == "" || strings.EqualFold(p.Hub, args[0])
+					if isWanted && coversHub {
 						resource := "https://" + cmp.Or(p.Host, "localhost") + "/" + args[0]
 						_, err := fmt.Fprintln(env.stdout, hub.SASToken(resource, p.Name, p.Key, time.Now().Add(life)))
 						return err
 					}
 				}
 			}
-			return fmt.Errorf("neither the setting %s nor %s has such a key for hub %s", connection, app.PoliciesSetting, args[0])
+			return fmt.Errorf("neither the setting %s nor %s has such a key for hub %s",
+				connection, app.PoliciesSetting, args[0])
 		},
 	}
 	cmd.Flags().StringVar(&name, "policy", "", "the policy's `name`; by default, the first that can send")

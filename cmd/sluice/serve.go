@@ -25,7 +25,8 @@ func serveCommand(env *env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			port := os.Getenv(portSetting)
 			if port == "" {
-				return usageError("serve listens on the port in " + portSetting + ", which is not set; on a laptop, run 'sluice dev'")
+				return usageError("serve listens on the port in " + portSetting +
+					", which is not set; on a laptop, run 'sluice dev'")
 			}
 			listener, err := handlers.Listen(cmd.Context(), port)
 			if err != nil {

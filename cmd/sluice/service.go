@@ -21,7 +21,10 @@ func addLocalFlag(cmd *cobra.Command, local *bool) {
 
 // service opens the app for a process that runs unattended. delivers says that
 // it is the one to read the embedded hubs.
-func service(ctx context.Context, env *env, log io.Writer, settings func(string) string, local bool, do func(ctx context.Context, a *app.App, delivers bool) error) error {
+func service(
+	ctx context.Context, env *env, log io.Writer, settings func(string) string, local bool,
+	do func(ctx context.Context, a *app.App, delivers bool) error,
+) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(instance.MemoryLimit)
 	}

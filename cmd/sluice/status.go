@@ -54,7 +54,8 @@ func printStatus(out io.Writer, s *status.Job) error {
 	for _, p := range s.Partitions {
 		c := p.Counts
 		fmt.Fprintf(w, "  %s/%s\t%d\t%s\t%s\t%d\t%d\t%d\t%d\t%d\n",
-			p.Hub, p.Partition, p.Lag, timeOrDash(p.Watermark), timeOrDash(p.LastBatch), c.Events, c.Late, c.Early, c.OutOfOrder, c.Dropped)
+			p.Hub, p.Partition, p.Lag, timeOrDash(p.Watermark), timeOrDash(p.LastBatch),
+			c.Events, c.Late, c.Early, c.OutOfOrder, c.Dropped)
 	}
 	err := w.Flush()
 	for _, problem := range s.Problems {

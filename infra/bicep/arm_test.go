@@ -95,12 +95,14 @@ func (s scope) make(symbol string, r object) {
 		name, properties := as[string](s.value(r["name"])), r["properties"]
 		if r["type"] == "Microsoft.Resources/deployments" {
 			module := as[object](properties)
-			s.outputs[symbol] = deploy(as[object](module["template"]), as[object](s.value(module["parameters"])), name, s.made)
+			parameters := as[object](s.value(module["parameters"]))
+			s.outputs[symbol] = deploy(as[object](module["template"]), parameters, name, s.made)
 			continue
 		}
 		body := maps.Clone(r)
 		delete(body, "copy")
-		*s.made = append(*s.made, resource{as[string](r["type"]), name, as[string](s.value(r["scope"])), as[object](s.value(body))})
+		made := resource{as[string](r["type"]), name, as[string](s.value(r["scope"])), as[object](s.value(body))}
+		*s.made = append(*s.made, made)
 	}
 }
 
@@ -265,7 +267,9 @@ func length(v any) int {
 }
 
 var functions = map[string]func(a []any) any{
-	"true": func([]any) any { return true }, "false": func([]any) any { return false }, "null": func([]any) any { return nil },
+	"true":    func([]any) any { return true },
+	"false":   func([]any) any { return false },
+	"null":    func([]any) any { return nil },
 	"not":     func(a []any) any { return !as[bool](a[0]) },
 	"and":     func(a []any) any { return !slices.Contains(a, any(false)) },
 	"equals":  func(a []any) any { return fmt.Sprint(a[0]) == fmt.Sprint(a[1]) },
@@ -290,7 +294,8 @@ var functions = map[string]func(a []any) any{
 	"shallowMerge":           func(a []any) any { return merge(as[[]any](a[0])) },
 	"map":                    func(a []any) any { return each(as[[]any](a[0]), as[func(any) any](a[1])) },
 	"filter": func(a []any) any {
-		return slices.DeleteFunc(slices.Clone(as[[]any](a[0])), func(v any) bool { return as[func(any) any](a[1])(v) == false })
+		fails := func(v any) bool { return as[func(any) any](a[1])(v) == false }
+		return slices.DeleteFunc(slices.Clone(as[[]any](a[0])), fails)
 	},
 	"format": func(a []any) any {
 		return holder.ReplaceAllStringFunc(as[string](a[0]), func(token string) string {

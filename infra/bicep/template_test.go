@@ -123,23 +123,30 @@ func TestEachTriggerHasItsHubGroupSettingsAndRoles(t *testing.T) {
 		environment, _ := os.ReadFile(file)
 		g := provision(t, shipped(t), string(environment))
 		settings := g.settings(t)
-		want := []string{"blob owner on storageAccounts/*", "cosmos contributor on colls/tweets", "metrics publisher on components/*"}
+		want := []string{
+			"blob owner on storageAccounts/*",
+			"cosmos contributor on colls/tweets",
+			"metrics publisher on components/*",
+		}
 		for _, f := range generate.Functions(shipped(t))[3:] {
 			trigger := f.Trigger()
 			namespace, _, _ := strings.Cut(settings[trigger.Connection+"__fullyQualifiedNamespace"], ".")
 			for _, consumers := range []string{trigger.ConsumerGroup, trigger.ConsumerGroup + "-rebuild"} {
 				g.named(t, "/consumergroups", namespace+"/"+trigger.EventHubName+"/"+consumers)
 			}
-			if settings[trigger.Connection+"__credential"] != "managedidentity" || settings[trigger.Connection+"__clientId"] == "" {
+			if settings[trigger.Connection+"__credential"] != "managedidentity" ||
+				settings[trigger.Connection+"__clientId"] == "" {
 				t.Errorf("%s does not sign in with the identity: %v", f.Name, settings)
 			}
-			want = append(want, "hub receiver on eventhubs/"+trigger.EventHubName, "hub sender on eventhubs/"+trigger.EventHubName)
+			want = append(want,
+				"hub receiver on eventhubs/"+trigger.EventHubName, "hub sender on eventhubs/"+trigger.EventHubName)
 		}
 		slices.Sort(want)
 		if difference := cmp.Diff(want, g.roles()); difference != "" {
 			t.Errorf("%s: roles (-want +got):\n%s", file, difference)
 		}
-		if key := member(g.named(t, "/sqlDatabases/containers", "")["resource"], "partitionKey"); fmt.Sprint(member(key, "paths")) != "[/lang]" {
+		key := member(g.named(t, "/sqlDatabases/containers", "")["resource"], "partitionKey")
+		if fmt.Sprint(member(key, "paths")) != "[/lang]" {
 			t.Errorf("the partition key is %v", key)
 		}
 		if len(g.of("ServiceBus/namespaces"))+len(g.of("flexibleServers"))+len(g.of("workflows")) > 0 {
@@ -153,7 +160,8 @@ func TestEachTriggerHasItsHubGroupSettingsAndRoles(t *testing.T) {
 		}
 
 		// The handler finds every connection in these settings. Opening it dials nothing.
-		a, err := app.Open(app.Options{Dir: "../..", ServicesOptions: app.ServicesOptions{Settings: func(name string) string { return settings[name] }}})
+		services := app.ServicesOptions{Settings: func(name string) string { return settings[name] }}
+		a, err := app.Open(app.Options{Dir: "../..", ServicesOptions: services})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -179,29 +187,37 @@ func parameters(values object) string {
 
 func TestEveryKindOfOutputAndOption(t *testing.T) {
 	g := provision(t, everyKind(t), parameters(object{
-		"existing":      object{"Eventhouse": "/subscriptions/s/resourceGroups/r/providers/Microsoft.Kusto/clusters/k"},
-		"eventHubs":     object{"pairedLocation": "elsewhere", "capture": object{"in": object{"intervalInSeconds": 60}}},
+		"existing": object{"Eventhouse": "/subscriptions/s/resourceGroups/r/providers/Microsoft.Kusto/clusters/k"},
+		"eventHubs": object{
+			"pairedLocation": "elsewhere",
+			"capture":        object{"in": object{"intervalInSeconds": 60}},
+		},
 		"cosmos":        object{"timeToLive": object{"c": 86400}},
 		"subnetId":      "subnet",
 		"helloWorldHub": "in",
 	}))
 	want := []string{
-		"blob contributor on containers/capture", "blob contributor on containers/files", "blob owner on storageAccounts/*", "blob reader on containers/lookup",
-		"bus sender on queues/q", "cosmos contributor on colls/c", "hub receiver on eventhubs/in", "hub sender on eventhubs/in", "hub sender on eventhubs/out",
+		"blob contributor on containers/capture", "blob contributor on containers/files",
+		"blob owner on storageAccounts/*", "blob reader on containers/lookup",
+		"bus sender on queues/q", "cosmos contributor on colls/c", "hub receiver on eventhubs/in",
+		"hub sender on eventhubs/in", "hub sender on eventhubs/out",
 		"metrics publisher on components/*", "table contributor on tables/Rows",
 	}
 	if difference := cmp.Diff(want, g.roles()); difference != "" {
 		t.Errorf("roles (-want +got):\n%s", difference)
 	}
 	hub, container := g.named(t, "/eventhubs", ""), g.named(t, "/sqlDatabases/containers", "")["resource"]
-	if hub["partitionCount"] != 8.0 || hub["messageRetentionInDays"] != 3.0 || member(hub["captureDescription"], "intervalInSeconds") != 60.0 {
+	if hub["partitionCount"] != 8.0 || hub["messageRetentionInDays"] != 3.0 ||
+		member(hub["captureDescription"], "intervalInSeconds") != 60.0 {
 		t.Errorf("the hub is %v", hub)
 	}
 	if member(container, "defaultTtl") != 86400.0 || member(member(container, "partitionKey"), "kind") != "MultiHash" {
 		t.Errorf("the container is %v", container)
 	}
-	if g.named(t, "/principalAssignments", "")["role"] != "Ingestor" || g.named(t, "Web/sites", "")["virtualNetworkSubnetId"] != "subnet" ||
-		len(g.of("/disasterRecoveryConfigs")) != 2 || len(g.of("workflows")) != 1 || g.settings(t)["Postgres__user"] == "" {
+	if g.named(t, "/principalAssignments", "")["role"] != "Ingestor" ||
+		g.named(t, "Web/sites", "")["virtualNetworkSubnetId"] != "subnet" ||
+		len(g.of("/disasterRecoveryConfigs")) != 2 || len(g.of("workflows")) != 1 ||
+		g.settings(t)["Postgres__user"] == "" {
 		t.Errorf("an option is missing from %v", g)
 	}
 }
@@ -218,8 +234,10 @@ func TestExistingResourcesAreLeftAlone(t *testing.T) {
 	settings := g.settings(t)
 	maps.DeleteFunc(settings, func(name, _ string) bool { return regexp.MustCompile(`__c|^APP|^GO`).MatchString(name) })
 	want := map[string]string{
-		"AzureWebJobsStorage__accountName": "myazurewebjobsstorage", "Cosmos__accountEndpoint": "https://mycosmos.documents.azure.com:443/",
-		"EventHub__fullyQualifiedNamespace": "myeventhub.servicebus.windows.net", "Sql__server": "srv.database.windows.net", "Sql__database": "db",
+		"AzureWebJobsStorage__accountName":  "myazurewebjobsstorage",
+		"Cosmos__accountEndpoint":           "https://mycosmos.documents.azure.com:443/",
+		"EventHub__fullyQualifiedNamespace": "myeventhub.servicebus.windows.net",
+		"Sql__server":                       "srv.database.windows.net", "Sql__database": "db",
 	}
 	if difference := cmp.Diff(want, settings); difference != "" {
 		t.Errorf("settings (-want +got):\n%s", difference)

@@ -46,7 +46,7 @@ type App struct {
 	Skipped  error // the mistakes of the jobs that Partial left out
 
 	reloading sync.Mutex
-	mu        sync.RWMutex // guards jobs
+	mu        sync.RWMutex // protects jobs
 	jobs      []*Job
 }
 

@@ -68,7 +68,7 @@ type partition struct {
 	promise    atomic.Pointer[promise]
 	asking     instance.Task
 
-	// mu is held while events are taken, and guards the rest.
+	// mu is held while events are taken, and protects the rest.
 	mu      sync.Mutex
 	resume  resume
 	earlier instance.EarlierLetters

@@ -53,7 +53,7 @@ type Config struct {
 // A Merger is this process's copy of a job's stateful operators. It is safe for concurrent use.
 type Merger struct {
 	config Config
-	turn   *semaphore.Weighted // guards state
+	turn   *semaphore.Weighted // protects state
 	state  *operators          // nil when it has to be loaded
 }
 

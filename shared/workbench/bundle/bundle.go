@@ -84,7 +84,8 @@ func (b Bundle) Zip() ([]byte, error) {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	for _, name := range slices.Sorted(maps.Keys(b)) {
-		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
+		fixedTime := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: fixedTime}
 		header.SetMode(mode(name))
 		w, err := archive.CreateHeader(header)
 		if err == nil {
@@ -112,7 +113,10 @@ func (b Bundle) Stage(dir string) error {
 		if name == "local.settings.json" {
 			permissions = 0o600
 		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o750), os.WriteFile(target, data, permissions)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(target), 0o750); err != nil {
+			return err
+		}
+		if err := os.WriteFile(target, data, permissions); err != nil {
 			return err
 		}
 	}
@@ -121,7 +125,9 @@ func (b Bundle) Stage(dir string) error {
 
 // MakeLocal turns the bundle into one for `func start`: the handler runs with
 // --local on dataDir, and the host leaves the embedded hubs to it.
-func (b Bundle) MakeLocal(jobs []*job.Job, dataDir string, settings map[string]string, embedded func(connection string) bool) error {
+func (b Bundle) MakeLocal(
+	jobs []*job.Job, dataDir string, settings map[string]string, embedded func(connection string) bool,
+) error {
 	var host map[string]any
 	if err := json.Unmarshal(b[HostFile], &host); err != nil {
 		return fmt.Errorf("%s: %w", HostFile, err)
@@ -136,7 +142,10 @@ func (b Bundle) MakeLocal(jobs []*job.Job, dataDir string, settings map[string]s
 		b[name] = b[Handler]
 		delete(b, Handler)
 	}
-	handler["description"] = map[string]any{"defaultExecutablePath": name, "arguments": []string{"serve", "--local", "--data", dataDir}}
+	handler["description"] = map[string]any{
+		"defaultExecutablePath": name,
+		"arguments":             []string{"serve", "--local", "--data", dataDir},
+	}
 
 	values := map[string]string{"FUNCTIONS_WORKER_RUNTIME": "custom"}
 	maps.Copy(values, settings)
@@ -152,5 +161,6 @@ func (b Bundle) MakeLocal(jobs []*job.Job, dataDir string, settings map[string]s
 		}
 	}
 	files := generate.Files(b)
-	return errors.Join(files.AddJSON(HostFile, host), files.AddJSON("local.settings.json", map[string]any{"IsEncrypted": false, "Values": values}))
+	settingsFile := map[string]any{"IsEncrypted": false, "Values": values}
+	return errors.Join(files.AddJSON(HostFile, host), files.AddJSON("local.settings.json", settingsFile))
 }

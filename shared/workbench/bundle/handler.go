@@ -60,7 +60,8 @@ func build(ctx context.Context) ([]byte, error) {
 		source = filepath.Join(filepath.Dir(file), "..", "..", "..")
 	}
 	if _, err := os.Stat(filepath.Join(source, "cmd", "sluice")); err != nil {
-		return nil, errors.New("Azure needs Sluice built for Linux: put " + LinuxHandler + " from the release beside this program, or give it with --handler") //nolint:staticcheck // a name
+		const where = "put " + LinuxHandler + " from the release beside this program, or give it with --handler"
+		return nil, errors.New("Azure needs Sluice built for Linux: " + where) //nolint:staticcheck // a name
 	}
 	dir, err := os.MkdirTemp("", "sluice-build-")
 	if err != nil {
@@ -69,7 +70,8 @@ func build(ctx context.Context) ([]byte, error) {
 	defer os.RemoveAll(dir)
 	target := filepath.Join(dir, Handler)
 	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-o", target, "./cmd/sluice")
-	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64")
+	cmd.Dir = source
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("build the handler for Linux: %w\n%s", err, out)
 	}

@@ -96,8 +96,16 @@ func (c *Console) Handler(next http.Handler) http.Handler {
 	reads := map[string]part{"overview": c.overview, "letters": c.deadLetters, "banner": c.banner}
 	writes := map[string]part{"replay": c.replay}
 	if c.Tap != nil {
-		reads["explorer"], reads["events"], reads["query"], reads["why"], reads["dashboard"] = c.explorer, c.events, c.editor, c.why, c.dashboard
-		writes["send"], writes["highlight"], writes["run"], writes["save"], writes["test"] = c.send, c.highlight, c.run, c.save, c.saveTest
+		reads["explorer"] = c.explorer
+		reads["events"] = c.events
+		reads["query"] = c.editor
+		reads["why"] = c.why
+		reads["dashboard"] = c.dashboard
+		writes["send"] = c.send
+		writes["highlight"] = c.highlight
+		writes["run"] = c.run
+		writes["save"] = c.save
+		writes["test"] = c.saveTest
 	}
 	for method, parts := range map[string]map[string]part{"GET ": reads, "POST ": writes} {
 		for name, p := range parts {
@@ -137,7 +145,8 @@ func (c *Console) serve(name string, p part) http.HandlerFunc {
 		header.Set("Content-Type", "text/html; charset=utf-8")
 		header.Set("Cache-Control", "no-store")
 		// The charts style their SVG inline.
-		header.Set("Content-Security-Policy", "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'")
+		header.Set("Content-Security-Policy",
+			"default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'")
 		_, _ = page.WriteTo(w) // the tab has gone if it fails
 	}
 }

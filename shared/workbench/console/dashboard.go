@@ -38,8 +38,10 @@ func (c *Console) dashboard(r *http.Request, j *app.Job) (any, error) {
 	data, tiles := dashboardData{Default: len(j.Dashboard) == 0}, slices.Clone(j.Dashboard)
 	for _, out := range j.Outputs {
 		for i := 0; data.Default && i < 3; i++ {
-			tile := job.Tile{Type: []string{job.TileCard, job.TileLine, job.TileTable}[i], Output: out.Name, Aggregate: "count", Last: 2 * time.Minute}
-			tiles = append(tiles, job.Entry[job.Tile]{Name: []string{"Rows in ", "Rows over time in ", "Latest in "}[i] + out.Name, Config: tile})
+			kind := []string{job.TileCard, job.TileLine, job.TileTable}[i]
+			tile := job.Tile{Type: kind, Output: out.Name, Aggregate: "count", Last: 2 * time.Minute}
+			title := []string{"Rows in ", "Rows over time in ", "Latest in "}[i] + out.Name
+			tiles = append(tiles, job.Entry[job.Tile]{Name: title, Config: tile})
 		}
 	}
 	for _, entry := range tiles {
@@ -66,7 +68,11 @@ func (s *summary) add(y float64) {
 	if s.count == 0 {
 		s.low, s.high = y, y
 	}
-	s.count, s.sum, s.low, s.high, s.last = s.count+1, s.sum+y, min(s.low, y), max(s.high, y), y
+	s.count++
+	s.sum += y
+	s.low = min(s.low, y)
+	s.high = max(s.high, y)
+	s.last = y
 }
 
 // of is NaN where there is no answer.
@@ -74,7 +80,14 @@ func (s *summary) of(aggregate string) float64 {
 	if s.count == 0 && aggregate != "count" {
 		return math.NaN()
 	}
-	return map[string]float64{"count": s.count, "sum": s.sum, "avg": s.sum / s.count, "min": s.low, "max": s.high, "last": s.last}[aggregate]
+	return map[string]float64{
+		"count": s.count,
+		"sum":   s.sum,
+		"avg":   s.sum / s.count,
+		"min":   s.low,
+		"max":   s.high,
+		"last":  s.last,
+	}[aggregate]
 }
 
 // A point is what a tile takes from one row.
@@ -104,7 +117,8 @@ func draw(tile job.Tile, output *tapped, now time.Time) (data tileData, err erro
 	// The tap counts every row, though it keeps only some.
 	exact := tile.Aggregate == "count" && tile.X == "" && tile.Y == ""
 	if written > int64(len(rows)) && !exact {
-		data.Note += ", from a sample of " + formatNumber(float64(len(rows))) + " rows in " + formatNumber(float64(written))
+		sampled := formatNumber(float64(len(rows)))
+		data.Note += ", from a sample of " + sampled + " rows in " + formatNumber(float64(written))
 	}
 	if len(rows) > 0 && len(points) == 0 {
 		data.Empty = "No row of " + tile.Output + " has a number in " + tile.Y + "."
@@ -151,7 +165,8 @@ func pointsOf(tile job.Tile, rows []tappedRow) (points []point) {
 // timeline cuts the tile's span into even steps. It ends now, unless the rows' own times are elsewhere.
 func timeline(tile job.Tile, points []point, seconds []second, end time.Time) (labels []string, values []float64) {
 	if len(points) > 0 {
-		if newest := slices.MaxFunc(points, func(a, b point) int { return a.time.Compare(b.time) }).time; newest.After(end) || end.Sub(newest) > tile.Last {
+		newest := slices.MaxFunc(points, func(a, b point) int { return a.time.Compare(b.time) }).time
+		if newest.After(end) || end.Sub(newest) > tile.Last {
 			end = newest
 		}
 	}
@@ -171,7 +186,8 @@ func timeline(tile job.Tile, points []point, seconds []second, end time.Time) (l
 		at(time.Unix(s.at, 0)).count += float64(s.rows)
 	}
 	for i, s := range steps {
-		labels, values = append(labels, start.Add(time.Duration(i)*step).UTC().Format(time.TimeOnly)), append(values, s.of(tile.Aggregate))
+		labels = append(labels, start.Add(time.Duration(i)*step).UTC().Format(time.TimeOnly))
+		values = append(values, s.of(tile.Aggregate))
 	}
 	return labels, values
 }
@@ -185,7 +201,8 @@ func ranking(tile job.Tile, points []point) (labels []string, values []float64) 
 			label = string(p.x.AppendText(nil))
 		}
 		if groups[label] == nil {
-			groups[label], labels = new(summary), append(labels, label)
+			groups[label] = new(summary)
+			labels = append(labels, label)
 		}
 		groups[label].add(p.y)
 	}
@@ -193,7 +210,8 @@ func ranking(tile job.Tile, points []point) (labels []string, values []float64) 
 	for label, s := range groups {
 		totals[label] = s.of(tile.Aggregate)
 	}
-	slices.SortFunc(labels, func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) })
+	largestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) }
+	slices.SortFunc(labels, largestFirst)
 	labels = labels[:min(len(labels), bars)]
 	for _, label := range labels {
 		values = append(values, totals[label])

@@ -49,13 +49,18 @@ func (c *Console) editor(r *http.Request, j *app.Job) (any, error) {
 			data.Source = "recent"
 		} else if path := sample.Path(j.Dir, in.Name); path != "" {
 			// A sample that cannot be read shows in the results.
-			_ = filerun.Path(path).Each(new(shape.Shape), func(slots []value.Value) { objects = append(objects, slots[shape.WholeSlot].Clone()) })
+			keep := func(slots []value.Value) { objects = append(objects, slots[shape.WholeSlot].Clone()) }
+			_ = filerun.Path(path).Each(new(shape.Shape), keep)
 		}
 		for _, f := range inferFields(objects) {
 			data.Words = append(data.Words, word{quoted(f.Path), f.Types})
 		}
 	}
-	for kind, names := range map[string][]string{"input": j.Inputs.Names(), "output": j.Outputs.Names(), "reference": j.References.Names()} {
+	for kind, names := range map[string][]string{
+		"input":     j.Inputs.Names(),
+		"output":    j.Outputs.Names(),
+		"reference": j.References.Names(),
+	} {
 		for _, name := range names {
 			data.Words = append(data.Words, word{quoted(name), kind})
 		}
@@ -98,7 +103,8 @@ func paint(text string, mistakes diag.List, severity string) (spans []span) {
 	}
 	for start, i := 0, 1; i <= len(text); i++ {
 		if i == len(text) || classes[i] != classes[start] {
-			spans, start = append(spans, span{text[start:i], classes[start]}), i
+			spans = append(spans, span{text[start:i], classes[start]})
+			start = i
 		}
 	}
 	return spans
@@ -163,7 +169,12 @@ func (c *Console) run(r *http.Request, j *app.Job) (any, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	data := runData{Report: t.Report, Spans: paint(text, t.Warnings, "warning"), Problems: problemsOf(text, t.Warnings, "warning"), Took: t.took.Round(100 * time.Microsecond)}
+	data := runData{
+		Report:   t.Report,
+		Spans:    paint(text, t.Warnings, "warning"),
+		Problems: problemsOf(text, t.Warnings, "warning"),
+		Took:     t.took.Round(100 * time.Microsecond),
+	}
 	for i, output := range t.Outputs {
 		data.Results = append(data.Results, result{output, gridOf(t.rows[i])})
 	}

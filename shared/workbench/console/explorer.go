@@ -47,11 +47,13 @@ func (c *Console) explorer(r *http.Request, j *app.Job) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		if ids, _ := h.Partitions(r.Context()); len(ids) > len(data.Partitions) { // the list of events shows a hub that is down
+		ids, _ := h.Partitions(r.Context()) // the list of events shows a hub that is down
+		if len(ids) > len(data.Partitions) {
 			data.Partitions = ids
 		}
 	}
-	if generator, err := sample.NewGenerator(sample.Path(j.Dir, j.Inputs[0].Name), uint64(time.Now().UnixNano())); err == nil {
+	seed := uint64(time.Now().UnixNano())
+	if generator, err := sample.NewGenerator(sample.Path(j.Dir, j.Inputs[0].Name), seed); err == nil {
 		var indented bytes.Buffer
 		_ = json.Indent(&indented, generator.Next(time.Now()), "", "  ") // it is JSON
 		data.Body = indented.String()
@@ -122,7 +124,8 @@ func (c *Console) send(r *http.Request, _ *app.Job) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := sender.Sender{Hub: h, Compression: in.Codec().Compression, Route: hub.Route{Partition: r.FormValue("partition"), Key: r.FormValue("key")}}
+	route := hub.Route{Partition: r.FormValue("partition"), Key: r.FormValue("key")}
+	s := sender.Sender{Hub: h, Compression: in.Codec().Compression, Route: route}
 	if s.Route.Key != "" {
 		s.Route.Partition = ""
 	}

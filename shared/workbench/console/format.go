@@ -82,7 +82,8 @@ func gridOf(rows []value.Value) grid {
 func (g grid) rounded() grid {
 	for _, row := range g.Rows {
 		for i, c := range row {
-			if n, err := strconv.ParseFloat(c.Text, 64); err == nil && c.Kind == "number" && strings.Contains(c.Text, ".") {
+			n, err := strconv.ParseFloat(c.Text, 64)
+			if err == nil && c.Kind == "number" && strings.Contains(c.Text, ".") {
 				row[i].Text = formatNumber(n)
 			} else if t, err := time.Parse(time.RFC3339Nano, c.Text); err == nil {
 				row[i].Text = formatClock(t)

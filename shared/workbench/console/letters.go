@@ -76,9 +76,11 @@ func (c *Console) deadLetters(r *http.Request, j *app.Job) (any, error) {
 			groups[key] = &letterGroup{Stage: l.Stage, Cause: l.Reason}
 			data.Groups = append(data.Groups, groups[key])
 		}
-		kept[id], groups[key].Letters = l, append(groups[key].Letters, l)
+		kept[id] = l
+		groups[key].Letters = append(groups[key].Letters, l)
 	}
-	slices.SortStableFunc(data.Groups, func(a, b *letterGroup) int { return cmp.Compare(len(b.Letters), len(a.Letters)) })
+	largestFirst := func(a, b *letterGroup) int { return cmp.Compare(len(b.Letters), len(a.Letters)) }
+	slices.SortStableFunc(data.Groups, largestFirst)
 	return data, nil
 }
 

@@ -91,24 +91,20 @@ func (c *Console) overview(r *http.Request, _ *app.Job) (any, error) {
 		d := jobDiagram{Job: now.job(j.Name), Name: j.Name}
 		for _, in := range j.Inputs {
 			node := hubNodeOf(d.Job, in.Name)
-			node.Name, node.Rate = in.Config.Hub, float64(node.Events-hubNodeOf(before.job(j.Name), in.Name).Events)/seconds
+			node.Name = in.Config.Hub
+			node.Rate = float64(node.Events-hubNodeOf(before.job(j.Name), in.Name).Events) / seconds
 			if c.Tap != nil {
 				_, node.Rate = c.Tap.input(j.Name, in.Name).rate(time.Now())
 			}
-			d.Hubs, d.Flowing = append(d.Hubs, node), d.Flowing || node.Rate > 0
+			d.Hubs = append(d.Hubs, node)
+			d.Flowing = d.Flowing || node.Rate > 0
 		}
 		for i, out := range d.Outputs {
 			b := branch{Output: out, Rows: out.Delivered, Counted: out.Delivered+out.Pending > 0}
 			if earlier := before.job(j.Name).Outputs; i < len(earlier) {
 				b.Rate = float64(out.Delivered-earlier[i].Delivered) / seconds
 			}
-			if i >= len(j.Program.Statements) {
-				b.Steps, b.Counted = []stepNode{{Verb: "capture", Detail: "raw events as Avro"}}, true
-			} else if b.Steps = stepsOf(j.Program.Statements[i]); c.Tap != nil {
-				var tapped int64
-				tapped, b.Rate = c.Tap.of(j.Name, out.Name).rate(time.Now())
-				b.Rows, b.Counted = max(b.Rows, tapped), true
-			}
+			c.describe(&b, j, i)
 			d.Branches = append(d.Branches, b)
 		}
 		diagrams = append(diagrams, d)
@@ -116,10 +112,28 @@ func (c *Console) overview(r *http.Request, _ *app.Job) (any, error) {
 	return diagrams, nil
 }
 
+// describe gives a branch the steps of the job's output i, and what the tap has seen of it.
+func (c *Console) describe(b *branch, j *app.Job, i int) {
+	if isCapture := i >= len(j.Program.Statements); isCapture {
+		b.Steps = []stepNode{{Verb: "capture", Detail: "raw events as Avro"}}
+		b.Counted = true
+		return
+	}
+	b.Steps = stepsOf(j.Program.Statements[i])
+	if c.Tap != nil {
+		var tapped int64
+		tapped, b.Rate = c.Tap.of(j.Name, b.Name).rate(time.Now())
+		b.Rows = max(b.Rows, tapped)
+		b.Counted = true
+	}
+}
+
 func hubNodeOf(health *status.Job, input string) (node hubNode) {
 	for _, p := range health.Partitions {
 		if p.Input == input {
-			node.Partitions, node.Events, node.Lag = node.Partitions+1, node.Events+p.Counts.Events, node.Lag+p.Lag
+			node.Partitions++
+			node.Events += p.Counts.Events
+			node.Lag += p.Lag
 		}
 	}
 	return node

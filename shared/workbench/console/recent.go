@@ -31,13 +31,16 @@ type recentEvent struct {
 }
 
 // recent returns the newest events of some partitions, up to limit in all, the oldest first.
-func recent(ctx context.Context, h hub.Hub, ids []string, saved format.Options, limit int) (events []recentEvent, _ error) {
+func recent(
+	ctx context.Context, h hub.Hub, ids []string, saved format.Options, limit int,
+) (events []recentEvent, _ error) {
 	for _, id := range ids {
 		partition, err := h.Partition(ctx, id)
 		if err != nil {
 			return nil, err
 		}
-		read, err := h.Read(ctx, id, stream.Start{Sequence: max(partition.First, partition.Last.Sequence+1-int64(limit))}, limit)
+		start := stream.Start{Sequence: max(partition.First, partition.Last.Sequence+1-int64(limit))}
+		read, err := h.Read(ctx, id, start, limit)
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +56,8 @@ func recent(ctx context.Context, h hub.Hub, ids []string, saved format.Options, 
 		objects, err := decoder.Decode(e.Body)
 		for _, slots := range objects[:min(len(objects), sampleEvents)] {
 			text := slots[shape.WholeSlot].AppendJSON(nil)
-			e.Objects, size = append(e.Objects, value.RawComposite(value.Record, text, false)), size+len(text)
+			e.Objects = append(e.Objects, value.RawComposite(value.Record, text, false))
+			size += len(text)
 		}
 		e.Err = err
 	}

@@ -25,7 +25,10 @@ func (*Console) save(r *http.Request, j *app.Job) (any, error) {
 	}
 	// In one step, so that a reload never sees half of it.
 	draft := j.QueryPath() + ".saving"
-	if err := errors.Join(os.WriteFile(draft, []byte(compiled.Query), 0o644), os.Rename(draft, j.QueryPath())); err != nil {
+	if err := os.WriteFile(draft, []byte(compiled.Query), 0o644); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(draft, j.QueryPath()); err != nil {
 		return nil, err
 	}
 	text := "Saved."
@@ -64,7 +67,10 @@ func (c *Console) saveTest(r *http.Request, j *app.Job) (any, error) {
 
 func writeCase(ctx context.Context, dir string, t *trial) error {
 	contents := generate.Files{}
-	for folder, sources := range map[string]map[string][]filerun.File{jobtest.InputsDir: t.config.Inputs, jobtest.ReferenceDir: t.config.References} {
+	for folder, sources := range map[string]map[string][]filerun.File{
+		jobtest.InputsDir:    t.config.Inputs,
+		jobtest.ReferenceDir: t.config.References,
+	} {
 		for name, files := range sources {
 			lines, err := files[0].JSONLines()
 			if err != nil {
@@ -76,7 +82,9 @@ func writeCase(ctx context.Context, dir string, t *trial) error {
 	var err error
 	if policy := t.config.Options.Time; policy.Enabled {
 		err = contents.AddJSON(jobtest.PolicyFile, map[string]any{
-			"lateArrivalSeconds": policy.LateArrival.Seconds(), "outOfOrderSeconds": policy.OutOfOrder.Seconds(), "action": t.compiled.Time.OnLate,
+			"lateArrivalSeconds": policy.LateArrival.Seconds(),
+			"outOfOrderSeconds":  policy.OutOfOrder.Seconds(),
+			"action":             t.compiled.Time.OnLate,
 		})
 	}
 	if _, failed := generate.Write(dir, contents); errors.Join(err, failed) != nil {

@@ -76,14 +76,16 @@ func (t *Tap) Wrote(job, output string, rows []sink.Row, _ time.Duration, err er
 
 func (o *tapped) count(now time.Time, n int64) {
 	if last := len(o.seconds) - 1; last < 0 || o.seconds[last].at < now.Unix() {
-		o.seconds, o.taken = append(o.seconds[max(0, last+1-countsFor):], second{at: now.Unix()}), 0
+		o.seconds = append(o.seconds[max(0, last+1-countsFor):], second{at: now.Unix()})
+		o.taken = 0
 	}
 	o.seconds[len(o.seconds)-1].rows += n
 	o.total += n
 }
 
 func (o *tapped) keep(row tappedRow) {
-	o.rows, o.size = append(o.rows, row), o.size+len(row.data)
+	o.rows = append(o.rows, row)
+	o.size += len(row.data)
 	for len(o.rows) > keptRows || o.size > keptBytes && len(o.rows) > 1 {
 		o.size -= len(o.rows[0].data)
 		o.rows[0], o.rows = tappedRow{}, o.rows[1:]
@@ -94,8 +96,10 @@ func (o *tapped) keep(row tappedRow) {
 func (o *tapped) since(from time.Time) (rows []tappedRow, seconds []second) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	first, _ := slices.BinarySearchFunc(o.rows, from.Unix(), func(row tappedRow, at int64) int { return cmp.Compare(row.seen.Unix(), at) })
-	firstSecond, _ := slices.BinarySearchFunc(o.seconds, from.Unix(), func(s second, at int64) int { return cmp.Compare(s.at, at) })
+	rowSeen := func(row tappedRow, at int64) int { return cmp.Compare(row.seen.Unix(), at) }
+	first, _ := slices.BinarySearchFunc(o.rows, from.Unix(), rowSeen)
+	secondAt := func(s second, at int64) int { return cmp.Compare(s.at, at) }
+	firstSecond, _ := slices.BinarySearchFunc(o.seconds, from.Unix(), secondAt)
 	return slices.Clone(o.rows[first:]), slices.Clone(o.seconds[firstSecond:])
 }
 

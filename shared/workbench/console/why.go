@@ -58,7 +58,8 @@ func (c *Console) why(r *http.Request, j *app.Job) (any, error) {
 			step := stepCount{op, int(100 * op.Out / most), op.In > 0 && op.Out == 0}
 			out.Steps = append(out.Steps, step)
 			if step.Blocks {
-				out.Causes = append(out.Causes, cause{Text: fmt.Sprintf("The step “%s” passes none of its %s.", op.Text, filerun.Count(op.In, "row")), Severity: "error"})
+				text := fmt.Sprintf("The step “%s” passes none of its %s.", op.Text, filerun.Count(op.In, "row"))
+				out.Causes = append(out.Causes, cause{Text: text, Severity: "error"})
 			}
 		}
 		out.Causes = append(out.Causes, waitingCauses(health, output.Name)...)
@@ -85,24 +86,33 @@ func waitingCauses(health *status.Job, output string) (causes []cause) {
 
 func eventCauses(j *app.Job, t *trial) (causes []cause) {
 	if len(t.recent) == 0 {
-		return []cause{{"No event has reached the hub.", "Send one from the Explorer, or run: sluice send " + j.Inputs[0].Config.Hub + " --rate 5", "warning"}}
+		hint := "Send one from the Explorer, or run: sluice send " + j.Inputs[0].Config.Hub + " --rate 5"
+		return []cause{{"No event has reached the hub.", hint, "warning"}}
 	}
-	if bad := slices.DeleteFunc(slices.Clone(t.recent), func(e recentEvent) bool { return e.Err == nil }); len(bad) > 0 {
-		causes = append(causes, cause{fmt.Sprintf("%d of the last %d messages cannot be read.", len(bad), len(t.recent)), bad[len(bad)-1].Err.Error(), "warning"})
+	bad := slices.DeleteFunc(slices.Clone(t.recent), func(e recentEvent) bool { return e.Err == nil })
+	if len(bad) > 0 {
+		text := fmt.Sprintf("%d of the last %d messages cannot be read.", len(bad), len(t.recent))
+		causes = append(causes, cause{text, bad[len(bad)-1].Err.Error(), "warning"})
 	}
 	for _, warning := range t.Warnings {
-		causes = append(causes, cause{fmt.Sprintf("Line %d: %s.", lineOf(warning), warning.Message), warning.Advice, "error"})
+		text := fmt.Sprintf("Line %d: %s.", lineOf(warning), warning.Message)
+		causes = append(causes, cause{text, warning.Advice, "error"})
 	}
 	if t.SetAside.Count > 0 {
-		causes = append(causes, cause{"An expression failed " + filerun.Count(t.SetAside.Count, "time") + ".", t.SetAside.Reasons[0], "warning"})
+		text := "An expression failed " + filerun.Count(t.SetAside.Count, "time") + "."
+		causes = append(causes, cause{text, t.SetAside.Reasons[0], "warning"})
 	}
-	policy := fmt.Sprintf("lateArrival is %s and outOfOrder is %s, under time: in job.yaml.", time.Duration(j.Time.LateArrival), j.Time.OutOfOrder)
+	policy := fmt.Sprintf("lateArrival is %s and outOfOrder is %s, under time: in job.yaml.",
+		time.Duration(j.Time.LateArrival), j.Time.OutOfOrder)
 	if t.Dropped.Count > 0 {
-		causes = append(causes, cause{"The time policy dropped " + filerun.Count(t.Dropped.Count, "event") + ".", t.Dropped.Reasons[0] + ". " + policy, "error"})
+		text := "The time policy dropped " + filerun.Count(t.Dropped.Count, "event") + "."
+		causes = append(causes, cause{text, t.Dropped.Reasons[0] + ". " + policy, "error"})
 	}
 	if t.Adjusted > 0 {
 		causes = append(causes, cause{
-			filerun.Count(t.Adjusted, "timestamp") + " came late or out of order, and moved forward, so rows can fall in later windows.", policy, "warning",
+			filerun.Count(t.Adjusted, "timestamp") +
+				" came late or out of order, and moved forward, so rows can fall in later windows.",
+			policy, "warning",
 		})
 	}
 	return causes
@@ -118,10 +128,12 @@ func statusCauses(j *app.Job, health *status.Job) (causes []cause) {
 		causes = append(causes, cause{Text: problem, Severity: "error"})
 	}
 	if health.DeadLetters > 0 {
-		causes = append(causes, cause{"The job has " + filerun.Count(int64(health.DeadLetters), "dead letter") + ".", "Those events and rows are not in the outputs.", "warning"})
+		text := "The job has " + filerun.Count(int64(health.DeadLetters), "dead letter") + "."
+		causes = append(causes, cause{text, "Those events and rows are not in the outputs.", "warning"})
 	}
 	if j.Start != job.StartBeginning {
-		causes = append(causes, cause{Text: fmt.Sprintf("The job gives no row from before its start, %s.", j.Start), Severity: "info"})
+		text := fmt.Sprintf("The job gives no row from before its start, %s.", j.Start)
+		causes = append(causes, cause{Text: text, Severity: "info"})
 	}
 	return causes
 }

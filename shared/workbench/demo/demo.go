@@ -118,7 +118,8 @@ func post(ctx context.Context, handler http.Handler, in job.Input, body []byte) 
 	if err != nil {
 		return err
 	}
-	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1/"+in.Hub+"/messages", bytes.NewReader(body))
+	address := "http://127.0.0.1/" + in.Hub + "/messages"
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	request.Header.Set("Content-Type", "application/atom+xml;type=entry;charset=utf-8")
 	reply := httptest.NewRecorder()
 	handler.ServeHTTP(reply, request)

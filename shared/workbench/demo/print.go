@@ -70,10 +70,12 @@ func countBy(rows []value.Value, column string) []value.Value {
 	for _, row := range rows {
 		counts[string(row.Field(column).AppendText(nil))]++
 	}
-	keys := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	largestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) }
+	keys := slices.SortedFunc(maps.Keys(counts), largestFirst)
 	totals := make([]value.Value, len(keys))
 	for i, key := range keys {
-		totals[i] = value.RecordOf([]value.Value{value.Text(column), value.Text(key), value.Text("rows"), value.Int(counts[key])})
+		pairs := []value.Value{value.Text(column), value.Text(key), value.Text("rows"), value.Int(counts[key])}
+		totals[i] = value.RecordOf(pairs)
 	}
 	return totals
 }

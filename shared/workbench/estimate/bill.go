@@ -97,7 +97,8 @@ func (p *Prices) Bills(jobs []Usage) (flex, basic, asa Bill) {
 		tickSeconds = max(tickSeconds, (u.Tick.Writes+u.Tick.Reads)*callSeconds)
 
 		// The host writes a checkpoint for each batch.
-		writes += u.Trigger.Writes + u.Tick.Writes + u.Batches + float64(u.Partitions+u.Functions)/p.Host.OwnershipSeconds
+		leaseRenewals := float64(u.Partitions+u.Functions) / p.Host.OwnershipSeconds
+		writes += u.Trigger.Writes + u.Tick.Writes + u.Batches + leaseRenewals
 		reads += u.Trigger.Reads + u.Tick.Reads
 		units := max(p.StreamAnalytics.SmallestUnits, math.Ceil(3*u.Bytes/p.StreamAnalytics.BytesPerSecondPerUnit)/3)
 		asa.Compute += units * p.StreamAnalytics.UnitHour * hoursInMonth

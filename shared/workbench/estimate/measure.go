@@ -60,7 +60,8 @@ func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 		entry := j.Input(input)
 		path := sample.Path(j.Dir, entry.Name)
 		if path == "" {
-			return Usage{}, fmt.Errorf("job %s has no events to measure with; put some in sample/%s.json", j.Name, entry.Name)
+			return Usage{}, fmt.Errorf("job %s has no events to measure with; put some in sample/%s.json",
+				j.Name, entry.Name)
 		}
 		generator, err := sample.NewGenerator(path, 1)
 		if err != nil {
@@ -82,7 +83,11 @@ func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 	}
 	u := m.usage
 	u.Functions, u.Partitions = len(j.Inputs), len(m.partitions)
-	for _, total := range []*float64{&u.Events, &u.Bytes, &u.Batches, &u.CPU, &u.Held, &u.Trigger.Writes, &u.Trigger.Reads, &u.Tick.Writes, &u.Tick.Reads} {
+	totals := []*float64{
+		&u.Events, &u.Bytes, &u.Batches, &u.CPU, &u.Held,
+		&u.Trigger.Writes, &u.Trigger.Reads, &u.Tick.Writes, &u.Tick.Reads,
+	}
+	for _, total := range totals {
 		*total /= span.Seconds()
 	}
 	return u, nil
@@ -99,9 +104,13 @@ type model struct {
 // instance is the job's pipeline on the model's services.
 func (m *model) instance(name string) *pipeline.Pipeline {
 	config := m.job.Variant()
-	config.Store, config.Instance, config.Tuning = m.store, name, instance.Deployed
+	config.Store = m.store
+	config.Instance = name
+	config.Tuning = instance.Deployed
 	config.Now, config.Log = func() time.Time { return m.now }, slog.New(slog.DiscardHandler)
-	config.Start, config.StartNow, config.Guest, config.Tuning.Workers = value.MinTime, false, false, 1
+	config.Start, config.StartNow = value.MinTime, false
+	config.Guest = false
+	config.Tuning.Workers = 1
 	for i := range config.Inputs {
 		in := &config.Inputs[i]
 		in.Writers = nil // the model's events have no labels

@@ -128,7 +128,8 @@ func (r *run) refuseRepeats(ctx context.Context, parts []*part) error {
 	if end <= began {
 		return nil
 	}
-	return fmt.Errorf("the live job has written to %s since %s, and rows there are only added, so a replay would repeat them\n"+
+	return fmt.Errorf("the live job has written to %s since %s, and rows there are only added, "+
+		"so a replay would repeat them\n"+
 		"  hint: give --into NAME for another destination, --to %[2]s for only the time before, or --force",
 		strings.Join(appending, ", "), began.Std().Format(time.RFC3339Nano))
 }

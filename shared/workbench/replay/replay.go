@@ -130,8 +130,11 @@ func Run(ctx context.Context, j *app.Job, o Options) (*Result, error) {
 // build makes the replay's pipeline from the job's.
 func (r *run) build() error {
 	config := r.job.Variant()
-	config.Name, config.Instance, config.Guest = config.Name+"/replays/"+r.id, r.id, false
-	config.Start, config.StartNow, config.End = cmp.Or(r.From, value.MinTime), false, r.To
+	config.Name += "/replays/" + r.id
+	config.Instance = r.id
+	config.Guest = false
+	config.Start, config.StartNow = cmp.Or(r.From, value.MinTime), false
+	config.End = r.To
 	// One run at a time is expected, and a second only repeats work.
 	config.Tuning.Heartbeat, config.Tuning.RetryAfter = 5*time.Second, 0
 	if r.DryRun || r.Show != nil {
@@ -229,7 +232,8 @@ func (r *run) feed(ctx context.Context) (events int64, err error) {
 		if err != nil || len(open) == 0 {
 			return events, err
 		}
-		c := slices.MinFunc(open, func(a, b *cursor) int { return cmp.Compare(a.batch[0].Enqueued, b.batch[0].Enqueued) })
+		oldestFirst := func(a, b *cursor) int { return cmp.Compare(a.batch[0].Enqueued, b.batch[0].Enqueued) }
+		c := slices.MinFunc(open, oldestFirst)
 		if err := r.pipeline.Process(ctx, c.Input, &stream.Batch{Partition: c.Partition, Events: c.batch}); err != nil {
 			return events, err
 		}

@@ -29,7 +29,8 @@ func live(t *testing.T) *apptest.Rig {
 			"  docs: {type: cosmos, partitionKey: k}\n  lake: {type: blob, container: lake, path: live}",
 	})
 	for i := range 60 {
-		r.Do(http.MethodPost, fmt.Sprintf("/h/partitions/%d/messages", i%3), fmt.Appendf(nil, `{"k":"k%d","v":%d}`, i%2, i))
+		body := fmt.Appendf(nil, `{"k":"k%d","v":%d}`, i%2, i)
+		r.Do(http.MethodPost, fmt.Sprintf("/h/partitions/%d/messages", i%3), body)
 		time.Sleep(time.Millisecond)
 	}
 	r.Deliver()
@@ -52,8 +53,13 @@ func TestReplayedRowsEqualLiveRows(t *testing.T) {
 	r.Must(err)
 	onDisk, err := replay.OnDisk([]string{filepath.Join(r.DataDir, "blob", "capture")})
 	r.Must(err)
-	for name, captures := range map[string]map[string]replay.Captures{"hub": nil, "blob": {"i": replay.InContainer("c", container)}, "disk": {"i": onDisk}} {
-		options := replay.Options{Captures: captures, Outputs: map[string]string{"each": name + "each", "totals": name + "totals", "lake": name}}
+	for name, captures := range map[string]map[string]replay.Captures{
+		"hub":  nil,
+		"blob": {"i": replay.InContainer("c", container)},
+		"disk": {"i": onDisk},
+	} {
+		outputs := map[string]string{"each": name + "each", "totals": name + "totals", "lake": name}
+		options := replay.Options{Captures: captures, Outputs: outputs}
 		// The first run is interrupted, the second resumes, and the third adds nothing.
 		for run, wantEvents := range []int64{20, 40, 0} {
 			ctx, cancel := context.WithCancel(t.Context())
@@ -89,9 +95,11 @@ func TestARangeHasWholeWindows(t *testing.T) {
 	}
 	first := timeOf(slices.MinFunc(totals, func(a, b string) int { return int(timeOf(a) - timeOf(b)) }))
 	from, to := first.Add(15*time.Millisecond), first.Add(45*time.Millisecond)
-	_, err := replay.Run(t.Context(), r.Named("j"), replay.Options{From: from, To: to, Outputs: map[string]string{"totals": "part"}})
+	part := replay.Options{From: from, To: to, Outputs: map[string]string{"totals": "part"}}
+	_, err := replay.Run(t.Context(), r.Named("j"), part)
 	r.Must(err)
-	got, want := rowsIn(r, "totals", "part"), slices.DeleteFunc(totals, func(row string) bool { return timeOf(row) < from || timeOf(row) >= to })
+	outside := func(row string) bool { return timeOf(row) < from || timeOf(row) >= to }
+	got, want := rowsIn(r, "totals", "part"), slices.DeleteFunc(totals, outside)
 	slices.Sort(got)
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -101,7 +109,8 @@ func TestARangeHasWholeWindows(t *testing.T) {
 func TestIntoTheJobsOwnOutputs(t *testing.T) {
 	r := live(t)
 	for _, dry := range []bool{true, false} {
-		if _, err := replay.Run(t.Context(), r.Named("j"), replay.Options{DryRun: dry}); err == nil || !strings.Contains(err.Error(), "written to each, totals, lake since") {
+		_, err := replay.Run(t.Context(), r.Named("j"), replay.Options{DryRun: dry})
+		if err == nil || !strings.Contains(err.Error(), "written to each, totals, lake since") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -63,8 +63,10 @@ func (r *run) batches(ctx context.Context, p *part, mark stream.Mark) iter.Seq2[
 func (r *run) readHub(ctx context.Context, p *part, mark stream.Mark, offer func([]stream.Event, error) bool) {
 	counted := p.First
 	defer func() { r.done += p.Last.Sequence + 1 - counted }()
-	for start := (stream.Start{Sequence: mark.Next, Enqueued: max(r.firstEvent, 0)}); start.Sequence <= p.Last.Sequence; {
-		events, err := r.job.Sources[p.Input].Read(ctx, p.Partition, start, int(min(host.MaxBatch, p.Last.Sequence+1-start.Sequence)))
+	start := stream.Start{Sequence: mark.Next, Enqueued: max(r.firstEvent, 0)}
+	for start.Sequence <= p.Last.Sequence {
+		limit := int(min(host.MaxBatch, p.Last.Sequence+1-start.Sequence))
+		events, err := r.job.Sources[p.Input].Read(ctx, p.Partition, start, limit)
 		events = slices.DeleteFunc(events, func(e stream.Event) bool { return e.Sequence > p.Last.Sequence })
 		if len(events) == 0 {
 			offer(nil, err)

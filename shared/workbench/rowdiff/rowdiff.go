@@ -42,7 +42,8 @@ func (d Difference) Describe(a, b string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "differs: %s", d.A.AppendJSON(nil))
 	for _, column := range d.Columns {
-		fmt.Fprintf(&text, "\n  %s is %s in %s and %s in %s", column, d.A.Field(column).AppendJSON(nil), a, d.B.Field(column).AppendJSON(nil), b)
+		inA, inB := d.A.Field(column).AppendJSON(nil), d.B.Field(column).AppendJSON(nil)
+		fmt.Fprintf(&text, "\n  %s is %s in %s and %s in %s", column, inA, a, inB, b)
 	}
 	return text.String()
 }
@@ -58,7 +59,8 @@ func Compare(a, b []value.Value, o Options) []Difference {
 			g := groups[e.key]
 			if g == nil {
 				g = new(group)
-				groups[e.key], order = g, append(order, g)
+				groups[e.key] = g
+				order = append(order, g)
 			}
 			g.sides[side] = append(g.sides[side], e)
 		}
@@ -67,7 +69,8 @@ func Compare(a, b []value.Value, o Options) []Difference {
 	for _, g := range order {
 		left, right := o.unmatched(g.sides[0], g.sides[1])
 		for ; len(o.Key) > 0 && len(left) > 0 && len(right) > 0; left, right = left[1:], right[1:] {
-			differences = append(differences, Difference{left[0].row, right[0].row, o.Differing(left[0].row, right[0].row)})
+			columns := o.Differing(left[0].row, right[0].row)
+			differences = append(differences, Difference{left[0].row, right[0].row, columns})
 		}
 		for _, e := range left {
 			differences = append(differences, Difference{A: e.row})
@@ -159,14 +162,17 @@ func (o Options) unmatched(a, b []entry) (left, right []entry) {
 	for len(a) > 0 && len(b) > 0 {
 		switch order := o.compare(a[0], b[0]); {
 		case order < 0:
-			left, a = append(left, a[0]), a[1:]
+			left = append(left, a[0])
+			a = a[1:]
 		case order > 0:
-			right, b = append(right, b[0]), b[1:]
+			right = append(right, b[0])
+			b = b[1:]
 		default:
 			a, b = a[1:], b[1:]
 		}
 	}
-	left, right = append(left, a...), append(right, b...)
+	left = append(left, a...)
+	right = append(right, b...)
 
 	// Floats that are nearly equal can sort either way. Few rows are left by
 	// now, unless the sides really differ.
@@ -206,7 +212,8 @@ func (o Options) Differing(a, b value.Value) (columns []string) {
 	for _, row := range []value.Value{a, b} {
 		for field := range row.Fields() {
 			name := field.Text()
-			if !has(columns, name) && !has(o.Ignore, name) && whole.compare(whole.entryOf(a.Field(name)), whole.entryOf(b.Field(name))) != 0 {
+			isCompared := !has(columns, name) && !has(o.Ignore, name)
+			if isCompared && whole.compare(whole.entryOf(a.Field(name)), whole.entryOf(b.Field(name))) != 0 {
 				columns = append(columns, name)
 			}
 		}

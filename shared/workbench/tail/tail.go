@@ -57,7 +57,8 @@ func Follow(ctx context.Context, h hub.Hub, o Options, yield func(*Line) error) 
 				return err
 			}
 			for _, e := range events {
-				line := &Line{id, e.Sequence, e.Enqueued.Std(), deadletter.Event{PartitionKey: e.PartitionKey, Properties: e.Properties}}
+				event := deadletter.Event{PartitionKey: e.PartitionKey, Properties: e.Properties}
+				line := &Line{id, e.Sequence, e.Enqueued.Std(), event}
 				line.SetBody(decoder.Readable(e.Body))
 				if err := yield(line); err != nil {
 					return err
