@@ -250,7 +250,7 @@ func (s *session) execute(text string, args []string) ([][]string, *sqlError) {
 	case strings.Contains(text, "CREATE TABLE"):
 		return nil, s.create(text)
 	case strings.Contains(text, "FROM sys.columns"):
-		return s.tables[strings.ToLower(args[0])].describe(), nil
+		return s.tables[strings.ToLower(args[0])].describe(text), nil
 	case !s.inTransaction:
 		return nil, &sqlError{3903, "There is no transaction.", false}
 	case strings.HasPrefix(text, "SAVE TRANSACTION"):

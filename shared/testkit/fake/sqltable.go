@@ -116,7 +116,7 @@ func (s *SQLServer) Rows(table string) []string {
 }
 
 // describe answers as sys.columns would. A table that does not exist has no rows there.
-func (t *sqlTable) describe() (rows [][]string) {
+func (t *sqlTable) describe(query string) (rows [][]string) {
 	if t == nil {
 		return nil
 	}
@@ -127,7 +127,10 @@ func (t *sqlTable) describe() (rows [][]string) {
 			bytes *= 2
 		}
 		defaultID := len(c.byDefault) // any id but 0 means that there is a default
-		cells := []any{c.name, c.kind, bytes, c.size, c.scale, !c.notNull, defaultID, codePage, c.collation}
+		cells := []any{c.name, c.kind, bytes, c.size, c.scale, !c.notNull, defaultID, codePage}
+		if strings.Contains(query, "COALESCE(c.collation_name") {
+			cells = append(cells, c.collation)
+		}
 		var row []string
 		for _, cell := range cells {
 			row = append(row, fmt.Sprint(cell))
