@@ -45,7 +45,7 @@ func (s *spec) createMarks() string {
 
 func (s *spec) createTable() string {
 	var lines, key []string
-	for _, column := range s.definedColumns() {
+	for _, column := range s.definedColumns(s.Selected.Names()) {
 		line := s.quote(column.Name) + " " + s.typeName(column.Type)
 		inKey := sink.IndexOf(s.Key, column.Name) >= 0
 		if inKey {
@@ -75,12 +75,12 @@ func (s *spec) createTable() string {
 // binaryCollation keeps aB and Ab apart, which Azure SQL's default collation takes for one key.
 const binaryCollation = "Latin1_General_100_BIN2"
 
-// definedColumns returns the declared columns, or else the query's.
-func (s *spec) definedColumns() []sink.Column {
+// definedColumns returns the declared columns, or else the named ones in the query's types.
+func (s *spec) definedColumns(names []string) []sink.Column {
 	columns := slices.Clone(s.declared)
 	if len(columns) == 0 {
-		for _, selected := range s.Selected.Columns {
-			columns = append(columns, sink.Column{Name: selected.Name, Type: s.typeFor(selected)})
+		for _, name := range names {
+			columns = append(columns, sink.Column{Name: name, Type: s.typeFor(name)})
 		}
 	}
 	if !s.postgres {
@@ -90,10 +90,10 @@ func (s *spec) definedColumns() []sink.Column {
 }
 
 // typeFor returns the type of a column that is not declared. Text holds any value that the query cannot tell.
-func (s *spec) typeFor(selected sink.Selected) sink.Type {
-	t, known := sink.TypeOf(selected.Kind)
+func (s *spec) typeFor(name string) sink.Type {
+	t, known := sink.TypeOf(s.Selected.Kind(name))
 	switch {
-	case sink.IndexOf(s.Accumulate, selected.Name) >= 0 && t.Class != sink.Integer:
+	case sink.IndexOf(s.Accumulate, name) >= 0 && t.Class != sink.Integer:
 		return sink.MustType("float")
 	case !known:
 		return sink.MustType("nvarchar(max)")

@@ -65,6 +65,15 @@ func TestAnEmbeddedTableTakesTheQuerysTypes(t *testing.T) {
 	sinktest.ExpectCells(t, o.Rows(), "at", "2026-01-02T10:00:00.1234570Z")
 }
 
+func TestAnEmbeddedTableTakesTheTypesThatComeThroughAStar(t *testing.T) {
+	o := outputtest.New(t, "type: sql", nil)
+	o.Selected.StarKinds = map[string]value.Kind{"n": value.Bigint}
+	sinktest.NewBatch(0, `{"N":12.0,"other":12.0}`).WriteTo(t, o.Open())
+	if rows := o.Rows(); len(rows) != 1 || rows[0] != `{"N":12,"other":12.0}` {
+		t.Errorf("got %s", rows)
+	}
+}
+
 func TestExtraColumnsCanBeIgnored(t *testing.T) {
 	forEachDatabase(t, func(t *testing.T, db database) {
 		o, rows := db(t, ", extraColumns: ignore, columns: {id: int}")

@@ -97,26 +97,22 @@ func (e *embedded) describe(ctx context.Context, s *spec, more []string) (*table
 // embeddedColumns returns the columns as the real database would have them after `sluice generate`.
 // If none are declared, it returns the stored ones, of which those that the query cannot tell take any value.
 func (s *spec) embeddedColumns(stored []string) []sink.Column {
-	defined := sink.NewTable(s.Table, s.definedColumns())
-	if s.postgres {
-		for i, column := range defined.Columns {
-			defined.Columns[i].Type = postgresType(postgresTypeName(column.Type))
+	columns := s.definedColumns(stored)
+	isDeclared := len(s.declared) > 0
+	for i := range columns {
+		column := &columns[i]
+		if s.postgres {
+			column.Type = postgresType(postgresTypeName(column.Type))
 		}
-	}
-	if len(s.declared) > 0 {
-		return defined.Columns
-	}
-	var columns []sink.Column
-	for _, name := range stored {
-		column := sink.Column{Name: name}
-		if s.Selected.Kind(name) != value.Null {
-			column.Type = defined.Columns[defined.Place(name)].Type
-		}
-		if column.Class == sink.Datetime {
+		switch {
+		case isDeclared:
+			continue
+		case s.Selected.Kind(column.Name) == value.Null:
+			column.Type = sink.Type{}
+		case column.Class == sink.Datetime:
 			// Stored keys spell a time as the query does, so it keeps that many digits, however it is rounded.
 			column.Scale = sink.MustType("datetime2").Scale
 		}
-		columns = append(columns, column)
 	}
 	return columns
 }

@@ -79,15 +79,6 @@ func (t *Table) Fields(selected Selection, row *Row) ([]Field, error) {
 	return fields, nil
 }
 
-// Reshape returns a row as a JSON object in the table's order, names and types.
-func (t *Table) Reshape(row *Row) ([]byte, error) {
-	fields, err := t.Fields(Selection{}, row)
-	if err != nil {
-		return nil, err
-	}
-	return AppendObject(make([]byte, 0, len(row.Data)+16), fields), nil
-}
-
 // A Cell is a row's value for one column.
 type Cell struct {
 	value.Value
