@@ -20,6 +20,9 @@ const (
 	rowsPerGroup = 128 << 10
 )
 
+// finishedPages has small chunks, since each column of a wide file takes at least one.
+var finishedPages = parquet.NewChunkBufferPool(8 << 10)
+
 // EncodeGrid returns a Parquet file of the rows, compressed with Snappy.
 func EncodeGrid(grid table.Grid) ([]byte, error) {
 	var s shredder
@@ -31,6 +34,7 @@ func EncodeGrid(grid table.Grid) ([]byte, error) {
 		parquet.Compression(&parquet.Snappy),
 		parquet.DataPageVersion(1),
 		parquet.PageBufferSize(min(maxPageBuffer, allPageBuffers/len(s.leaves))),
+		parquet.ColumnPageBuffers(finishedPages),
 		parquet.MaxRowsPerRowGroup(rowsPerGroup),
 	)
 	oneRow := make([]parquet.Row, 1)

@@ -10,9 +10,14 @@ import (
 
 // These bound the work of an output whose rows keep bringing new names. Nested fields count as columns.
 const (
-	maxColumns = 1024
-	maxDepth   = 32
+	maxColumns   = 1024
+	maxDepth     = 32
+	maxNameBytes = 1024
 )
+
+// maxCells bounds the memory that one row takes to write. Each item of
+// an array or a map has a cell in every column below it, even where it has no value.
+const maxCells = 2_000_000
 
 // Rules say how a schema grows.
 type Rules struct {
@@ -29,7 +34,7 @@ type Rules struct {
 // A Fitter checks rows against a schema, and adds to the schema what they need.
 //
 // A column's kind never changes once it is stored. So a row that fits one
-// version of a schema fits every later one, and a row that is refused stays refused.
+// version of a schema fits every later one, short of maxCells, and a row that is refused stays refused.
 type Fitter struct {
 	schema *Column
 	rules  Rules
@@ -37,6 +42,9 @@ type Fitter struct {
 	columns int // in the schema, at all depths
 	changes int
 	widened bool     // an inferred kind has changed, so earlier rows may not fit
+	crowded bool     // a row has so many items that more columns could take it past maxCells
+	items   int      // in the current row's arrays and maps
+	cells   int      // of those items
 	undo    []func() // the changes that the current row has made
 	visits  int      // counts records
 }
@@ -55,6 +63,7 @@ func (f *Fitter) FitAll(rows [][]byte) map[int]error {
 		misfits := map[int]error{}
 		changesBefore := f.changes
 		f.widened = false
+		f.crowded = false
 		for i, row := range rows {
 			if row == nil {
 				continue
@@ -64,8 +73,9 @@ func (f *Fitter) FitAll(rows [][]byte) map[int]error {
 			}
 		}
 		// Each verdict must be that of the final schema, since a repeated write starts from that.
-		grewAroundMisfits := f.changes > changesBefore && len(misfits) > 0
-		if !f.widened && !grewAroundMisfits {
+		grew := f.changes > changesBefore
+		mayChangeVerdicts := f.widened || grew && (len(misfits) > 0 || f.crowded)
+		if !mayChangeVerdicts {
 			return misfits
 		}
 	}
@@ -73,6 +83,8 @@ func (f *Fitter) FitAll(rows [][]byte) map[int]error {
 
 func (f *Fitter) fitRow(row []byte) error {
 	f.undo = f.undo[:0]
+	f.items = 0
+	f.cells = 0
 	changesBefore := f.changes
 	widenedBefore := f.widened
 	bad := f.fit(f.schema, value.RawComposite(value.Record, row, false), 0)
@@ -191,10 +203,25 @@ func (f *Fitter) setKind(c *Column, kind Kind) {
 }
 
 func (f *Fitter) fitElements(c *Column, array value.Value, depth int) *misfit {
+	items := 0
 	for _, element := range array.Elements() {
 		if bad := f.fit(c.Children[0], element, depth+1); bad != nil {
 			return bad.under("[]")
 		}
+		items++
+	}
+	return f.countCells(c, items)
+}
+
+func (f *Fitter) countCells(c *Column, items int) *misfit {
+	f.items += items
+	f.cells += items * c.count()
+	if f.items > maxCells/maxColumns {
+		f.crowded = true
+	}
+	if f.cells > maxCells {
+		const problem = "takes the row past %d nested values, counting the fields that its records lack"
+		return &misfit{problem: fmt.Sprintf(problem, maxCells)}
 	}
 	return nil
 }
@@ -215,7 +242,7 @@ func (f *Fitter) fitEntries(c *Column, record value.Value, depth int) *misfit {
 			return bad.under("[" + key.Brief() + "]")
 		}
 	}
-	return nil
+	return f.countCells(c, len(keys))
 }
 
 func (f *Fitter) fitFields(c *Column, record value.Value, depth int) *misfit {
@@ -232,8 +259,7 @@ func (f *Fitter) fitFields(c *Column, record value.Value, depth int) *misfit {
 			if v.IsNull() || f.leavesOut(c, name) {
 				continue
 			}
-			problem := fmt.Sprintf("is past the %d that a schema has room for", maxColumns)
-			return &misfit{path: "." + key.Brief(), problem: problem}
+			return &misfit{path: "." + key.Brief(), problem: f.lackOfRoom(name)}
 		}
 		next = place + 1
 

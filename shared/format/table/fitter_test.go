@@ -55,10 +55,12 @@ func TestRowsThatDoNotFitLeaveNoColumns(t *testing.T) {
 	}
 	tooWide := "{" + strings.Join(fields, ",") + "}"
 	tooDeep := `{"d":` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + "}"
+	tooLong := `{"` + strings.Repeat("n", maxNameBytes+1) + `":1}`
 	for row, want := range map[string]string{
 		`{"a":1,"A":2}`:                "column A is given twice, as 1 and 2",
 		`{"new":1,"n":[{"m":"many"}]}`: `column n[].m (long) cannot hold "many": it is not a number`,
 		tooWide:                        `column "c1021" is past the 1024 that a schema has room for`,
+		tooLong:                        "has a name of more than 1024 bytes",
 		tooDeep:                        "[] is nested more than 32 deep",
 	} {
 		element := &Column{Kind: Struct, Children: []*Column{{Name: "m", Kind: Long}}}
@@ -70,6 +72,18 @@ func TestRowsThatDoNotFitLeaveNoColumns(t *testing.T) {
 		if got := describe(schema); fitter.Changed() || got != "n:array<struct<m:long>>" {
 			t.Errorf("%.40s left the schema %.80s", row, got)
 		}
+	}
+}
+
+func TestLaterColumnsCanMakeASparseRowTooLarge(t *testing.T) {
+	var records []string
+	for i := range 500 {
+		records = append(records, fmt.Sprintf(`{"k%d":1}`, i))
+	}
+	rows := `{"a":[` + strings.Repeat("{},", 5000) + "{}]}\n" + `{"a":[` + strings.Join(records, ",") + "]}"
+	misfits := NewFitter(NewSchema(), Rules{}).FitAll(lines(rows))
+	if len(misfits) != 1 || !strings.Contains(fmt.Sprint(misfits[0]), "column a takes the row past 2000000") {
+		t.Errorf("got %v", misfits)
 	}
 }
 

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,8 +53,19 @@ func (f *Fitter) leavesOut(parent *Column, name string) bool {
 	return f.rules.LeaveOut != nil && f.rules.LeaveOut(name, parent == f.schema)
 }
 
+// lackOfRoom says why the schema cannot take a new name. It is empty if it can.
+func (f *Fitter) lackOfRoom(name string) string {
+	switch {
+	case f.columns >= maxColumns:
+		return fmt.Sprintf("is past the %d that a schema has room for", maxColumns)
+	case len(name) > maxNameBytes:
+		return fmt.Sprintf("has a name of more than %d bytes", maxNameBytes)
+	}
+	return ""
+}
+
 // addField finds a place in a Struct for a name of record that it lacks.
-// It finds none if the name is left out, or if the schema is full.
+// It finds none if the name is left out, or if the schema has no room for it.
 func (f *Fitter) addField(parent *Column, name string, record value.Value) (place int, found bool) {
 	name = strings.Clone(name)
 	fileName, place := f.fileNameFor(parent, name, record)
@@ -64,7 +76,7 @@ func (f *Fitter) addField(parent *Column, name string, record value.Value) (plac
 		parent.places = nil
 		return place, true
 	}
-	if f.columns >= maxColumns || f.leavesOut(parent, name) {
+	if f.lackOfRoom(name) != "" || f.leavesOut(parent, name) {
 		return 0, false
 	}
 

@@ -96,7 +96,7 @@ func (d *Delta) commitFile(ctx context.Context, file *addedFile, txn transaction
 		if d.log.covers(txn) { // each lost race, for the schema too, reads more of the log
 			return nil
 		}
-		err := d.log.commit(ctx, "WRITE", []action{{Add: file}, {Txn: &txn}})
+		err := d.log.commit(ctx, appendOperation, []action{{Add: file}, {Txn: &txn}})
 		if err == nil {
 			return d.log.checkpointIfDue(ctx)
 		}

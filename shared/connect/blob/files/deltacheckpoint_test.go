@@ -182,6 +182,40 @@ func TestAFailedCheckpointIsReportedAndHoldsUpNoRows(t *testing.T) {
 	}
 }
 
+// backdate makes one of our commits 40 days old.
+func (l *lake) backdate(version int) {
+	commit, err := os.ReadFile(l.commitPath(version))
+	check(l.t, err)
+	_, afterTimestamp, _ := strings.Cut(string(commit), ",")
+	timestamp := time.Now().AddDate(0, 0, -40).UnixMilli()
+	l.putCommit(version, fmt.Sprintf(`{"commitInfo":{"timestamp":%d,%s`, timestamp, afterTimestamp))
+}
+
+func TestACleanUpListsOnlyTheOldEndOfTheLog(t *testing.T) {
+	const first = 41_985 // the log was cleaned up to here, and it will cross into the next thousand
+	l := newLake(t, "delta", "table")
+	writeFiles(t, l.open(), "a", 0, 9)
+	l.dropCommitsBeforeTheCheckpoint()
+	for _, name := range l.glob("*9.*") {
+		check(t, os.Rename(name, strings.Replace(name, "00009.", fmt.Sprint(first, "."), 1)))
+	}
+	writeFiles(t, l.open(), "a", 9, 29)
+	l.backdate(first + 10)
+	l.backdate(first + 20)
+
+	out := l.openWith(func(call, name string) error {
+		if call == "list" && name == "table/_delta_log/" {
+			t.Error("the whole log was listed")
+		}
+		return nil
+	})
+	writeFiles(t, out, "a", 29, 39)
+	l.backdate(first)
+	writeFiles(t, out, "a", 39, 49)
+	expectLines(t, l.glob("0*")[:1], strings.Replace(l.commitPath(first+20), ".json", ".checkpoint.parquet", 1))
+	sinktest.Expect(t, l.rows(), sinktest.Rows(0, 49))
+}
+
 func TestTheLogIsCleanedUpAsTheTableAsks(t *testing.T) {
 	for properties, oldest := range map[string]int{
 		``: 9,
@@ -192,11 +226,7 @@ func TestTheLogIsCleanedUpAsTheTableAsks(t *testing.T) {
 		l := newLake(t, "delta", "table")
 		l.putCommit(0, plainProtocol, metaData(structOf(), `,"configuration":{`+properties+`}`))
 		writeFiles(t, l.open(), "a", 0, 20)
-		commit, err := os.ReadFile(l.commitPath(9))
-		check(t, err)
-		_, afterTimestamp, _ := strings.Cut(string(commit), ",")
-		l.putCommit(9, fmt.Sprintf(`{"commitInfo":{"timestamp":%d,%s`,
-			time.Now().AddDate(0, 0, -40).UnixMilli(), afterTimestamp))
+		l.backdate(9)
 
 		writeFiles(t, l.open(), "a", 20, 30)
 		if got := l.glob("*.json")[0]; got != l.commitPath(oldest) {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -16,7 +17,7 @@ const (
 	day  = 24 * time.Hour
 	week = 7 * day
 
-	// maxDeletes bounds one Write's share of a clean-up. It is more than a table gains between two checkpoints.
+	// maxDeletes bounds one Write's share of a clean-up. It is more than [maxCheckpointInterval], so it keeps up.
 	maxDeletes = 500
 )
 
@@ -48,44 +49,64 @@ func (l *deltaLog) cleanUp(ctx context.Context) error {
 	if l.property("delta.enableExpiredLogCleanup") == "false" {
 		return nil
 	}
-	// The day ends first, as in Spark. So no setting deletes a version that a writer is about to take.
-	cutOff := l.retainedFrom("delta.logRetentionDuration", 30*day).Truncate(day).Add(-relistAfter)
-	names, err := l.container.List(ctx, l.logFolder())
+	// Whatever the setting, a commit stays for longer than a writer trusts its last listing.
+	cutOff := l.retainedFrom("delta.logRetentionDuration", 30*day).Add(-2 * relistAfter)
+	expired, err := l.expiredNames(ctx, cutOff)
 	if err != nil {
 		return err
 	}
-	keepFrom, err := l.lastCheckpointBefore(ctx, l.parseListing(names), cutOff)
-	if err != nil {
-		return err
-	}
-	var expired []string
-	for _, name := range names {
-		version, _, ok := l.splitLogName(name)
-		if ok && version < keepFrom && len(expired) < maxDeletes {
-			expired = append(expired, name)
-		}
-	}
-	return store.DeleteInOrder(ctx, l.container, expired)
+	return store.DeleteInOrder(ctx, l.container, expired[:min(len(expired), maxDeletes)])
 }
 
-// lastCheckpointBefore looks only as far as one clean-up can delete. It returns 0 if no checkpoint is that old.
-func (l *deltaLog) lastCheckpointBefore(ctx context.Context, listing *logListing, cutOff time.Time) (int64, error) {
-	versions := slices.Sorted(maps.Keys(listing.checkpoints))
-	last := int64(0)
-	for _, version := range versions {
-		committed, known, err := l.commitTime(ctx, version)
+// expiredNames lists the log from its oldest block, and only as far as one clean-up can delete.
+func (l *deltaLog) expiredNames(ctx context.Context, cutOff time.Time) (expired []string, _ error) {
+	newestBlock := (l.next - 1) / blockSize
+	block, err := l.oldestBlock(ctx, newestBlock)
+	if err != nil {
+		return nil, err
+	}
+	var listed []string
+	for ; block <= newestBlock; block++ {
+		names, err := l.listBlock(ctx, block)
+		if err != nil {
+			return nil, err
+		}
+		listed = append(listed, names...)
+		for _, version := range slices.Sorted(maps.Keys(l.parseListing(names).checkpoints)) {
+			committed, known, err := l.commitTime(ctx, version)
+			if err != nil {
+				return nil, err
+			}
+			if !known {
+				continue
+			}
+			if !committed.Before(cutOff) || len(expired) >= maxDeletes {
+				return expired, nil
+			}
+			before, _ := slices.BinarySearch(listed, fmt.Sprintf("%s%020d", l.logFolder(), version))
+			expired = listed[:before]
+		}
+	}
+	return expired, nil
+}
+
+// oldestBlock finds where the log starts by bisection, since its versions have no gaps.
+func (l *deltaLog) oldestBlock(ctx context.Context, newestBlock int64) (int64, error) {
+	low := int64(0)
+	high := newestBlock
+	for low < high {
+		middle := (low + high) / 2
+		names, err := l.listBlock(ctx, middle)
 		if err != nil {
 			return 0, err
 		}
-		if !known {
-			continue
+		if len(names) == 0 {
+			low = middle + 1
+		} else {
+			high = middle
 		}
-		if !committed.Before(cutOff) || last > versions[0]+maxDeletes {
-			break
-		}
-		last = version
 	}
-	return last, nil
+	return low, nil
 }
 
 // commitTime reads the time that a commit gives for itself, since a store tells no object's age.

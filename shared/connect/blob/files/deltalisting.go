@@ -57,10 +57,17 @@ func (l *deltaLog) listRecent(ctx context.Context) (*logListing, error) {
 	return l.parseListing(names), err
 }
 
-// listFrom lists blocks of 1,000 versions until one is empty, since a store lists only by prefix.
+// A store lists only by prefix, so the log is listed in blocks of versions that differ in their last three digits.
+const blockSize = 1000
+
+func (l *deltaLog) listBlock(ctx context.Context, block int64) ([]string, error) {
+	return l.container.List(ctx, fmt.Sprintf("%s%017d", l.logFolder(), block))
+}
+
+// listFrom lists from a version's block until a block is empty.
 func (l *deltaLog) listFrom(ctx context.Context, version int64) (all []string, _ error) {
-	for block := version / 1000; ; block++ {
-		names, err := l.container.List(ctx, fmt.Sprintf("%s%017d", l.logFolder(), block))
+	for block := version / blockSize; ; block++ {
+		names, err := l.listBlock(ctx, block)
 		if err != nil || len(names) == 0 {
 			return all, err
 		}

@@ -200,18 +200,24 @@ func (l *deltaLog) commitSchema(ctx context.Context, schema *table.Column) error
 	return l.commit(ctx, operation, append(actions, action{Metadata: &m}))
 }
 
+// appendOperation is what a table's history calls a commit that adds a file.
+const appendOperation = "WRITE"
+
 // commit creates the next version, or returns store.ErrExists.
 func (l *deltaLog) commit(ctx context.Context, operation string, actions []action) error {
 	after := l.tableState
 	after.Txns = maps.Clone(after.Txns)
 	after.apply(actions)
 	info := &commitInfo{
-		Timestamp:     time.Now().UnixMilli(),
-		Operation:     operation,
-		Parameters:    map[string]any{"mode": "Append"},
-		IsBlindAppend: true,
-		Engine:        "Sluice",
-		State:         &after,
+		Timestamp:  time.Now().UnixMilli(),
+		Operation:  operation,
+		Parameters: map[string]any{},
+		Engine:     "Sluice",
+		State:      &after,
+	}
+	if operation == appendOperation {
+		info.Parameters["mode"] = "Append"
+		info.IsBlindAppend = true
 	}
 	var lines bytes.Buffer
 	for _, a := range append([]action{{CommitInfo: info}}, actions...) {

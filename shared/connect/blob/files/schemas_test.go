@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"sluice/shared/query/jsonscan"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/testkit/sinktest"
@@ -157,6 +158,31 @@ func TestASchemaThatThisBuildCannotReadStopsTheOutput(t *testing.T) {
 		check(t, os.WriteFile(l.path(l.names()[i]), []byte(stored), 0o600))
 		sinktest.ExpectSetup(t, l.open(), want)
 	}
+}
+
+// A row that fits the schema and that a format then cannot write would hold up the output for good.
+func FuzzEachRowIsWrittenOrRejected(f *testing.F) {
+	f.Add(`{"":{"":1,"_":"x"},"a.b":[[{"list":{"element":[]}}]],"int":{"Row":{"key_value":true}}}`, `{"A.B":[null,[]]}`)
+	f.Add(`{"a b":"\ud800","a_b":{},"é":{"É":1e999},"1":-0}`, `{"a_b":{"x=y":[[]]},"\u0000":1}`)
+	f.Add(strings.Repeat(`{"a":[`, 16)+"1"+strings.Repeat("]}", 16), `{"b":`+strings.Repeat("[", 31)+"1"+
+		strings.Repeat("]", 31)+"}")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		var rows []string
+		for _, text := range []string{first, second} {
+			row, err := jsonscan.Parse([]byte(text))
+			if err != nil || row.Kind() != value.Record {
+				t.Skip()
+			}
+			rows = append(rows, row.String())
+		}
+		for _, format := range []string{"parquet", "avro", "delta", "csv"} {
+			l := newLake(t, format, "table")
+			rejected := len(l.write(0, rows[0]).Rejected) + len(l.write(1, rows...).Rejected)
+			if written := len(l.rows()); written+rejected != 3 {
+				t.Errorf("%s: of 3 rows, %d were written and %d rejected", format, written, rejected)
+			}
+		}
+	})
 }
 
 // Each Write can be killed at any call, or have another instance write a whole file at that point,
