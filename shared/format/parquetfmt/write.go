@@ -16,8 +16,9 @@ const (
 	maxPageBuffer  = 256 << 10
 	allPageBuffers = 8 << 20
 
-	// rowsPerGroup bounds the pages that the library holds beside the file.
-	rowsPerGroup = 128 << 10
+	// The library holds a row group's pages, and the bounds of each, beside the file.
+	rowsPerGroup  = 128 << 10
+	cellsPerGroup = 16 << 20
 )
 
 // finishedPages has small chunks, since each column of a wide file takes at least one.
@@ -35,7 +36,8 @@ func EncodeGrid(grid table.Grid) ([]byte, error) {
 		parquet.DataPageVersion(1),
 		parquet.PageBufferSize(min(maxPageBuffer, allPageBuffers/len(s.leaves))),
 		parquet.ColumnPageBuffers(finishedPages),
-		parquet.MaxRowsPerRowGroup(rowsPerGroup),
+		parquet.MaxRowsPerRowGroup(int64(min(rowsPerGroup, cellsPerGroup/len(s.leaves)))),
+		parquet.DataPageStatistics(false), // readers use the page index
 	)
 	oneRow := make([]parquet.Row, 1)
 	for cells := range grid.Rows {

@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+	"time"
 
 	"sluice/shared/query/value"
 )
@@ -157,6 +158,13 @@ func (c *Column) toTime(v value.Value) (value.Value, error) {
 	t, err := value.ParseTime(v.Text())
 	if err != nil {
 		return v, errors.New("it is not a date")
+	}
+	if c.Kind == Date {
+		// As in a database, a date is the day that was written, whatever the offset after it.
+		day, _, _ := strings.Cut(strings.Replace(strings.TrimSpace(v.Text()), " ", "T", 1), "T")
+		if written, err := time.Parse(time.DateOnly, day); err == nil {
+			t = value.TimeOf(written)
+		}
 	}
 	// Counting from the first time of all makes division round down before 1970 too.
 	ticks := t - value.FirstTime
