@@ -92,7 +92,7 @@ func exact(v value.Value) (*big.Rat, error) {
 }
 
 func toInteger(v value.Value, largest int64) (value.Value, error) {
-	n := int64(0)
+	var n int64
 	fits := true
 	if v.Kind() == value.Bigint {
 		n = v.Int()

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"sluice/shared/runtime/sink"
+	"sluice/shared/testkit/outputtest"
 	"sluice/shared/testkit/sinktest"
+	"sluice/shared/testkit/testenv"
 )
 
 func (l *lake) glob(pattern string) []string {
@@ -243,4 +245,13 @@ func TestASinkNoticesThatItsTableWasMadeAnew(t *testing.T) {
 	check(t, os.RemoveAll(l.path("table")))
 	writeFiles(t, out, "a", 3, 5)
 	sinktest.Expect(t, l.rows(), sinktest.Rows(3, 5))
+}
+
+func TestCheckpointsOnAzurite(t *testing.T) {
+	settings := outputtest.Settings{"AzureWebJobsStorage": testenv.Need(t, "SLUICE_TEST_STORAGE")}
+	keys := "type: blob, container: sluice-test, format: delta, path: " + testenv.UniqueName()
+	o := outputtest.New(t, keys+outputtest.Declared, settings)
+	writeFiles(t, o.Open(), "a", 0, 15)
+	writeFiles(t, o.Open(), "a", 14, 25) // the second checkpoint replaces _last_checkpoint
+	sinktest.Expect(t, o.Rows(), sinktest.Rows(0, 25))
 }

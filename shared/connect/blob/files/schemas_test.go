@@ -185,6 +185,29 @@ func FuzzEachRowIsWrittenOrRejected(f *testing.F) {
 	})
 }
 
+func TestAFileLandsOnceWheneverAnotherInstanceOvertakesIt(t *testing.T) {
+	for _, format := range []string{"parquet", "delta"} {
+		for overtakenAt := 1; ; overtakenAt++ {
+			l := newLake(t, format, "table")
+			l.write(0, `{"id":"a"}`)
+			calls := 0
+			out := l.openWith(func(string, string) error {
+				calls++
+				if calls == overtakenAt {
+					l.write(1, `{"id":"b","new":1}`)
+					l.write(2, `{"id":"c","newer":1}`)
+				}
+				return nil
+			})
+			sinktest.NewBatch(1, `{"id":"b","new":1}`).WriteTo(t, out)
+			if calls < overtakenAt {
+				break // each of the Write's calls has had its turn
+			}
+			expectCells(t, l.rows(), "id new newer", "a||", "b|1|", "c||1")
+		}
+	}
+}
+
 // Each Write can be killed at any call, or have another instance write a whole file at that point,
 // which can be the same file. Whatever the order, a row must land once or be a dead letter, and never both.
 func TestInstancesThatRaceAndDieAgreeOnEachRow(t *testing.T) {
