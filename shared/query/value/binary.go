@@ -18,8 +18,8 @@ const notationFollows = 0x40
 // Encode appends the form in which state keeps v, with its kind and spelling.
 // The format that holds it carries the version.
 func (v Value) Encode(dst []byte) []byte {
-	if n := v.Notation(); n != 0 {
-		dst = append(dst, notationFollows, byte(n))
+	if v.tag&notationMask != 0 {
+		dst = append(dst, notationFollows, byte(v.Notation()))
 	}
 	dst = append(dst, byte(v.tag))
 	switch {

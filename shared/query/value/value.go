@@ -167,10 +167,40 @@ func (v Value) Float() float64 {
 	case tag(Float):
 		return math.Float64frombits(v.n)
 	case tag(Float) | raw:
-		f, _ := strconv.ParseFloat(v.bytes(), 64) // checked, so it can only be out of range
-		return f
+		return parseCheckedFloat(v.bytes())
 	}
 	return float64(v.Int())
+}
+
+// exactPowersOfTen go as far as the digits that a float always holds exactly.
+var exactPowersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// parseCheckedFloat reads a number that is known to be valid JSON. A short one with no
+// exponent is the quotient of two exact floats, which one division rounds correctly.
+func parseCheckedFloat(s string) float64 {
+	unsigned := strings.TrimPrefix(s, "-")
+	isShort := len(unsigned) < len(exactPowersOfTen)
+	var digits int64
+	places := 0
+	for i := 0; isShort && i < len(unsigned); i++ {
+		switch c := unsigned[i]; {
+		case isDigit(c):
+			digits = digits*10 + int64(c-'0')
+		case c == '.':
+			places = len(unsigned) - 1 - i
+		default:
+			isShort = false
+		}
+	}
+	if !isShort {
+		f, _ := strconv.ParseFloat(s, 64) // it can only be out of range
+		return f
+	}
+	f := float64(digits) / exactPowersOfTen[places]
+	if len(unsigned) < len(s) {
+		return -f
+	}
+	return f
 }
 
 // Text returns the characters of a String, borrowed as v is, and "" for any

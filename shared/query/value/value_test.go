@@ -2,6 +2,9 @@ package value_test
 
 import (
 	"bytes"
+	"math"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -111,6 +114,20 @@ func TestTo(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s to %s: got %v, %v; want %s", c.from, c.kind, got, err, c.want)
+		}
+	}
+}
+
+func TestAFloatFromJSONIsReadAsStrconvReadsIt(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	texts := []string{"-0.0", "0.1", "1e3", "-2.5E-3", "9999999999999.9", "0.0000000000001"}
+	for range 20_000 {
+		texts = append(texts, strconv.FormatFloat(r.NormFloat64()*math.Pow10(r.IntN(12)), 'f', 1+r.IntN(16), 64))
+	}
+	for _, text := range texts {
+		want, _ := strconv.ParseFloat(text, 64)
+		if got := value.RawNumber([]byte(text), false).Float(); math.Float64bits(got) != math.Float64bits(want) {
+			t.Fatalf("%s: got %v", text, got)
 		}
 	}
 }
