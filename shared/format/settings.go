@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
+	"sync"
 
 	"github.com/tailscale/hujson"
 
@@ -14,7 +17,8 @@ import (
 // hujson recurses without limit, so it is not given more brackets than this.
 const maxCommentedBrackets = 100_000
 
-// ReadSettings reads a JSON file of Microsoft's tools, which allow comments.
+// ReadSettings reads a JSON file of Microsoft's tools, which allow comments, and
+// strings that span lines, as a template's query often does.
 // An error never quotes the file, since it can hold secrets.
 func ReadSettings(path string) (value.Value, error) {
 	text, err := ReadText(path)
@@ -37,9 +41,23 @@ func parseWithComments(text []byte) (value.Value, error) {
 	if brackets >= maxCommentedBrackets {
 		return value.Value{}, strictErr
 	}
-	standard, err := hujson.Standardize(text)
+	standard, err := hujson.Standardize(commentOrString().ReplaceAllFunc(text, escapeLineBreaks))
 	if err != nil {
 		return value.Value{}, strictErr
 	}
 	return Parse(standard)
+}
+
+// commentOrString matches comments too, so that a quote within one starts no string.
+var commentOrString = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`//.*|/\*(?s:.*?)\*/|"(?:[^"\\]|\\.)*"`)
+})
+
+var lineBreakEscaper = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`)
+
+func escapeLineBreaks(token []byte) []byte {
+	if token[0] != '"' {
+		return token
+	}
+	return []byte(lineBreakEscaper.Replace(string(token)))
 }

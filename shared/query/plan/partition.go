@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"strings"
 	"sync"
 
 	"sluice/shared/query/value"
@@ -25,11 +26,13 @@ func onlyPartition() *Expr { return &Expr{Op: Constant, Value: value.Int(0), Kin
 
 // unselectedPartition returns the PartitionId of the i-th source if that is what a name means, or else nil.
 func (s *scope) unselectedPartition(i int, name string) *Expr {
-	if !value.SameName(name, PartitionID) || s.sources[i].partitionID == nil {
+	// Microsoft's templates also call it __partitionid.
+	meansPartition := value.SameName(strings.TrimPrefix(name, "__"), PartitionID)
+	if !meansPartition || s.sources[i].partitionID == nil {
 		return nil
 	}
 	s.touch(i, i)
-	return s.sources[i].partitionID()
+	return s.partitionOf(s.sources[i].relation)
 }
 
 // partitionAfter returns how to find the PartitionId of the rows that a SELECT gives.
