@@ -44,7 +44,8 @@ event's EventEnqueuedUtcTime is its arrival time.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			changed := cmd.Flags().Changed
-			f.File, f.Options.Time.Enabled = args[0], changed("late-arrival") || changed("out-of-order") || changed("on-late")
+			f.File = args[0]
+			f.Options.Time.Enabled = changed("late-arrival") || changed("out-of-order") || changed("on-late")
 			if err := f.load(env); err != nil {
 				return err
 			}
@@ -54,14 +55,18 @@ event's EventEnqueuedUtcTime is its arrival time.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.inputs, "input", nil, "the events of a stream, as `ALIAS=PATH`")
 	flags.StringArrayVar(&f.references, "reference", nil, "reference data, as `ALIAS=PATH`")
-	flags.StringArrayVar(&f.udfs, "udf", nil, "a JavaScript function, as `NAME=PATH`; those in udf/ beside the query are found")
+	flags.StringArrayVar(&f.udfs, "udf", nil,
+		"a JavaScript function, as `NAME=PATH`; those in udf/ beside the query are found")
 	flags.StringVar(&f.out, "out", "", "write `DIR`/<output>.json for every output, and not to standard output")
-	flags.StringVar(&f.format, "format", "", "the inputs' `format`, if their names do not tell: json, csv, avro, parquet or text")
+	flags.StringVar(&f.format, "format", "",
+		"the inputs' `format`, if their names do not tell: json, csv, avro, parquet or text")
 	flags.StringVar(&f.delimiter, "delimiter", "", "the `character` between CSV fields, if the header does not tell")
 	flags.StringVar(&f.Options.Compatibility, "compatibility", "1.2", "the compatibility `level`: 1.0, 1.1 or 1.2")
 	flags.StringVar(&f.Options.Locale, "locale", "", "the `locale` of numbers and dates in text, such as de-DE")
-	flags.DurationVar(&f.Options.Time.LateArrival, "late-arrival", 5*time.Second, "time policy: how late an event may arrive; -1s for no limit")
-	flags.DurationVar(&f.Options.Time.OutOfOrder, "out-of-order", 0, "time policy: how far out of order an event may be")
+	flags.DurationVar(&f.Options.Time.LateArrival, "late-arrival", 5*time.Second,
+		"time policy: how late an event may arrive; -1s for no limit")
+	flags.DurationVar(&f.Options.Time.OutOfOrder, "out-of-order", 0,
+		"time policy: how far out of order an event may be")
 	flags.StringVar(&f.onLate, "on-late", "adjust", "time policy: `adjust|drop` an event past either limit")
 	flags.BoolVar(&f.Options.CountRows, "explain", false, "show the plan, with the rows in and out of each step")
 	flags.BoolVar(&f.strict, "strict", false, "exit with 1 if any event is set aside")

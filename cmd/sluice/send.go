@@ -28,15 +28,19 @@ type sendFlags struct {
 func sendCommand(env *env) *cobra.Command {
 	var f sendFlags
 	cmd := &cobra.Command{
-		Use:     "send HUB [FILE...]",
-		Short:   "Send events to a hub: from files, from stdin, or made like the job's sample",
-		Example: "  sluice send calls functions/calls/sample/calls.json\n  sluice send calls --rate 10\n  sluice send tweets --generate 1000",
-		Args:    cobra.MinimumNArgs(1),
+		Use:   "send HUB [FILE...]",
+		Short: "Send events to a hub: from files, from stdin, or made like the job's sample",
+		Example: `  sluice send calls functions/calls/sample/calls.json
+  sluice send calls --rate 10
+  sluice send tweets --generate 1000`,
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("generate") && f.generate < 1 || f.generates() && len(args) > 2 {
 				return usageError("--generate takes a count, and at most one FILE to copy events from")
 			}
-			return env.withHub(args[0], f.connection, func(h namedHub) error { return f.run(cmd.Context(), env, h, args[1:]) })
+			return env.withHub(args[0], f.connection, func(h namedHub) error {
+				return f.run(cmd.Context(), env, h, args[1:])
+			})
 		},
 	}
 	flags := cmd.Flags()

@@ -14,10 +14,12 @@ func testCommand(env *env) *cobra.Command {
 	var update bool
 	var junit string
 	cmd := &cobra.Command{
-		Use:     "test [PATH]",
-		Short:   "Run the app's tests, or those of a Stream Analytics project",
-		Example: "  sluice test\n  sluice test functions/calls --update\n  sluice test MyProject/Test/testConfig.json --junit results.xml",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "test [PATH]",
+		Short: "Run the app's tests, or those of a Stream Analytics project",
+		Example: `  sluice test
+  sluice test functions/calls --update
+  sluice test MyProject/Test/testConfig.json --junit results.xml`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cases, err := jobtest.Find(append(args, defaultTests(env.appDir))[0])
 			if err != nil {

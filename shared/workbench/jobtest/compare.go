@@ -40,7 +40,8 @@ func (e Expectation) Check(lines []byte) error {
 		return nil
 	}
 	return fmt.Errorf("%s: expected %s and got %d; %d missing (-), %d unexpected (+)\n%s", e.Output,
-		filerun.Count(int64(len(want)), "row"), len(got), len(missing), len(extra), indent(describe(missing, extra, options)))
+		filerun.Count(int64(len(want)), "row"), len(got), len(missing), len(extra),
+		indent(describe(missing, extra, options)))
 }
 
 func readRows(file filerun.File) (rows []value.Value, err error) {
@@ -67,7 +68,8 @@ func describe(missing, extra []value.Value, options rowdiff.Options) string {
 		got := extra[nearest]
 		fmt.Fprintf(&text, "+ %s\n", got)
 		for _, column := range options.Differing(want, got) {
-			fmt.Fprintf(&text, "    %s: expected %s, got %s\n", column, want.Field(column).Brief(), got.Field(column).Brief())
+			expected, actual := want.Field(column).Brief(), got.Field(column).Brief()
+			fmt.Fprintf(&text, "    %s: expected %s, got %s\n", column, expected, actual)
 		}
 		if least == 0 {
 			text.WriteString("    a column is missing, or its name has another letter case\n")

@@ -29,7 +29,7 @@ func Find(root string) (cases []*Case, err error) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && path != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "dist" || entry.Name() == "node_modules"):
+		case entry.IsDir() && path != root && holdsNoTests(entry.Name()):
 			return fs.SkipDir
 		case entry.IsDir() && (jobOf(path) != "" || isLoneCase(path)):
 			c := newCase(path)
@@ -46,7 +46,8 @@ func Find(root string) (cases []*Case, err error) {
 		return nil
 	})
 	if err == nil && cases == nil {
-		err = fmt.Errorf("%s has no tests: put a case's events in a job's %s/<case>/%s/<input>.json, and record its rows with --update", root, TestsDir, InputsDir)
+		err = fmt.Errorf("%s has no tests: put a case's events in a job's %s/<case>/%s/<input>.json, "+
+			"and record its rows with --update", root, TestsDir, InputsDir)
 	}
 	return cases, err
 }
@@ -70,7 +71,8 @@ func absolute(path string) string {
 
 // jobOf returns the folder of the job that has a case among its tests, or "".
 func jobOf(path string) string {
-	if dir := filepath.Join(path, "..", ".."); filepath.Base(filepath.Dir(absolute(path))) == TestsDir && exists(dir, job.ConfigFile) {
+	inTests := filepath.Base(filepath.Dir(absolute(path))) == TestsDir
+	if dir := filepath.Join(path, "..", ".."); inTests && exists(dir, job.ConfigFile) {
 		return dir
 	}
 	return ""
@@ -78,7 +80,8 @@ func jobOf(path string) string {
 
 func newCase(path string) *Case {
 	suite := cmp.Or(jobOf(path), filepath.Join(path, ".."))
-	return &Case{Suite: filepath.Base(absolute(suite)), Name: strings.TrimSuffix(filepath.Base(absolute(path)), ".txtar")}
+	name := strings.TrimSuffix(filepath.Base(absolute(path)), ".txtar")
+	return &Case{Suite: filepath.Base(absolute(suite)), Name: name}
 }
 
 func (c *Case) loadArchive(path string) error {
@@ -98,7 +101,10 @@ func (c *Case) loadArchive(path string) error {
 
 // load reads a case's files. A query or a function of its own replaces the job's.
 func (c *Case) load(files fs.FS, path string) error {
-	c.Config = filerun.Config{Inputs: dataFiles(files, path, InputsDir), References: dataFiles(files, path, ReferenceDir)}
+	c.Config = filerun.Config{
+		Inputs:     dataFiles(files, path, InputsDir),
+		References: dataFiles(files, path, ReferenceDir),
+	}
 	c.Config.Options.UDFs = map[string]string{}
 	if dir := jobOf(path); dir != "" {
 		if err := c.useJob(dir); err != nil {
@@ -132,6 +138,11 @@ func (c *Case) load(files fs.FS, path string) error {
 		c.Expected = append(c.Expected, expected)
 	}
 	return nil
+}
+
+// holdsNoTests reports whether a folder is hidden, or is made by a tool.
+func holdsNoTests(folder string) bool {
+	return strings.HasPrefix(folder, ".") || folder == "dist" || folder == "node_modules"
 }
 
 func (c *Case) useJob(dir string) error {
@@ -251,7 +262,8 @@ func projectCases(path string) (cases []*Case) {
 	}
 	for _, test := range project.Tests {
 		c := &Case{Suite: project.Name, Name: test.Name, mayExpectNothing: true, Config: filerun.Config{
-			File: project.Script, Query: string(query), Inputs: map[string][]filerun.File{}, References: map[string][]filerun.File{},
+			File: project.Script, Query: string(query),
+			Inputs: map[string][]filerun.File{}, References: map[string][]filerun.File{},
 		}}
 		c.Config.Options.UDFs, c.Config.Options.Compatibility = project.UDFs(), project.Compatibility()
 		c.Config.Options.Locale = project.Locale()
@@ -266,7 +278,8 @@ func projectCases(path string) (cases []*Case) {
 			into[input.Alias] = append(into[input.Alias], file)
 		}
 		for _, e := range test.Expected {
-			c.Expected = append(c.Expected, Expectation{Output: e.Alias, Rows: filerun.Path(e.Path), Ignore: e.Ignore, path: e.Path})
+			expected := Expectation{Output: e.Alias, Rows: filerun.Path(e.Path), Ignore: e.Ignore, path: e.Path}
+			c.Expected = append(c.Expected, expected)
 		}
 		cases = append(cases, c)
 	}

@@ -127,7 +127,8 @@ func (r *Result) run(ctx context.Context, update bool) error {
 		failures = append(failures, err)
 	}
 	if r.SetAside != nil && *r.SetAside != report.SetAside.Count {
-		failures = append(failures, fmt.Errorf("expected %s to be set aside, and got %d", filerun.Count(*r.SetAside, "event"), report.SetAside.Count))
+		want, got := filerun.Count(*r.SetAside, "event"), report.SetAside.Count
+		failures = append(failures, fmt.Errorf("expected %s to be set aside, and got %d", want, got))
 	}
 	if err := errors.Join(failures...); err != nil {
 		return fmt.Errorf("%w\n%s", err, report.Problems())

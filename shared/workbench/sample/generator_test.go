@@ -21,7 +21,8 @@ func TestCopiesVaryTimesGUIDsAndCounters(t *testing.T) {
 		t.Fatal(err)
 	}
 	event := string(g.Next(time.Date(2027, 3, 4, 5, 6, 7, 0, time.UTC)))
-	ids := regexp.MustCompile(`^{"n":4,"name":"a","at":"2027-03-04T05:06:07.0*Z","id":"(.{36})","child":{"parent":"(.{36})"}}$`).FindStringSubmatch(event)
+	const form = `^{"n":4,"name":"a","at":"2027-03-04T05:06:07.0*Z","id":"(.{36})","child":{"parent":"(.{36})"}}$`
+	ids := regexp.MustCompile(form).FindStringSubmatch(event)
 	if ids == nil || ids[1] != ids[2] || strings.Contains(event, id) {
 		t.Errorf("got %s", event)
 	}

@@ -51,7 +51,8 @@ func (s *Sender) Add(ctx context.Context, body []byte) error {
 	if len(body) > hub.MaxEventBytes {
 		return errors.Join(s.Flush(ctx), fmt.Errorf("event %d has %d bytes: %w", s.Sent+1, len(body), hub.ErrTooLarge))
 	}
-	s.waiting, s.size = append(s.waiting, hub.Message{Body: body, Properties: s.Properties}), s.size+len(body)+len(s.Properties)+1
+	s.waiting = append(s.waiting, hub.Message{Body: body, Properties: s.Properties})
+	s.size += len(body) + len(s.Properties) + 1
 	if s.size >= batchBytes {
 		return s.Flush(ctx)
 	}

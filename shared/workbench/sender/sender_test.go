@@ -34,7 +34,9 @@ func TestEventsAreSentWhileThePipeIsOpen(t *testing.T) {
 		steps    []step
 		badLines []int
 	}{
-		"lines":      {steps: []step{{"{\"a\":1}\n{\"a\"", `{"a":1}`}, {":2}\r\n", `{"a":2}`}, {"hello\n{'a':3}\n", `hello {"a":3}`}}, badLines: []int{3}},
+		"lines": {steps: []step{
+			{"{\"a\":1}\n{\"a\"", `{"a":1}`}, {":2}\r\n", `{"a":2}`}, {"hello\n{'a':3}\n", `hello {"a":3}`},
+		}, badLines: []int{3}},
 		"indented":   {steps: []step{{"{\n  \"a\": 1\n}\n{\n", `{"a":1}`}, {"  \"a\": 2\n}\n", `{"a":2}`}}},
 		"unindented": {steps: []step{{"{\"a\":[\n{\"b\":1}\n", ""}, {"]}\n{\"a\":2}\n", `{"a":[{"b":1}]} {"a":2}`}}},
 		"text":       {format: format.PlainText, steps: []step{{"one\ntw", "one"}, {"o\n", "two"}}},
@@ -48,7 +50,8 @@ func TestEventsAreSentWhileThePipeIsOpen(t *testing.T) {
 			defer w.Close()
 			var badLines []int
 			go func() {
-				done <- (&Sender{Hub: h}).AddStream(ctx, r, format.Options{Format: c.format}, func(bad *format.BadEvent) { badLines = append(badLines, bad.Line) })
+				noteLine := func(bad *format.BadEvent) { badLines = append(badLines, bad.Line) }
+				done <- (&Sender{Hub: h}).AddStream(ctx, r, format.Options{Format: c.format}, noteLine)
 			}()
 			for _, step := range c.steps {
 				_, _ = io.WriteString(w, step.write)
@@ -78,7 +81,8 @@ func TestALongStreamReadsAsAFileDoes(t *testing.T) {
 	} {
 		h := channelHub{bodies: make(chan string, count+1)}
 		s := &Sender{Hub: h}
-		err := s.AddStream(t.Context(), strings.NewReader(text), format.Options{}, func(bad *format.BadEvent) { t.Fatal(name, bad) })
+		fail := func(bad *format.BadEvent) { t.Fatal(name, bad) }
+		err := s.AddStream(t.Context(), strings.NewReader(text), format.Options{}, fail)
 		if err != nil || s.Flush(t.Context()) != nil {
 			t.Fatal(name, err)
 		}
