@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sluice/shared/format/codec"
+	"sluice/shared/query/value"
 )
 
 // A dialect is the way that one CSV file is written.
@@ -60,6 +61,8 @@ func findDialect(sample []byte, given rune) dialect {
 		candidates = string(hinted)
 		sample = rest
 		hintLines = 1
+	} else if isOneColumnOfDecimals(firstLine, rest) {
+		candidates = ";"
 	}
 	if given != 0 {
 		candidates = string(given)
@@ -79,6 +82,26 @@ func findDialect(sample []byte, given rune) dialect {
 		}
 	}
 	return best
+}
+
+// isOneColumnOfDecimals reports whether a lone name stands above numbers such as 1234,5.
+// Their commas would make them the table, and the name its title.
+func isOneColumnOfDecimals(header, rows []byte) bool {
+	if bytes.ContainsAny(header, usualDelimiters) {
+		return false
+	}
+	found := false
+	for line := range bytes.Lines(rows) {
+		mayBeCutOff := found && !bytes.HasSuffix(line, lineFeed)
+		if mayBeCutOff || !bytes.ContainsAny(line, usualDelimiters) {
+			continue
+		}
+		if value.Readings(string(bytes.TrimSpace(line)))&value.DecimalComma == 0 {
+			return false
+		}
+		found = true
+	}
+	return found
 }
 
 // excelHint reads a line such as sep=; by which Excel is told the delimiter.

@@ -63,7 +63,7 @@ func add(a, b value.Value) (value.Value, error) {
 		if len(x)+len(y) > value.MaxBytes {
 			return value.Value{}, fmt.Errorf("the text would be longer than %d MB", value.MaxBytes>>20)
 		}
-		return value.Text(x + y), nil
+		return inheritNotation(value.Text(x+y), a), nil
 	}
 	return addNumbers(a, b)
 }
