@@ -2,7 +2,7 @@ version: "2"
 
 linters:
   default: standard
-  enable: [depguard, errorlint, unconvert, wastedassign]
+  enable: [depguard, errorlint, lll, unconvert, wastedassign]
   exclusions:
     presets: [std-error-handling]
     rules:
@@ -11,6 +11,7 @@ linters:
       # S2 is part of the stored format. The Parquet reader is GenericReader, which the notice advises.
       - {linters: [staticcheck], text: 'SA1019: (s2\.|parquet\.Reader)'}
   settings:
+    lll: {line-length: 120, tab-width: 4}
     staticcheck:
       checks: [all, -QF*, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022] # the default, without refactoring hints
     errcheck:

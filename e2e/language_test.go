@@ -75,3 +75,19 @@ func TestQuery(t *testing.T) {
 		s.wantOutcome("query q.asaql ", c)
 	}
 }
+
+func TestGeneratedTablesTakeTheQuerysTypes(t *testing.T) {
+	s := newShell(t)
+	apptest.WriteFiles(t, s.dir, map[string]string{
+		"functions/ovens/query.asaql": "SELECT id + 1 AS k, COUNT(*) AS n, SUM(good) AS good, MAX(at) AS latest " +
+			"INTO totals FROM bakes GROUP BY id, TumblingWindow(minute, 1)",
+		"functions/ovens/job.yaml": "inputs: {bakes: {hub: bakes}}\noutputs: {totals: {type: sql, mode: upsert, key: k}}",
+	})
+	s.run("generate")
+	script := readPage(t, filepath.Join(s.dir, "functions/ovens/tables.sql"))
+	for _, column := range []string{"[k] nvarchar(450)", "[n] bigint", "[good] float", "[latest] nvarchar(max)"} {
+		if !strings.Contains(script, column) {
+			t.Errorf("no %s in %s", column, script)
+		}
+	}
+}

@@ -150,7 +150,7 @@ func (c *Compiled) Output(s *engine.Statement) Output {
 	entry := c.Outputs[c.Outputs.Index(s.Output)]
 	selected := sink.Selection{Star: s.Star, StarKinds: s.StarKinds, AddsPartition: s.AddsPartition}
 	for i, name := range s.Columns {
-		selected.Columns = append(selected.Columns, sink.Selected{Name: name, Kind: s.Kinds[i]})
+		selected.Columns = append(selected.Columns, sink.Selected{Name: name, Kind: s.Kinds[i], IsNumber: s.Numbers[i]})
 	}
 	return Output{
 		Name:   entry.Name,

@@ -123,6 +123,9 @@ func gather(folder, target string, handler []byte) (fs.FS, error) {
 				add(name, nil, fs.ModeDir|0o755)
 				return nil
 			}
+			if path.Ext(name) == ".go" { // the manual's own test
+				return nil
+			}
 			data, err := fs.ReadFile(source, name)
 			add(name, data, 0o644)
 			return err

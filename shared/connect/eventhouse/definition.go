@@ -50,7 +50,7 @@ func mapColumn(name, dataType, path string) mappedColumn {
 func (c *Config) mapping(selected sink.Selection) []mappedColumn {
 	var mapping []mappedColumn
 	for _, column := range c.columns(selected) {
-		if t, known := sink.TypeOf(selected.Kind(column.Name)); known && len(c.Columns) == 0 {
+		if t, known := selected.Type(column.Name); known && len(c.Columns) == 0 {
 			column.Type = t
 		}
 		if column.Name != sink.RowIDColumn {

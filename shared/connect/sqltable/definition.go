@@ -91,7 +91,11 @@ func (s *spec) definedColumns(names []string) []sink.Column {
 
 // typeFor returns the type of a column that is not declared. Text holds any value that the query cannot tell.
 func (s *spec) typeFor(name string) sink.Type {
-	t, known := sink.TypeOf(s.Selected.Kind(name))
+	t, known := s.Selected.Type(name)
+	if sink.IndexOf(s.Key, name) >= 0 {
+		// A float would round long integers that differ into one key.
+		t, known = sink.TypeOf(s.Selected.Kind(name))
+	}
 	switch {
 	case sink.IndexOf(s.Accumulate, name) >= 0 && t.Class != sink.Integer:
 		return sink.MustType("float")

@@ -84,6 +84,11 @@ func (t Type) Kind() value.Kind {
 	return value.Kind(bits.TrailingZeros8(uint8(t.kinds)))
 }
 
+// IsNumber reports whether every value, other than NULL, is a bigint or a float.
+func (t Type) IsNumber() bool {
+	return t.kinds != 0 && t.kinds&^TypeOf(value.Bigint, value.Float).kinds == 0
+}
+
 // Or returns the type of a value that is of either type.
 func (t Type) Or(other Type) Type {
 	either := Type{kinds: t.kinds | other.kinds, otherFields: t.otherFields || other.otherFields}

@@ -19,7 +19,9 @@ type Statement struct {
 	// Kinds gives the kind of every value, other than NULL, in each of Columns. It is
 	// value.Null where the query cannot tell.
 	Kinds []value.Kind
-	Star  bool // whether more columns can appear
+	// Numbers says which of Columns hold only numbers, which may be of both kinds.
+	Numbers []bool
+	Star    bool // whether more columns can appear
 	// StarKinds gives the kinds of those further columns that the query can tell, by
 	// name. A row need not have them. KindOf reads both.
 	StarKinds map[string]value.Kind
@@ -88,6 +90,7 @@ func (s *Statement) describeColumns() {
 	for _, f := range s.plan.Fields {
 		s.Columns = append(s.Columns, s.program.outputName(f.Name))
 		s.Kinds = append(s.Kinds, s.program.outputKind(f.Type))
+		s.Numbers = append(s.Numbers, f.Type.IsNumber())
 	}
 	s.StarKinds = map[string]value.Kind{}
 	for _, f := range s.plan.StarFields {

@@ -26,7 +26,7 @@ const (
 	copying   = "SELECT id, k, v, at, System.Timestamp() AS t"
 	totalling = "SELECT k, COUNT(*) AS v, MIN(id) AS id, System.Timestamp() AS t"
 	totalled  = " FROM a @ GROUP BY k, TumblingWindow(second, 10)"
-	rollUp    = "SELECT k, SUM(v) AS s, COUNT(*) AS rows, System.Timestamp() AS t INTO o0 FROM m % " +
+	rollUp    = "SELECT k, SUM(CAST(v AS bigint)) AS s, COUNT(*) AS rows, System.Timestamp() AS t INTO o0 FROM m % " +
 		"GROUP BY k, TumblingWindow(second, 30)"
 )
 

@@ -27,6 +27,8 @@ type Selection struct {
 type Selected struct {
 	Name string
 	Kind value.Kind // value.Null where only the values tell
+	// IsNumber says that every value is a number, even if only the values tell which are whole.
+	IsNumber bool
 }
 
 // A Field is one column of one row.
@@ -63,6 +65,15 @@ func (s Selection) Kind(name string) value.Kind {
 		}
 	}
 	return value.Null
+}
+
+// Type returns the type that a column gets in a new table. It reports false if the query cannot tell.
+func (s Selection) Type(name string) (t Type, known bool) {
+	kind := s.Kind(name)
+	if place := s.place(name); kind == value.Null && place >= 0 && s.Columns[place].IsNumber {
+		kind = value.Float
+	}
+	return TypeOf(kind)
 }
 
 // Require returns an [ErrSetup] if no row can have one of the columns. role says what the sink needs them for.
