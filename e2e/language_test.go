@@ -81,7 +81,8 @@ func TestGeneratedTablesTakeTheQuerysTypes(t *testing.T) {
 	apptest.WriteFiles(t, s.dir, map[string]string{
 		"functions/ovens/query.asaql": "SELECT id + 1 AS k, COUNT(*) AS n, SUM(good) AS good, MAX(at) AS latest " +
 			"INTO totals FROM bakes GROUP BY id, TumblingWindow(minute, 1)",
-		"functions/ovens/job.yaml": "inputs: {bakes: {hub: bakes}}\noutputs: {totals: {type: sql, mode: upsert, key: k}}",
+		"functions/ovens/job.yaml": "inputs: {bakes: {hub: bakes}}\n" +
+			"outputs: {totals: {type: sql, mode: upsert, key: k}}",
 	})
 	s.run("generate")
 	script := readPage(t, filepath.Join(s.dir, "functions/ovens/tables.sql"))
