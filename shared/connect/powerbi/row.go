@@ -91,7 +91,7 @@ func (e encoder) flatten(name string, v value.Value) (value.Value, error) {
 			name, v.Brief())
 	}
 	if sink.IsNested(v) || isDeclared && dataType(e.declared.Columns[place].Type) == typeString {
-		v = sink.AsText(v)
+		v = v.AsText()
 	}
 	// Text has at least as many bytes as characters, so short text needs no counting.
 	if text := v.Text(); len(text) > maxTextLength && sink.UTF16Length(text) > maxTextLength {

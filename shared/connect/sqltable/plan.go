@@ -3,8 +3,6 @@ package sqltable
 import (
 	"slices"
 	"strings"
-
-	"sluice/shared/runtime/sink"
 )
 
 // A statement is rows that one statement can store.
@@ -66,7 +64,7 @@ func (t *table) rounds(rows []row) ([][]row, error) {
 func (t *table) looseKeyOf(r row) string {
 	key := ""
 	for _, place := range t.key {
-		text := sink.AsText(r.cells[place].Value).Text()
+		text := r.cells[place].Value.AsText().Text()
 		key += strings.ToLower(strings.TrimRight(text, " ")) + "\x00"
 	}
 	return key

@@ -92,7 +92,7 @@ func (t *table) appendRow(json []byte, columns []int, r row) []byte {
 		// Both of these travel as text, which the server converts.
 		switch class := t.Columns[place].Class; {
 		case class == sink.Any:
-			v = sink.AsText(v)
+			v = v.AsText()
 		case class == sink.JSON && !v.IsNull():
 			v = value.TextBytes(v.AppendJSON(nil))
 		}

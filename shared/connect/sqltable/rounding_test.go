@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"sluice/shared/query/value"
-	"sluice/shared/runtime/sink"
 	"sluice/shared/testkit/fake"
 	"sluice/shared/testkit/outputtest"
 	"sluice/shared/testkit/sinktest"
@@ -67,7 +66,7 @@ func cellsByID(rows []string) []string {
 	cells := make([]string, samplesOfEachType)
 	for _, row := range rows {
 		record := value.RawComposite(value.Record, []byte(row), true)
-		cells[record.Field("id").Int()] = sink.AsText(record.Field("v")).Text()
+		cells[record.Field("id").Int()] = record.Field("v").AsText().Text()
 	}
 	return cells
 }

@@ -137,7 +137,7 @@ func (t *table) compared(column *sink.Column, v value.Value) value.Value {
 		instant, _ := value.ParseTime(v.Text()) // the column wrote this text
 		return value.Instant(instant)
 	case column.Class == sink.Decimal && len(v.String()) > doubleDigits:
-		return sink.AsText(v)
+		return v.AsText()
 	case t.ignoresBlanks && strings.HasSuffix(v.Text(), " "):
 		return value.Text(strings.TrimRight(v.Text(), " "))
 	}

@@ -142,7 +142,7 @@ func (e *entity) add(name string, v value.Value) error {
 		return err
 	}
 	if isStoredAsText(v) {
-		v = sink.AsText(v)
+		v = v.AsText()
 	}
 	length := sink.UTF16Length(v.Text())
 	e.properties++
@@ -174,7 +174,7 @@ func annotate(item sink.Item) []byte {
 		switch {
 		case v.Kind() == value.Bigint && (v.Int() < math.MinInt32 || v.Int() > math.MaxInt32):
 			json = sink.AppendField(json, field.Name+"@odata.type", value.Text("Edm.Int64"))
-			v = sink.AsText(v)
+			v = v.AsText()
 		case v.Kind() == value.Float:
 			json = sink.AppendField(json, field.Name+"@odata.type", value.Text("Edm.Double"))
 		}

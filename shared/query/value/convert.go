@@ -149,10 +149,13 @@ func (v Value) AppendText(dst []byte) []byte {
 	return v.AppendJSON(dst)
 }
 
-// AsText returns a String or NULL as it is, and any other value as a String of its JSON.
+// AsText returns a String or NULL as it is, a datetime as its ISO 8601 text, and any other value as its JSON.
 func (v Value) AsText() Value {
-	if v.Kind() == String || v.IsNull() {
+	switch v.Kind() {
+	case String, Null:
 		return v
+	case Datetime:
+		return TextBytes(v.Time().AppendISO(nil))
 	}
 	return TextBytes(v.AppendJSON(nil))
 }

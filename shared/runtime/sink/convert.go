@@ -48,14 +48,6 @@ func (c *Column) Convert(v value.Value) (value.Value, error) {
 	return stored, nil
 }
 
-// AsText is [value.Value.AsText], except that a datetime becomes its ISO 8601 text, without JSON's quotes.
-func AsText(v value.Value) value.Value {
-	if v.Kind() == value.Datetime {
-		return value.TextBytes(v.Time().AppendISO(nil))
-	}
-	return v.AsText()
-}
-
 // IsNested reports whether v is a record or an array.
 func IsNested(v value.Value) bool { return v.Kind() == value.Record || v.Kind() == value.Array }
 
@@ -71,7 +63,7 @@ func toBit(v value.Value) (value.Value, error) {
 	if v.Kind() == value.Bit {
 		return v, nil
 	}
-	switch strings.ToLower(AsText(v).Text()) {
+	switch strings.ToLower(v.AsText().Text()) {
 	case "1", "1.0", "true":
 		return value.Bool(true), nil
 	case "0", "0.0", "false":
@@ -81,7 +73,7 @@ func toBit(v value.Value) (value.Value, error) {
 }
 
 func (t *Type) toText(v value.Value) (value.Value, error) {
-	v = AsText(v)
+	v = v.AsText()
 	holdsAnyText := t.Charset == UTF16 && t.Length == 0
 	if holdsAnyText {
 		return v, nil

@@ -53,7 +53,7 @@ const endOfDay = "24:00:00"
 
 // toTimeOfDay takes a time of day or a whole datetime. Like both databases, it keeps the clock as it is written.
 func (t *Type) toTimeOfDay(v value.Value) (value.Value, error) {
-	text := strings.TrimSpace(AsText(v).Text())
+	text := strings.TrimSpace(v.AsText().Text())
 	if t.Rounding == AsPostgres && strings.HasPrefix(endOfDay, text) && len(text) >= len("24:00") {
 		return value.Text(endOfDay), nil
 	}

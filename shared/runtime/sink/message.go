@@ -77,7 +77,7 @@ func (f MessageFormat) splitProperties(row *Row) (body, properties []byte) {
 		case place < 0:
 			body = AppendField(body, key.Text(), v)
 		case IsNested(v) || IsPastBigint(v): // a property has no type for these
-			properties = AppendField(properties, f.PropertyColumns[place], AsText(v))
+			properties = AppendField(properties, f.PropertyColumns[place], v.AsText())
 		case !v.IsNull():
 			properties = AppendField(properties, f.PropertyColumns[place], v)
 		}

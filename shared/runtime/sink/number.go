@@ -23,7 +23,7 @@ func Exact(v value.Value) (*big.Rat, error) {
 	if v.Kind() == value.Bit || v.Kind() == value.Bigint {
 		return big.NewRat(v.Int(), 1), nil
 	}
-	text := strings.TrimSpace(AsText(v).Text())
+	text := strings.TrimSpace(v.AsText().Text())
 	if len(text) <= maxNumberLength && numberSyntax.MatchString(text) {
 		if exact, ok := new(big.Rat).SetString(text); ok {
 			return exact, nil

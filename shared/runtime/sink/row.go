@@ -68,7 +68,7 @@ func KeyText(column string, v value.Value) (string, error) {
 	case value.Record, value.Array:
 		return "", fmt.Errorf("the key column %s holds %s, and a key must be text or a number", column, v.Brief())
 	case value.String, value.Datetime:
-		return AsText(v).Text(), nil
+		return v.AsText().Text(), nil
 	}
 	return string(v.AppendText(nil)), nil
 }

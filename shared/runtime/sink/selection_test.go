@@ -62,7 +62,7 @@ func TestADatetimeConvertsAsItsTextDoes(t *testing.T) {
 				t.Fatal(err)
 			}
 			got := fmt.Sprint(column.Convert(value.Instant(instant)))
-			want := fmt.Sprint(column.Convert(AsText(value.Instant(instant))))
+			want := fmt.Sprint(column.Convert(value.Instant(instant).AsText()))
 			if got != want {
 				t.Errorf("%s into %s gives %s, and its text gives %s", text, declaration, got, want)
 			}

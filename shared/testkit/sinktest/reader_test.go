@@ -1,20 +1,14 @@
 package sinktest_test
 
 import (
+	"io/fs"
+	"os"
 	"testing"
 
 	"sluice/shared/runtime/sink"
 	"sluice/shared/testkit/outputtest"
 	"sluice/shared/testkit/testenv"
 )
-
-// An output is an embedded one, with the folder that it keeps its rows in.
-type output struct {
-	t       *testing.T
-	dataDir string
-}
-
-var check = testenv.Must
 
 // The suite reads an embedded output through a sink that it opens for that alone.
 func TestAnEmbeddedSinkIsAReaderAndOpensNothingBeforeUse(t *testing.T) {
@@ -24,9 +18,19 @@ func TestAnEmbeddedSinkIsAReaderAndOpensNothingBeforeUse(t *testing.T) {
 	} {
 		embedded := outputtest.New(t, "type: "+keys, nil)
 		_, isReader := embedded.Open().(sink.Reader)
-		o := &output{t: t, dataDir: embedded.DataDir}
-		if !isReader || len(o.files()) > 0 {
-			t.Errorf("%s: reader %v; it opened %v before its first use", keys, isReader, o.files())
+		opened := filesIn(t, embedded.DataDir)
+		if !isReader || len(opened) > 0 {
+			t.Errorf("%s: reader %v; it opened %v before its first use", keys, isReader, opened)
 		}
 	}
+}
+
+func filesIn(t *testing.T, dir string) (names []string) {
+	testenv.Must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, name)
+		}
+		return err
+	}))
+	return names
 }
