@@ -163,6 +163,7 @@ func (e *Envelope) decodeBodies() error {
 	const joinUpTo = 16 << 10
 	items, decoded := e.lists[bodies].items, 0
 	e.joined = e.joined[:0]
+	e.batch.Events = append(e.batch.Events[:0], make([]stream.Event, len(items))...)
 	for i, item := range items {
 		text := item.Text()
 		if item.Kind() != value.String || len(text)%4 != 0 {
@@ -174,7 +175,7 @@ func (e *Envelope) decodeBodies() error {
 		for pad := 1; pad <= 2 && size > 0 && text[len(text)-pad] == '='; pad++ {
 			e.joined[len(e.joined)-pad], size = 'A', size-1
 		}
-		e.batch.Events = append(e.batch.Events, stream.Event{Body: e.arena[start : start+size : start+size]})
+		e.batch.Events[i].Body = e.arena[start : start+size : start+size]
 		if len(e.joined) >= joinUpTo || i == len(items)-1 {
 			n, err := base64.StdEncoding.Decode(e.arena[decoded:cap(e.arena)], e.joined)
 			if err != nil || decoded+n != len(e.arena) {

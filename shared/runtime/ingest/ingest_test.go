@@ -143,10 +143,9 @@ type gapped struct{}
 func (gapped) Missing(stream.Mark, stream.Position) int64 { return 0 }
 func (gapped) Before(a, b stream.Position) bool           { return a.Sequence < b.Sequence }
 
-func (gapped) Take(m stream.Mark, e *stream.Event) stream.Mark {
-	m = m.Take(e.Position)
+func (gapped) MovePast(m *stream.Mark, e *stream.Event) {
+	m.MovePast(e.Position)
 	m.Own = "after " + string(e.Body)
-	return m
 }
 
 func TestASourceHasPositionsOfItsOwn(t *testing.T) {

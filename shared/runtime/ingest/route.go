@@ -91,7 +91,7 @@ func (g *progress) take(e *stream.Event) bool {
 	if !g.active || g.isRepeat(e) {
 		return false
 	}
-	g.Mark = g.piece.partition.input.Positions.Take(g.Mark, e)
+	g.piece.partition.input.Positions.MovePast(&g.Mark, e)
 	g.Live = g.Live || g.piece.fresh
 	g.changed = true
 	return e.Enqueued >= g.bounds.FirstEvent

@@ -34,10 +34,10 @@ func (t tally) over(segment *state.Entry) tally {
 
 // take counts a new event.
 func (t *tally) take(positions stream.Positions, e *stream.Event) {
-	if !t.untracked {
+	if !t.untracked && e.Sequence != t.mark.Next {
 		t.counts.Missing += positions.Missing(t.mark, e.Position)
 	}
-	t.mark = positions.Take(t.mark, e)
+	positions.MovePast(&t.mark, e)
 	t.untracked = false
 	t.began = cmp.Or(t.began, e.Enqueued)
 	t.counts.Events++

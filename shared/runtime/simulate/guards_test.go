@@ -26,7 +26,7 @@ type guard struct {
 
 var guards = []guard{
 	{"the mark check", "ingest", `func (*progress) isRepeat(*stream.Event) bool { return false }`},
-	{"the check for a recreated hub", "stream", `func (Mark) fromFormerHub(Position) bool { return false }`},
+	{"the check for a recreated hub", "stream", `func (*Mark) fromFormerHub(Position) bool { return false }`},
 	{"commit before delivery", "state", `
 		func (o objects) create(ctx context.Context, entry *Entry) error {
 			err := o.createOriginal(ctx, entry)

@@ -29,15 +29,20 @@ func (m Mark) Covers(p Position) bool {
 func (m Mark) Reaches(p Position) bool { return p.Sequence == m.Next || m.Covers(p) }
 
 // fromFormerHub reports whether the event at p is from before the hub was recreated.
-func (m Mark) fromFormerHub(p Position) bool { return m.Recreated != 0 && p.Enqueued <= m.Recreated }
+func (m *Mark) fromFormerHub(p Position) bool { return m.Recreated != 0 && p.Enqueued <= m.Recreated }
 
 // Take returns the mark after the event at p, which m must not cover.
 func (m Mark) Take(p Position) Mark {
+	m.MovePast(p)
+	return m
+}
+
+// MovePast is [Mark.Take] in place, since copying a mark for every event is slow.
+func (m *Mark) MovePast(p Position) {
 	if p.Sequence < m.Next {
 		// A number that was taken, at a later time: the hub was recreated.
 		m.Recreated = m.Enqueued
 	}
 	m.Next = p.Sequence + 1
 	m.Enqueued = max(m.Enqueued, p.Enqueued)
-	return m
 }

@@ -6,8 +6,8 @@ package stream
 // [Mark.Covers] tells repeats in lanes and sinks alike. Sources differ in whether
 // numbers can be skipped, whether times can go back, and what they need to read on.
 type Positions interface {
-	// Take returns the mark after an event that m does not cover.
-	Take(m Mark, e *Event) Mark
+	// MovePast moves a mark past an event that it does not cover.
+	MovePast(m *Mark, e *Event)
 	// Missing counts the events between the mark and the one at p. It is 0 if the
 	// source cannot tell.
 	Missing(m Mark, p Position) int64
@@ -19,8 +19,8 @@ type Positions interface {
 // go back. The numbers start again when the hub is recreated.
 type Consecutive struct{}
 
-// Take implements [Positions].
-func (Consecutive) Take(m Mark, e *Event) Mark { return m.Take(e.Position) }
+// MovePast implements [Positions].
+func (Consecutive) MovePast(m *Mark, e *Event) { m.MovePast(e.Position) }
 
 // Missing implements [Positions].
 func (Consecutive) Missing(m Mark, p Position) int64 {
