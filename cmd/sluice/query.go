@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -160,6 +161,11 @@ func namedFiles(env *env, flag string, pairs []string, o format.Options) (map[st
 }
 
 func (f *queryFlags) run(ctx context.Context, env *env) error {
+	// With a small heap the collector runs all the time, and scans the libraries' tables in each run.
+	// These bytes are never touched, so they space the runs out and take no memory themselves.
+	ballast := make([]byte, 4<<20)
+	defer runtime.KeepAlive(ballast)
+
 	query, err := filerun.Prepare(f.Config)
 	if err != nil {
 		return err

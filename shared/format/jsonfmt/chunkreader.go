@@ -75,10 +75,15 @@ func (r *ChunkReader) Next() ([]value.Value, error) {
 	if r.next == jsonscan.Failed {
 		return r.retry()
 	}
+	return r.noted(r.slots), nil
+}
+
+// noted gives an event's slots the notation of the chunk, which seldom has one.
+func (r *ChunkReader) noted(slots []value.Value) []value.Value {
 	if r.chunk.Notation != 0 {
-		SetNotation(r.slots, r.chunk.Notation)
+		SetNotation(slots, r.chunk.Notation)
 	}
-	return r.slots, nil
+	return slots
 }
 
 // SetNotation gives a notation to the slots of an event, and to those of the arrays that were expanded in it.
@@ -95,8 +100,7 @@ func (r *ChunkReader) retry() ([]value.Value, error) {
 	event := bytes.TrimRight(r.chunk.Text[r.start:r.next], " \t\r\n,")
 	events, err := r.lenient.Decode(event)
 	if err == nil && len(events) == 1 {
-		SetNotation(events[0], r.chunk.Notation)
-		return events[0], nil
+		return r.noted(events[0]), nil
 	}
 
 	fault, ok := errors.AsType[*jsonscan.Error](err)

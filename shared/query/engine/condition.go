@@ -214,6 +214,8 @@ func (ev *evaluator) like(e *plan.Expr, subject *value.Value) condition {
 }
 
 func textOf(v value.Value) string {
-	v, _ = v.To(value.String) // any value has a text
+	if v.Kind() != value.String { // the call is slow enough to show in a filter
+		v, _ = v.To(value.String) // any value has a text
+	}
 	return v.Text()
 }

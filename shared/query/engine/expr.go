@@ -139,11 +139,10 @@ func (ev *evaluator) computed(e *plan.Expr) computation {
 	case plan.Record:
 		return ev.record(e)
 	case plan.Function:
-		call := e.Call
 		if e.Kind == value.String && ev.program.notation == 0 { // a locale applies to any text anyway
-			call = keepingNotation(call)
+			return ev.textCall(e)
 		}
-		return ev.call(e, ev.functionArguments(e), call)
+		return ev.call(e, ev.functionArguments(e), e.Call)
 	case plan.Script:
 		return ev.call(e, ev.exprs(e.Args), ev.userFunction(e.Name))
 	case plan.Elapsed:

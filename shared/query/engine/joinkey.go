@@ -35,7 +35,7 @@ func (k *joinKey) get() (key []byte, ok bool, err error) {
 
 // readText returns the number or date that some text spells, with 1 and 0 for true and false, or else the text.
 func readText(v value.Value) value.Value {
-	if v.Notation()&value.Stated == 0 {
+	if notation := v.Notation(); notation != 0 && notation&value.Stated == 0 {
 		v = v.In(0) // two inputs can have different notations, and equal text must have one key
 	}
 	if typed, err := aggregate.Spelt(v); err == nil && !typed.IsNull() {

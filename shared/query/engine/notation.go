@@ -3,22 +3,30 @@ package engine
 import (
 	"strings"
 
-	"sluice/shared/query/builtin"
+	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
 )
 
-// keepingNotation makes a function that gives text pass on the notation of its arguments.
-func keepingNotation(f builtin.Call) builtin.Call {
-	return func(args []value.Value) (value.Value, error) {
+// textCall compiles the call of a function that gives text, which keeps the notation of its arguments.
+func (ev *evaluator) textCall(e *plan.Expr) computation {
+	args := ev.functionArguments(e)
+	return func() (value.Value, error) {
+		values, err := args.get()
+		if err != nil {
+			return value.Value{}, err
+		}
 		var source value.Value
-		for _, arg := range args {
-			if arg.Notation() != 0 {
-				source = arg
+		for i := range values {
+			if values[i].Notation() != 0 {
+				source = values[i]
 				break
 			}
 		}
-		result, err := f(args)
-		return inheritNotation(result, source), err
+		text, err := e.Call(values)
+		if source.Notation() != 0 {
+			text = inheritNotation(text, source)
+		}
+		return text, failure(e.Pos, err)
 	}
 }
 

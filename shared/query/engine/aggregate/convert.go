@@ -79,6 +79,8 @@ func Spelt(v value.Value) (typed value.Value, err error) {
 		typed, err = v.To(value.Datetime)
 	case looksLikeNumber(text):
 		typed, err = v.ToNumber()
+	default:
+		return value.Value{}, nil
 	}
 	if errors.Is(err, value.ErrLocale) {
 		return value.Value{}, err
