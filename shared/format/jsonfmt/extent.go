@@ -74,6 +74,7 @@ func eventEnd(text []byte, start int) (end int, final bool) {
 			continue
 		case c == '"' || c == '\'':
 			quote = c
+			i += plainLength(text[i+1:])
 		case c == '{' || c == '[':
 			misplaced := i != start && !valueMayFollow(previous, open[len(open)-1])
 			open = append(open, c)
@@ -123,3 +124,13 @@ func strayEnd(text []byte, start int) (end int, final bool) {
 
 // columnOf counts the bytes before text[i] on its line.
 func columnOf(text []byte, i int) int { return i - 1 - bytes.LastIndexByte(text[:i], '\n') }
+
+// plainLength counts the bytes at the start of a string's text that are no quote, backslash or control character.
+func plainLength(text []byte) int {
+	for i, c := range text {
+		if c < ' ' || c == '"' || c == '\'' || c == '\\' {
+			return i
+		}
+	}
+	return len(text)
+}
