@@ -76,14 +76,6 @@ func TestEachTypeAndCodec(t *testing.T) {
 }
 
 func TestACaptureFileGivesTheEventsInItsBodies(t *testing.T) {
-	const properties = `{"type":"map","values":["long","double","string","bytes","null"]}`
-	const schema = `{"type":"record","name":"EventData","namespace":"Microsoft.ServiceBus.Messaging","fields":[
-		{"name":"SequenceNumber","type":"long"},
-		{"name":"Offset","type":"string"},
-		{"name":"EnqueuedTimeUtc","type":"string"},
-		{"name":"SystemProperties","type":` + properties + `},
-		{"name":"Properties","type":` + properties + `},
-		{"name":"Body","type":["null","bytes"]}]}`
 	var messages []map[string]any
 	for i, body := range []string{`{'a':1}`, "hello", "[]", formattest.Gzip(`[{"a":2},{"a":3}]`)} {
 		messages = append(messages, map[string]any{
@@ -95,7 +87,7 @@ func TestACaptureFileGivesTheEventsInItsBodies(t *testing.T) {
 			"Body":             []byte(body),
 		})
 	}
-	file := encodeFile(t, schema, ocf.Null, messages...)
+	file := encodeFile(t, formattest.CaptureSchema, ocf.Null, messages...)
 	for _, declared := range []format.Format{"", format.Avro} {
 		formattest.ExpectFile(t, file, format.Options{Format: declared}, `{"a":1}`, "bad 2", `{"a":2}`, `{"a":3}`)
 	}

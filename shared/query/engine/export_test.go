@@ -28,3 +28,19 @@ func (s *Statement) WriteKinds() {
 	}
 	s.plan.Row = kinds
 }
+
+// KindOf returns the kind of an output column, whether it is selected by name or
+// comes through a *. It returns value.Null where the query cannot tell.
+func (s *Statement) KindOf(column string) value.Kind {
+	for i, name := range s.Columns {
+		if value.SameName(name, column) {
+			return s.Kinds[i]
+		}
+	}
+	for name, kind := range s.StarKinds {
+		if value.SameName(name, column) {
+			return kind
+		}
+	}
+	return value.Null
+}

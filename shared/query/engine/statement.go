@@ -23,7 +23,7 @@ type Statement struct {
 	Numbers []bool
 	Star    bool // whether more columns can appear
 	// StarKinds gives the kinds of those further columns that the query can tell, by
-	// name. A row need not have them. KindOf reads both.
+	// name. A row need not have them.
 	StarKinds map[string]value.Kind
 	// AddsPartition says that the last of Columns is a PartitionId that the query does not select.
 	AddsPartition bool
@@ -98,22 +98,6 @@ func (s *Statement) describeColumns() {
 			s.StarKinds[f.Name] = kind
 		}
 	}
-}
-
-// KindOf returns the kind of an output column, whether it is selected by name or
-// comes through a *. It returns value.Null where the query cannot tell.
-func (s *Statement) KindOf(column string) value.Kind {
-	for i, name := range s.Columns {
-		if value.SameName(name, column) {
-			return s.Kinds[i]
-		}
-	}
-	for name, kind := range s.StarKinds {
-		if value.SameName(name, column) {
-			return kind
-		}
-	}
-	return value.Null
 }
 
 // An Operator is a line of a statement's plan.

@@ -15,6 +15,7 @@ import (
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/stream"
+	"sluice/shared/testkit/formattest"
 	"sluice/shared/testkit/sinktest"
 )
 
@@ -85,16 +86,8 @@ func TestOurCaptureKeepsTheMillisecondsAndTheKey(t *testing.T) {
 }
 
 func TestACaptureFileWithNoSystemProperties(t *testing.T) {
-	const properties = `{"type":"map","values":["long","double","string","bytes","null"]}`
-	const schema = `{"type":"record","name":"EventData","namespace":"Microsoft.ServiceBus.Messaging","fields":[
-		{"name":"SequenceNumber","type":"long"},
-		{"name":"Offset","type":"string"},
-		{"name":"EnqueuedTimeUtc","type":"string"},
-		{"name":"SystemProperties","type":` + properties + `},
-		{"name":"Properties","type":` + properties + `},
-		{"name":"Body","type":["null","bytes"]}]}`
 	var file bytes.Buffer
-	encoder, err := ocf.NewEncoder(schema, &file)
+	encoder, err := ocf.NewEncoder(formattest.CaptureSchema, &file)
 	check(t, err)
 	check(t, encoder.Encode(map[string]any{
 		"SequenceNumber":   int64(7),
