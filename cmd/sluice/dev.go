@@ -13,6 +13,7 @@ import (
 
 	"sluice/handlers"
 	"sluice/shared/app"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/workbench/console"
 )
 
@@ -42,6 +43,7 @@ type feeder = func(context.Context, *app.App, http.Handler) error
 
 // develop runs an app until ctx ends, with feed beside it if there is one.
 func develop(ctx context.Context, env *env, options app.Options, port uint16, feed feeder) error {
+	budget.LimitCollector()
 	release, err := options.Own()
 	if err != nil {
 		return err

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"sluice/shared/app"
 	"sluice/shared/app/metrics"
-	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/budget"
 )
 
 func addLocalFlag(cmd *cobra.Command, local *bool) {
@@ -25,9 +23,7 @@ func service(
 	ctx context.Context, env *env, log io.Writer, settings func(string) string, local bool,
 	do func(ctx context.Context, a *app.App, delivers bool) error,
 ) error {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(instance.MemoryLimit)
-	}
+	budget.LimitCollector()
 	options := app.Options{
 		Dir: env.appDir, Log: slog.New(slog.NewJSONHandler(log, nil)),
 		ServicesOptions: app.ServicesOptions{Settings: settings, Local: local, DataDir: env.dataDir},

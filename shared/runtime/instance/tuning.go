@@ -58,7 +58,3 @@ var Local = func() Tuning {
 	t.HangAfter = 10 * time.Second
 	return t
 }()
-
-// MemoryLimit is where a handler's garbage collector starts to work harder. It
-// leaves room for the host on a 512 MB instance.
-const MemoryLimit = 300 << 20

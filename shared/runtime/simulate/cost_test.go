@@ -14,7 +14,7 @@ import (
 
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
-	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/stream"
@@ -154,7 +154,7 @@ func TestBytesWrittenFollowTheBatchAndNotTheState(t *testing.T) {
 		keys = 1_000_000
 	}
 	m := newMeter(t, fmt.Sprintf(totals, "day, 1"), 4)
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(instance.MemoryLimit))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(budget.DefaultLimit))
 	p := m.instance(calls{})
 	m.now = m.now.Add(time.Hour)
 	run := func(batches, size int) (bytesPerBatch int) {
