@@ -116,7 +116,7 @@ func (a *App) Tick(ctx context.Context) error {
 	watch := !a.Local && a.Now().Minute()%5 == 0
 	return a.eachJob(func(j *Job) error {
 		err := j.whileRunning(func() error {
-			j.recheckReferences(ctx)
+			j.tendReferences(ctx)
 			return j.Pipeline.Tick(ctx)
 		})
 		if watch {

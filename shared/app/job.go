@@ -101,12 +101,11 @@ func (j *Job) connect(config *pipeline.Config) (err error) {
 		return err
 	}
 	config.Store = j.Store
-	references, files, err := j.references(config)
+	files, err := j.openReferences(config)
 	if err != nil {
 		return err
 	}
-	config.References = references
-	j.Tables = references
+	config.References = j.Tables
 	j.identity = digest([]any{j.Job, files})
 
 	for i := range j.Program.Inputs {

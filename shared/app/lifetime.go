@@ -68,6 +68,9 @@ func (j *Job) close() error {
 	if j.Pipeline != nil {
 		j.stopWork()
 	}
+	for _, table := range j.Tables {
+		table.Close()
+	}
 	var errs []error
 	for _, s := range j.sinks {
 		errs = append(errs, s.Close())

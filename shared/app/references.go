@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,31 +13,33 @@ import (
 	"sluice/shared/app/job"
 	"sluice/shared/connect/sqltable"
 	"sluice/shared/format"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/reference"
 	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/store"
 )
 
-// references returns the program's reference data, and the contents of those references that are files.
-func (j *Job) references(config *pipeline.Config) (set reference.Set, files [][]byte, err error) {
+// openReferences sets the job's Tables, and returns the digests of those references that are files.
+func (j *Job) openReferences(config *pipeline.Config) (files [][sha256.Size]byte, err error) {
 	j.faults = pipeline.Faults(config.Store, j.Name)
 	j.faults.Deployment = config.Deployment
 	for _, target := range j.Program.References {
 		entry := j.References[j.References.Index(target.Name)]
 		from := entry.Config
 		r := &reference.Reference{Target: target, Format: ReferenceFormat(from, from.File+from.Path)}
+		r.Budget = budget.Process()
+		j.Tables = append(j.Tables, r)
 		opener := referenceOpener{job: j, config: config, name: entry.Name, from: from, reference: r}
 		r.Source, err = opener.open()
 		if err != nil {
-			return nil, nil, fmt.Errorf("reference %s: %w", entry.Name, err)
+			return nil, fmt.Errorf("reference %s: %w", entry.Name, err)
 		}
 		if file, isFile := r.Source.(reference.File); isFile {
-			files = append(files, file.Data)
+			files = append(files, sha256.Sum256(file.Data))
 		}
-		set = append(set, r)
 	}
-	return set, files, nil
+	return files, nil
 }
 
 // A referenceOpener makes the source of one reference.
@@ -77,7 +80,7 @@ func (o referenceOpener) file() (reference.Source, error) {
 	path := filepath.Join(o.job.Dir, o.from.File)
 	data, err := os.ReadFile(path)
 	if err == nil {
-		err = o.validate(data)
+		err = o.reference.Validate(data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -97,7 +100,7 @@ func (o referenceOpener) blob() (reference.Source, error) {
 			Path:       from.Path,
 			DateFormat: from.DateFormat,
 			TimeFormat: from.TimeFormat,
-			Validate:   o.validate,
+			Validate:   o.reference.Validate,
 			Now:        o.config.Now,
 			Report:     o.reporter(),
 		}, nil
@@ -116,18 +119,13 @@ func (o referenceOpener) refreshed(fetch func(context.Context) ([]byte, error)) 
 	folder := url.QueryEscape(o.name) + "-" + referenceDigest(o.from)
 	return &reference.Refreshed{
 		Fetch:    fetch,
-		Validate: o.validate,
+		Validate: o.reference.Validate,
 		Period:   o.from.Refresh,
 		Store:    o.config.Store,
 		Prefix:   pipeline.Prefix(o.job.Name) + "/references/" + folder,
 		Now:      o.config.Now,
 		Report:   o.reporter(),
 	}
-}
-
-func (o referenceOpener) validate(data []byte) error {
-	_, err := o.reference.Parse(data)
-	return err
 }
 
 // reporter returns the function that records why a refresh failed, or with nil that it succeeded.
@@ -142,10 +140,11 @@ func (o referenceOpener) reporter() func(ctx context.Context, cause error) {
 
 func referenceTopic(name string) string { return string(state.NewTopic(state.TopicReference, name)) }
 
-// recheckReferences tries again the references whose last refresh failed. The next
-// refresh can be hours away, and the status must show whether the fault stands.
-func (j *Job) recheckReferences(ctx context.Context) {
+// tendReferences frees idle versions, and tries again the references whose last refresh
+// failed. The next refresh can be hours away, and the status must show whether the fault stands.
+func (j *Job) tendReferences(ctx context.Context) {
 	for _, table := range j.Tables {
+		table.DropIdle(j.app.Now())
 		name := j.References[j.References.Index(table.Target.Name)].Name
 		if !j.Guest && j.faults.Stands(ctx, referenceTopic(name)) {
 			table.Recheck(ctx)

@@ -28,15 +28,6 @@ func (l layout) clear() {
 	}
 }
 
-// clone returns the values, borrowing nothing.
-func (l layout) clone() []value.Value {
-	values := make([]value.Value, len(l))
-	for i, register := range l {
-		values[i] = register.Clone()
-	}
-	return values
-}
-
 // decode loads what encode wrote, and borrows it.
 func (l layout) decode(b []byte) {
 	for _, register := range l {

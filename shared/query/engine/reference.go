@@ -32,61 +32,102 @@ type Table struct {
 	Skipped int
 	Reason  error
 
-	indexes []index // by lookup
+	indexes []*referenceIndex // by lookup
 	counts  map[*Statement][]int64
 }
-
-// An index holds the rows of one lookup under their keys.
-type index map[string][][]value.Value
 
 // Tables returns the version of a reference that is in force at a time, and never nil.
 type Tables func(reference int, at value.Time) *Table
 
-// NewTable indexes rows that have the slots of r.Shape. It copies what it keeps.
-// It fails only if no row at all is usable, which points to the wrong file.
-func (r *Reference) NewTable(rows [][]value.Value) (*Table, error) {
+// A TableBuilder makes a table a row at a time. It serves one goroutine.
+type TableBuilder struct {
+	name    string
+	table   *Table
+	loaders []func(slots []value.Value) error // by lookup
+	rows    int
+}
+
+// NewTableBuilder returns a builder that has no rows yet.
+func (r *Reference) NewTableBuilder() *TableBuilder {
 	t := &Table{counts: map[*Statement][]int64{}}
-	skipped := make([]bool, len(rows)) // a row counts once, however many lookups fail on it
+	b := &TableBuilder{name: r.Name, table: t}
 	for _, l := range r.lookups {
 		ev := l.statement.newEvaluator(nil)
 		if counts := t.counts[l.statement]; counts != nil {
 			ev.counts = counts
 		}
-		index := index{}
-		load := ev.loader(l.join, index)
-		for i, slots := range rows {
-			err := load(slots)
-			if err == nil || skipped[i] {
-				continue
-			}
-			skipped[i] = true
-			t.Skipped++
-			if t.Reason == nil {
-				t.Reason = fmt.Errorf("row %d of %s: %w", i+1, r.Name, err)
-			}
-		}
-		t.indexes = append(t.indexes, index)
 		t.counts[l.statement] = ev.counts
+		index := new(referenceIndex)
+		t.indexes = append(t.indexes, index)
+		b.loaders = append(b.loaders, ev.loader(l.join, index))
 	}
-	if len(rows) > 0 && t.Skipped == len(rows) {
-		return nil, fmt.Errorf("no row of the reference data is usable: %w", t.Reason)
+	return b
+}
+
+// Add indexes a row that has the slots of the reference's Shape. It copies what it keeps.
+func (b *TableBuilder) Add(slots []value.Value) {
+	b.rows++
+	var failure error // a row counts once, however many lookups fail on it
+	for _, load := range b.loaders {
+		if err := load(slots); failure == nil {
+			failure = err
+		}
 	}
-	return t, nil
+	if failure == nil {
+		return
+	}
+	b.table.Skipped++
+	if b.table.Reason == nil {
+		b.table.Reason = fmt.Errorf("row %d of %s: %w", b.rows, b.name, failure)
+	}
+}
+
+// Table ends the building. It fails if no row at all is usable, which points to the wrong file.
+func (b *TableBuilder) Table() (*Table, error) {
+	if b.rows > 0 && b.table.Skipped == b.rows {
+		return nil, fmt.Errorf("no row of the reference data is usable: %w", b.table.Reason)
+	}
+	for _, index := range b.table.indexes {
+		if err := index.finish(); err != nil {
+			return nil, err
+		}
+	}
+	return b.table, nil
+}
+
+// NewTable builds a table of rows that are all at hand.
+func (r *Reference) NewTable(rows [][]value.Value) (*Table, error) {
+	builder := r.NewTableBuilder()
+	for _, slots := range rows {
+		builder.Add(slots)
+	}
+	return builder.Table()
+}
+
+// Bytes returns about how much memory the table takes.
+func (t *Table) Bytes() (size int64) {
+	for _, index := range t.indexes {
+		size += int64(index.bytes())
+	}
+	return size
 }
 
 // RowCounts returns how many rows left each of a statement's Operators as the table was built.
 func (t *Table) RowCounts(s *Statement) []int64 { return t.counts[s] }
 
 // loader returns a function that runs a row through the right side of a join, into an index.
-func (ev *evaluator) loader(n *plan.Node, index index) func(slots []value.Value) error {
+func (ev *evaluator) loader(n *plan.Node, index *referenceIndex) func(slots []value.Value) error {
 	join := n.Op.(*plan.Join)
 	right := n.Inputs[1]
 	columns := ev.layout(right.Live)
 	rightKey := ev.joinKey(join.RightKeys)
+	index.width = len(columns)
+	var row []byte
 	addToIndex := func() error {
 		key, hasKey, err := rightKey.get()
 		if hasKey {
-			index[string(key)] = append(index[string(key)], columns.clone())
+			row = columns.encode(row[:0])
+			index.add(hashKey(key), row)
 		}
 		return err
 	}
@@ -121,13 +162,20 @@ func (ev *evaluator) joinReference(n *plan.Node, join *plan.Join, next push) pus
 		if err != nil {
 			return err
 		}
-		var candidates [][]value.Value
+		var index *referenceIndex
+		var hash uint64
+		var from, to int
 		if hasKey {
-			candidates = ev.tables(reference, ev.now).indexes[lookup][string(key)]
+			index = ev.tables(reference, ev.now).indexes[lookup]
+			hash = hashKey(key)
+			from, to = index.places(hash)
 		}
 		matched := false
-		for _, row := range candidates {
-			right.load(row)
+		for place := from; place < to; place++ {
+			if index.hashAt(place) != hash {
+				continue
+			}
+			index.load(place, right)
 			passes, err := test()
 			if passes == yes {
 				matched = true

@@ -73,9 +73,9 @@ func (b *Budget) HoldReferences(bytes int64) { b.references.Add(bytes) }
 // ReferenceBytes returns how much reference data is held.
 func (b *Budget) ReferenceBytes() int64 { return b.references.Load() }
 
-// ReferencesFit reports whether reference data leaves the merge its least share.
-func (b *Budget) ReferencesFit() bool {
-	return b.references.Load() <= b.share(stateShare-mergeFloor)
+// ReferencesFit reports whether reference data would leave the merge its least share, if it grew by some bytes.
+func (b *Budget) ReferencesFit(more int64) bool {
+	return b.references.Load()+more <= b.share(stateShare-mergeFloor)
 }
 
 func (b *Budget) share(hundredths int64) int64 { return b.Limit / 100 * hundredths }

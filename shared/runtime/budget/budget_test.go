@@ -16,9 +16,9 @@ func TestReferencesTakeFromTheMergesShareDownToItsFloor(t *testing.T) {
 		fit         bool
 	}{{0, 400, true}, {150, 250, true}, {150, 100, true}, {500, 100, false}, {-800, 400, true}} {
 		b.HoldReferences(step.grow)
-		if b.MergeBytes() != step.merge || b.ReferencesFit() != step.fit {
+		if b.MergeBytes() != step.merge || b.ReferencesFit(0) != step.fit {
 			t.Errorf("with %d bytes of references, the merge has %d and fit is %t; want %+v",
-				b.ReferenceBytes(), b.MergeBytes(), b.ReferencesFit(), step)
+				b.ReferenceBytes(), b.MergeBytes(), b.ReferencesFit(0), step)
 		}
 	}
 }

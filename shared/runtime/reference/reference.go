@@ -12,20 +12,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"math"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"sluice/shared/format"
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/budget"
 )
 
 // MaxBytes limits one version, which every instance holds in memory.
 const MaxBytes = 64 << 20
-
-// keptVersions is how many tables stay in memory: partitions straddle a change.
-const keptVersions = 2
 
 // A Source knows the versions of one reference.
 type Source interface {
@@ -52,48 +51,21 @@ func (s Set) Table(ctx context.Context, reference int, at value.Time) (*engine.T
 	return s[reference].table(ctx, at)
 }
 
-// A Reference is one source, with the tables last made from it.
+// A Reference is one source, with the tables of its versions that are in use.
 type Reference struct {
 	Target *engine.Reference
 	Format format.Options
 	Source Source
+	Budget *budget.Budget // it bounds the tables, and is told of them
 
-	current atomic.Pointer[loaded]
-	mu      sync.Mutex
-	recent  []*loaded
-}
+	spans atomic.Pointer[[]span] // the newest answer first
+	epoch atomic.Int64           // rises with each new table and each sweep, and so tells recent use from old
 
-type loaded struct {
-	Version
-	table *engine.Table
-}
-
-func (r *Reference) table(ctx context.Context, at value.Time) (*engine.Table, error) {
-	if current := r.current.Load(); current != nil && current.From <= at && at < current.Until {
-		return current.table, nil
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	version, err := r.Source.Version(ctx, at)
-	if err != nil {
-		return nil, err
-	}
-	next := &loaded{Version: version}
-	if i := slices.IndexFunc(r.recent, func(l *loaded) bool { return l.Name == version.Name }); i >= 0 {
-		next.table = r.recent[i].table
-	} else {
-		data, err := r.Source.Read(ctx, version.Name)
-		if err != nil {
-			return nil, err
-		}
-		next.table, err = r.Parse(data)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", version.Name, err)
-		}
-		r.recent = append(r.recent[max(0, len(r.recent)-keptVersions+1):], next)
-	}
-	r.current.Store(next)
-	return next.table, nil
+	// mu is held while the source is asked, and protects the rest.
+	mu         sync.Mutex
+	tables     []*held // the oldest first
+	swept      time.Time
+	sweptEpoch int64
 }
 
 // Raw returns the version that is in force at a time, as it is stored.
@@ -115,26 +87,23 @@ func (r *Reference) Recheck(ctx context.Context) {
 	}
 }
 
-// Parse makes a table of one version. One bad row fails it all: joining with
+// parse makes a table of one version. One bad row fails it all: joining with
 // part of a table would give wrong rows.
-func (r *Reference) Parse(data []byte) (*engine.Table, error) {
+func (r *Reference) parse(data []byte) (*engine.Table, error) {
 	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("reference data is limited to %d MB, and this is %d MB", MaxBytes>>20, len(data)>>20)
+		megabytes := math.Ceil(float64(len(data)) / (1 << 20))
+		return nil, fmt.Errorf("reference data is limited to %d MB, and this is %.0f MB", MaxBytes>>20, megabytes)
 	}
 	reader := format.NewReader(bytes.NewReader(data), r.Target.Shape, r.Format)
-	var rows [][]value.Value
+	builder := r.Target.NewTableBuilder()
 	for {
 		slots, err := reader.Next()
 		if errors.Is(err, io.EOF) {
-			return r.Target.NewTable(rows)
+			return builder.Table()
 		} else if err != nil {
 			return nil, err
 		}
-		row := make([]value.Value, len(slots))
-		for i, v := range slots {
-			row[i] = v.Clone()
-		}
-		rows = append(rows, row)
+		builder.Add(slots)
 	}
 }
 

@@ -85,19 +85,19 @@ func (r *run) allowRereading(s *engine.Statement) error {
 }
 
 func (r *run) loadTable(reference *engine.Reference, files []File) (*engine.Table, error) {
-	var rows [][]value.Value
+	builder := reference.NewTableBuilder()
 	census := newCensus(&reference.Input)
 	for _, file := range files {
 		err := file.Each(reference.Shape, func(slots []value.Value) {
 			census.see(slots)
-			rows = append(rows, value.ArrayOf(slots).Clone().Items())
+			builder.Add(slots)
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
 	r.warnOfAbsent(census)
-	table, err := reference.NewTable(rows)
+	table, err := builder.Table()
 	if err == nil && table.Skipped > 0 {
 		r.report.SetAside.add(Tally{int64(table.Skipped), []string{table.Reason.Error()}})
 	}
