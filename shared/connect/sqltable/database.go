@@ -47,6 +47,9 @@ type statements struct {
 	savepoint     string
 	backtrack     string // to the savepoint
 	dropSavepoint string // empty if there is no need
+
+	// These are the longest names that the table of marks holds, or 0 if there is no limit.
+	outputLength, streamLength int
 }
 
 // Query returns the result of a query, such as SQL reference data, as JSON lines.

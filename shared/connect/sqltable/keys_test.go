@@ -108,3 +108,16 @@ func TestMarksTellApartStreamsThatDifferInCase(t *testing.T) {
 		sinktest.ExpectCells(t, rows(), "n", "1", "1")
 	})
 }
+
+func TestMarksTellApartStreamsWithLongNames(t *testing.T) {
+	forEachDatabase(t, func(t *testing.T, db database) {
+		o, rows := db(t, ", columns: {n: int}")
+		hub := strings.Repeat("h", 166) + strings.Repeat("😀", 45)
+		for _, stream := range []string{hub + "/0", hub + "/1", hub + "/0"} {
+			b := sinktest.NewBatch(0, `{"n":1}`)
+			b.Stream = stream
+			b.WriteTo(t, o.Open())
+		}
+		sinktest.ExpectCells(t, rows(), "n", "1", "1")
+	})
+}

@@ -3,6 +3,9 @@ package sqltable
 import (
 	"regexp"
 	"strings"
+	"unicode/utf16"
+
+	"sluice/shared/runtime/sink"
 )
 
 // namePart matches one part of a name: in brackets, in double quotes, or bare.
@@ -34,3 +37,17 @@ func bracket(name string) string { return "[" + strings.ReplaceAll(name, "]", "]
 func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// shorten fits a name into a column of so many UTF-16 units, or of any length if limit is 0.
+// A name that is too long keeps its start, and ends in a digest of the whole.
+func shorten(name string, limit int) string {
+	if limit == 0 || len(name) <= limit {
+		return name
+	}
+	units := utf16.Encode([]rune(name))
+	if len(units) <= limit {
+		return name
+	}
+	digest := "#" + sink.StableID(name)
+	return string(utf16.Decode(units[:limit-len(digest)])) + digest
+}

@@ -143,7 +143,7 @@ func (postgres) put(ctx context.Context, tx *sql.Tx, t *table, columns []int, ro
 			sources = append(sources, "excluded."+name)
 		}
 		conflict = fmt.Sprintf(" ON CONFLICT (%s) DO UPDATE SET %s",
-			strings.Join(keys, ", "), t.assignments(columns, names, sources, "bytea"))
+			strings.Join(keys, ", "), t.assignments(columns, names, sources, "CAST(%s AS bytea)"))
 	}
 	text := fmt.Sprintf("INSERT INTO %s AS t (%s) SELECT %s FROM jsonb_array_elements($1::text::jsonb) AS r%s",
 		t.quoted, strings.Join(names, ", "), strings.Join(values, ", "), conflict)

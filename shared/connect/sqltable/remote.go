@@ -103,8 +103,9 @@ func (t *table) appendRow(json []byte, columns []int, r row) []byte {
 
 // assignments returns the SET list that does in SQL what [table.combine] does in Go. The stored row is
 // called t. names and sources have an entry for each of columns, and a last one for the origin.
-func (t *table) assignments(columns []int, names, sources []string, bytesType string) string {
-	isNewer := isNewerSQL("t."+originColumn, sources[len(columns)], bytesType)
+// asBytes is as for [sink.ReplacesSQL].
+func (t *table) assignments(columns []int, names, sources []string, asBytes string) string {
+	isNewer := sink.ReplacesSQL(sources[len(columns)], "t."+originColumn, asBytes)
 	var list []string
 	for i, name := range names {
 		isOrigin := i == len(columns)
@@ -118,12 +119,4 @@ func (t *table) assignments(columns []int, names, sources []string, bytesType st
 		}
 	}
 	return strings.Join(list, ", ")
-}
-
-// isNewerSQL is [sink.Replaces] as a condition. It compares stamps as bytes, since some collations
-// sort "aa" after "f".
-func isNewerSQL(stored, incoming, bytesType string) string {
-	otherSource := fmt.Sprintf("LEFT(%[1]s, %[3]d) <> LEFT(%[2]s, %[3]d)", stored, incoming, sink.StampSource)
-	notOlder := fmt.Sprintf("CAST(%[1]s AS %[3]s) <= CAST(%[2]s AS %[3]s)", stored, incoming, bytesType)
-	return stored + " IS NULL OR " + otherSource + " OR " + notOlder
 }

@@ -34,6 +34,9 @@ var sqlServerStatements = statements{
 		" ([output], [stream], [next], [enqueued], [cut]) VALUES (@p1, @p2, @p3, @p4, @p5);",
 	savepoint: "SAVE TRANSACTION chunk",
 	backtrack: "ROLLBACK TRANSACTION chunk",
+
+	outputLength: 250,
+	streamLength: 200,
 }
 
 // maxSizedText is the largest n in nvarchar(n).
@@ -157,6 +160,9 @@ func (sqlServer) put(ctx context.Context, tx *sql.Tx, t *table, columns []int, r
 	return err
 }
 
+// sqlServerBytes goes by varchar, since a user's column of stamps can have two bytes to a character.
+const sqlServerBytes = "CAST(CAST(%s AS varchar(64)) AS varbinary(64))"
+
 // sqlServerWrite returns the INSERT or MERGE that stores the rows in the parameter @p1.
 func sqlServerWrite(t *table, columns []int) string {
 	var names, sources, shape, collated, sameKey []string
@@ -187,7 +193,7 @@ func sqlServerWrite(t *table, columns []int) string {
 	return "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; " +
 		"MERGE INTO " + t.quoted + " AS t USING (SELECT " + strings.Join(collated, ", ") + " FROM " + from + ") AS s " +
 		"ON " + strings.Join(sameKey, " AND ") + " " +
-		"WHEN MATCHED THEN UPDATE SET " + t.assignments(columns, names, sources, "varbinary(128)") + " " +
+		"WHEN MATCHED THEN UPDATE SET " + t.assignments(columns, names, sources, sqlServerBytes) + " " +
 		"WHEN NOT MATCHED THEN INSERT " + into + " VALUES (" + values + ");"
 }
 

@@ -15,6 +15,7 @@ import (
 // A table is what a database said of an output's table. Once bound, it never changes.
 type table struct {
 	*sink.Table
+	output    string // "job/output"
 	quoted    string // its name in a statement
 	wire      []wire // how each column's values travel in a statement
 	slots     []int  // each column's place in a row of the embedded database
@@ -37,6 +38,7 @@ var summable = []sink.Class{sink.Integer, sink.Float, sink.Decimal, sink.Any}
 // bind checks that the query's rows can go into the table at all.
 func (t *table) bind(s *spec) (err error) {
 	t.described = time.Now()
+	t.output = s.ID
 	if err := t.Admit(s.Selected); err != nil {
 		return err
 	}
@@ -96,7 +98,7 @@ func (t *table) fill(r *row, fitter *sink.Fitter, source *sink.Row) error {
 		return nil
 	}
 	r.key = t.keyOf(r.cells)
-	r.stamp = source.Origin.Stamp()
+	r.stamp = source.Origin.Stamp(t.output)
 	return t.checkKeyed(r.cells)
 }
 

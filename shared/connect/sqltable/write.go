@@ -120,7 +120,8 @@ func (w *write) transact(ctx context.Context) error {
 // owner of the stream waits, and then sees the mark that this one saves.
 func (w *write) lockMark(ctx context.Context, tx *sql.Tx) (stream.Mark, error) {
 	var mark stream.Mark
-	found := tx.QueryRowContext(ctx, w.db.statements().lockMark, w.output, w.batch.Stream)
+	output, source := w.markKey()
+	found := tx.QueryRowContext(ctx, w.db.statements().lockMark, output, source)
 	err := found.Scan(&mark.Next, &mark.Enqueued, &mark.Recreated)
 	if errors.Is(err, sql.ErrNoRows) {
 		return stream.Mark{}, nil
@@ -129,9 +130,16 @@ func (w *write) lockMark(ctx context.Context, tx *sql.Tx) (stream.Mark, error) {
 }
 
 func (w *write) saveMark(ctx context.Context, tx *sql.Tx, mark stream.Mark) error {
+	output, source := w.markKey()
 	_, err := tx.ExecContext(ctx, w.db.statements().saveMark,
-		w.output, w.batch.Stream, mark.Next, int64(mark.Enqueued), int64(mark.Recreated))
+		output, source, mark.Next, int64(mark.Enqueued), int64(mark.Recreated))
 	return err
+}
+
+// markKey returns the names of the output and the stream, as the table of marks holds them.
+func (w *write) markKey() (output, source string) {
+	limits := w.db.statements()
+	return shorten(w.output, limits.outputLength), shorten(w.batch.Stream, limits.streamLength)
 }
 
 // rejections returns the misfits that are no repeats, in the order of the batch.

@@ -38,6 +38,11 @@ var guards = []guard{
 	{"the fence", "state", `func (objects) checkFence(context.Context, string) error { return nil }`},
 	{"the quiet-or-behind check", "ingest", `func (*piece) hasUnread(stream.Partition) bool { return false }`},
 	{"the conditional replace", "sink", `func Replaces(string, string) bool { return true }`},
+	{"the comparison across partitions", "sink", `
+		func (o Origin) writer(output string) [6]byte {
+			o.Source += "/"
+			return o.writerOriginal(output)
+		}`},
 	{"the check of a commit's version", "merge", `func (*operators) isOvertaken(*state.Merge) bool { return false }`},
 	{"the record of a file's rows", "outbox", `func hasRecordedFile(state.Queue) bool { return false }`},
 	{"the rebuild", "ingest", `func (*partition) rebuild(context.Context, *stream.Position) error { return nil }`},

@@ -50,7 +50,7 @@ var statelessStatements = []string{
 	"SELECT id INTO ! FROM a @ UNION SELECT id FROM b @",
 }
 
-const keyedStatement = "SELECT CONCAT(PartitionId, k) AS [key], id INTO ! FROM a @"
+const keyedStatement = "SELECT k AS [key], id INTO ! FROM a @"
 
 // A plan is one job, before and after its redeploy.
 type plan struct {

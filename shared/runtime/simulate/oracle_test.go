@@ -14,6 +14,7 @@ import (
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/deadletter"
 	"sluice/shared/runtime/pipeline"
+	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/stream"
 )
 
@@ -21,6 +22,7 @@ import (
 type answer struct {
 	from, until value.Time // of the rows that count
 	rows        []string
+	origins     map[string]sink.Origin // of a stateless statement's rows
 	failedRows  int
 	failed      map[string]bool // events, by source, sequence and part
 }
@@ -37,11 +39,29 @@ func (a *answer) SetAside(t value.Time, _ []byte, _ error) {
 	}
 }
 
+// newestOfEachKey returns the rows whose events arrived last, in whichever partition.
+func (a *answer) newestOfEachKey() []string {
+	// The text of an origin is 16 digits for the source, which settle a tie, and then the age.
+	age := func(row string) string {
+		text := a.origins[row].Text()
+		return text[16:] + text[:16]
+	}
+	newest := map[string]string{}
+	for _, row := range a.rows {
+		key := keyOf([]byte(row))
+		if rival, found := newest[key]; !found || age(rival) < age(row) {
+			newest[key] = row
+		}
+	}
+	return slices.Collect(maps.Values(newest))
+}
+
 func eventKey(source string, at stream.Position, part int) string {
 	return fmt.Sprint(source, at, part)
 }
 
 func (w *world) runAtOnce(program *engine.Program, statement *engine.Statement, a *answer) error {
+	a.origins = map[string]sink.Origin{}
 	var merge *engine.Merge
 	if statement.Stateful {
 		merge = statement.NewMerge(nil)
@@ -52,6 +72,7 @@ func (w *world) runAtOnce(program *engine.Program, statement *engine.Statement, 
 		for id, p := range w.hubs[name].partitions {
 			lane, source := statement.NewLane(input, nil), name+"/"+strconv.Itoa(id)
 			var rows engine.Rows
+			var origins []sink.Origin
 			for _, e := range p.history {
 				parts, err := decoder.Decode(e.Body)
 				if err != nil {
@@ -64,11 +85,15 @@ func (w *world) runAtOnce(program *engine.Program, statement *engine.Statement, 
 					if err != nil && (!w.policy.Drop || !errors.Is(err, engine.ErrDropped)) {
 						a.failed[eventKey(source, e.Position, part)] = true
 					}
+					for len(origins) < len(rows.Ends) {
+						origins = append(origins, sink.Origin{Source: source, Position: e.Position, Part: part})
+					}
 				}
 			}
 			start := 0
 			for i, end := range rows.Ends {
 				a.Row(rows.Times[i], rows.Lines[start:end-1])
+				a.origins[string(rows.Lines[start:end-1])] = origins[i]
 				start = end
 			}
 			if merge == nil {
@@ -159,11 +184,7 @@ func (w *world) verifyOutput(s *service, a *answer, name string, letters []*dead
 	}
 	want := a.rows
 	if s.kind == keyed {
-		newest := map[string]string{}
-		for _, row := range want {
-			newest[keyOf([]byte(row))] = row
-		}
-		want = slices.Collect(maps.Values(newest))
+		want = a.newestOfEachKey()
 	}
 	slices.Sort(want)
 	slices.Sort(got)

@@ -88,7 +88,7 @@ func (s *service) store(batch *sink.Batch, rows []sink.Row) {
 			id = fmt.Sprint(len(s.rows))
 		case keyed:
 			id = keyOf(row.Data)
-			if !sink.Replaces(row.Origin.Stamp(), s.rows[id].Origin.Stamp()) {
+			if !sink.Replaces(row.Origin.Stamp("job/o"), s.rows[id].Origin.Stamp("job/o")) {
 				continue
 			}
 		case push:

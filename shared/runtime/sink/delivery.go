@@ -17,7 +17,7 @@ type delivery struct {
 
 	mu         sync.Mutex
 	rejections []Rejection
-	landed     []string         // the stamps of the rows that were sent; kept only if ordered
+	landed     []string         // the origins of the rows that were sent; kept only if ordered
 	refused    map[itemKey]bool // the keys whose newest item the service refused
 }
 
@@ -175,7 +175,7 @@ func (d *delivery) record(items []Item) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for i := range items {
-		d.landed = append(d.landed, items[i].Stamp)
+		d.landed = append(d.landed, items[i].Origin)
 	}
 }
 

@@ -8,10 +8,11 @@ import (
 
 // An Item is a row in the form that its service takes.
 type Item struct {
-	Batch *Batch
-	Index int    // in Batch.Rows
-	Stamp string // of the row's origin
-	ID    string // the row's stable id
+	Batch  *Batch
+	Index  int    // in Batch.Rows
+	Origin string // as [Origin.Text] gives it
+	ID     string // the row's stable id
+	Stamp  string // of an item that has a Key
 
 	Data         []byte  // a JSON object
 	Fields       []Field // the values in Data, if the transport needs their kinds
@@ -58,7 +59,7 @@ type Sender struct {
 	service   Service
 	transport Transport
 
-	// landed holds, for each stream whose last Write failed, the stamps of the rows that did land.
+	// landed holds, for each stream whose last Write failed, the origins of the rows that did land.
 	// The next Write skips those rows, since a Cursor service would store them twice.
 	landed sync.Map
 }
@@ -108,14 +109,17 @@ func (s *Sender) encode(batch *Batch, d *delivery) []Item {
 	items := make([]Item, 0, len(batch.Rows))
 	for i := range batch.Rows {
 		row := &batch.Rows[i]
-		stamp := row.Origin.Stamp()
-		if _, landed := slices.BinarySearch(d.landed, stamp); landed {
+		origin := row.Origin.Text()
+		if _, landed := slices.BinarySearch(d.landed, origin); landed {
 			continue
 		}
-		items = append(items, Item{Batch: batch, Index: i, Stamp: stamp, ID: StableID(s.service.Output, stamp)})
-		if err := s.service.Encode(row, &items[len(items)-1]); err != nil {
+		items = append(items, Item{Batch: batch, Index: i, Origin: origin, ID: StableID(s.service.Output, origin)})
+		item := &items[len(items)-1]
+		if err := s.service.Encode(row, item); err != nil {
 			d.rejections = append(d.rejections, Rejection{Index: i, Reason: err.Error()})
 			items = items[:len(items)-1]
+		} else if item.Key != "" {
+			item.Stamp = row.Origin.Stamp(s.service.Output)
 		}
 	}
 	return items

@@ -260,6 +260,9 @@ func (s *session) execute(text string, args []string) ([][]string, *sqlError) {
 	case strings.HasPrefix(text, "SELECT [next]"):
 		return s.readMark(text, s.markKey(args)), nil
 	case strings.HasPrefix(text, "UPDATE dbo.sluice_marks"):
+		if failed := s.checkMarkKey(args); failed != nil {
+			return nil, failed
+		}
 		s.saveMark(s.markKey(args), args[2:])
 	case !s.Forget:
 		point := len(s.undo)
@@ -276,6 +279,15 @@ func (s *session) execute(text string, args []string) ([][]string, *sqlError) {
 func (s *SQLServer) markKey(args []string) string {
 	columns := s.tables["dbo.sluice_marks"].columns
 	return columns[0].compared(args[0]) + "\x00" + columns[1].compared(args[1])
+}
+
+func (s *SQLServer) checkMarkKey(args []string) *sqlError {
+	for i, column := range s.tables["dbo.sluice_marks"].columns[:2] {
+		if failed := column.checkLength(args[i]); failed != nil {
+			return failed
+		}
+	}
+	return nil
 }
 
 func (s *session) readMark(statement, key string) [][]string {

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
+
+	"sluice/shared/runtime/sink"
 )
 
 // A sqlTable is a table of [SQLServer].
@@ -225,8 +227,8 @@ func (t *sqlTable) check(row object) (key string, _ *sqlError) {
 		if c.notNull && string(row[c.name]) == "null" {
 			return "", &sqlError{515, "Cannot insert the value NULL into column " + c.name, false}
 		}
-		if c.isText() && c.size > 0 && len(utf16.Encode([]rune(text))) > c.size {
-			return "", &sqlError{2628, "String or binary data would be truncated in column " + c.name, false}
+		if failed := c.checkLength(text); failed != nil {
+			return "", failed
 		}
 		if slices.Contains(t.key, c.name) {
 			key += c.compared(cmp.Or(text, string(stored))) + "\x00"
@@ -236,14 +238,19 @@ func (t *sqlTable) check(row object) (key string, _ *sqlError) {
 	return cmp.Or(key, strconv.Itoa(t.serial)), nil // a table with no key numbers its rows
 }
 
+func (c sqlColumn) checkLength(text string) *sqlError {
+	if c.isText() && c.size > 0 && len(utf16.Encode([]rune(text))) > c.size {
+		return &sqlError{2628, "String or binary data would be truncated in column " + c.name, false}
+	}
+	return nil
+}
+
 // merge does what the MERGE's SET list is meant to do: it keeps the newer row, and adds up the accumulated columns.
 func (t *sqlTable) merge(statement string, old, incoming object) (object, *sqlError) {
 	stored, _ := old.text("sluice_origin")
 	stamp, _ := incoming.text("sluice_origin")
 	row := maps.Clone(incoming)
-	const sourceDigits = 16
-	sameSource := stored != "" && stored[:sourceDigits] == stamp[:sourceDigits]
-	if sameSource && stored > stamp {
+	if !sink.Replaces(stamp, stored) {
 		row = maps.Clone(old)
 	}
 	for _, name := range t.key {

@@ -34,6 +34,7 @@ func Run(t *testing.T, newSubject func(t *testing.T) Subject) {
 		"a recreated hub is no repeat":            recreated,
 		"a bad row spoils no other":               badRows,
 		"an older row never replaces a newer one": staleWriters,
+		"the later event wins across partitions":  partitions,
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) { test(t, newSubject(t)) })
@@ -112,16 +113,17 @@ func badRows(t *testing.T, s Subject) {
 	Expect(t, s.Rows(), Rows(0, 7))
 }
 
+// version returns the same six keys each time, with n in their column s.
+func version(n int) (rows []string) {
+	for _, row := range Rows(0, 6) {
+		rows = append(rows, strings.Replace(row, `"s":"`, fmt.Sprintf(`"s":"%d`, n), 1))
+	}
+	return rows
+}
+
 func staleWriters(t *testing.T, s Subject) {
 	if !s.Keyed {
 		t.Skip("it has no key")
-	}
-	// version returns the same six keys each time, with n in their column s.
-	version := func(n int) (rows []string) {
-		for _, row := range Rows(0, 6) {
-			rows = append(rows, strings.Replace(row, `"s":"`, fmt.Sprintf(`"s":"%d`, n), 1))
-		}
-		return rows
 	}
 	// write gives a higher n later events. Each n has a stream of its own, as a replay does, so no mark stops it.
 	write := func(out sink.Sink, n int, rows []string) {
@@ -139,4 +141,27 @@ func staleWriters(t *testing.T, s Subject) {
 	Expect(t, s.Rows(), version(5))
 	write(s.Open(), 6, version(6))
 	Expect(t, s.Rows(), version(6))
+}
+
+func partitions(t *testing.T, s Subject) {
+	if !s.Keyed {
+		t.Skip("it has no key")
+	}
+	// A higher n arrives later, though with lower sequence numbers.
+	write := func(source string, n int) {
+		b := NewBatch(10*n, version(n)...)
+		b.Stream = source
+		for i := range b.Rows {
+			b.Rows[i].Origin.Source = source
+			b.Rows[i].Origin.Sequence += int64(1000 - 20*n)
+		}
+		b.WriteTo(t, s.Open())
+	}
+	write("hub/0", 3)
+	write("hub/1", 2)
+	Expect(t, s.Rows(), version(3))
+	write("hub/1", 4)
+	Expect(t, s.Rows(), version(4))
+	write("other/0", 1) // between inputs, the last write wins
+	Expect(t, s.Rows(), version(1))
 }

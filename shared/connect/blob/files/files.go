@@ -174,7 +174,7 @@ func identity(batch *sink.Batch) string {
 	first, last := &batch.Rows[0], &batch.Rows[len(batch.Rows)-1]
 	positions := fmt.Sprint(first.At, last.At)
 	count := strconv.Itoa(len(batch.Rows))
-	return sink.StableID(batch.Stream, first.Origin.Stamp(), last.Origin.Stamp(), positions, count)
+	return sink.StableID(batch.Stream, first.Origin.Text(), last.Origin.Text(), positions, count)
 }
 
 // Read implements [sink.Reader].

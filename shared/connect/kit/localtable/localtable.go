@@ -7,7 +7,6 @@ package localtable
 import (
 	"context"
 	"database/sql"
-	"fmt"
 
 	"sluice/shared/connect/kit/sqlite"
 	"sluice/shared/query/value"
@@ -17,10 +16,10 @@ import (
 var format = sqlite.Format{Version: 1, Schema: `
 CREATE TABLE items (key TEXT NOT NULL UNIQUE, origin TEXT NOT NULL, row TEXT NOT NULL, properties TEXT)`}
 
-// upsert keeps the newer of two rows with one key, as [sink.Replaces] does.
-var upsert = fmt.Sprintf(`INSERT INTO items VALUES (?, ?, ?, nullif(?, ''))
+// upsert keeps the newer of two rows with one key. Rows with no key have no stamp, and are their own repeats.
+var upsert = `INSERT INTO items VALUES (?, ?, ?, nullif(?, ''))
 ON CONFLICT (key) DO UPDATE SET origin = excluded.origin, row = excluded.row, properties = excluded.properties
-WHERE substr(origin, 1, %[1]d) <> substr(excluded.origin, 1, %[1]d) OR origin <= excluded.origin`, sink.StampSource)
+WHERE ` + sink.ReplacesSQL("excluded.origin", "origin", "%s")
 
 // A Table is one container, table, queue or endpoint.
 type Table struct{ file *sqlite.File }
@@ -62,8 +61,8 @@ func keyOf(item *sink.Item) string {
 	if item.Key != "" {
 		return string(value.AppendQuoted(nil, item.Group)) + item.Key
 	}
-	// The stamp comes first, so that the index grows at its end.
-	return item.Stamp + item.ID[:8]
+	// The origin comes first, so that the index grows at its end.
+	return item.Origin + item.ID[:8]
 }
 
 // Check implements [sink.Transport].
