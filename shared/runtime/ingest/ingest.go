@@ -60,7 +60,7 @@ type partition struct {
 	ingest *Ingest
 	input  *flow.Input
 	// stores says that some flow keeps its work in the lane. Otherwise the lane
-	// serves only the status, and the batches must not wait for the store.
+	// has only heartbeats, and batches that follow each other must not wait for the store.
 	stores bool
 
 	unrecorded unrecorded
@@ -139,8 +139,7 @@ func (p *partition) accept(ctx context.Context, events []stream.Event) error {
 // catchUp learns what other instances did before a batch that starts at first.
 func (p *partition) catchUp(ctx context.Context, first stream.Position) error {
 	if !p.stores {
-		p.noticeOtherOwners(ctx, first)
-		return nil
+		return p.noticeOtherOwners(ctx, first)
 	}
 
 	head, err := p.Journal.Load(ctx)
@@ -159,18 +158,23 @@ func (p *partition) catchUp(ctx context.Context, first stream.Position) error {
 
 // noticeOtherOwners finds out how far the partition is known to have been read. A
 // lane that stores nothing has only its heartbeats, and a new owner writes one at once.
-func (p *partition) noticeOtherOwners(ctx context.Context, first stream.Position) {
+func (p *partition) noticeOtherOwners(ctx context.Context, first stream.Position) error {
 	own := p.unrecorded.get()
 	if own.mark.Started() && p.input.Positions.Missing(own.mark, first) == 0 {
-		return
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, instance.StatusTimeout)
 	defer cancel()
 	head, err := p.Journal.Refresh(ctx)
+	if err != nil && !own.mark.Started() {
+		// A gap could not be filled later, since a table's mark would have passed it.
+		return fmt.Errorf("find out how far %s has been read: %w", p.Name, err)
+	}
 	soleOwner := err == nil && own.mark.Started() && p.unrecorded.wrote(head)
 	if !soleOwner {
 		p.unrecorded.loseTrack()
 	}
+	return nil
 }
 
 // fillGap reads from the hub the events that the trigger skipped before first.

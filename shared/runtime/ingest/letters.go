@@ -50,14 +50,7 @@ func (p *piece) loadEarlierLetters() error {
 	if partition.earlier.Covers(p.event.Enqueued) {
 		return nil
 	}
-	in := partition.ingest.Instance
-	err := partition.earlier.Load(p.ctx, in, partition.Name, p.event.Enqueued)
-	if err != nil && !partition.stores {
-		// Direct outputs go on without the store.
-		in.Log.Warn("could not look for earlier dead letters", "error", err)
-		return nil
-	}
-	return err
+	return partition.earlier.Load(p.ctx, partition.ingest.Instance, partition.Name, p.event.Enqueued)
 }
 
 // closeSuperseded takes off the list the letters that the piece's own stand for from now on.

@@ -50,19 +50,20 @@ func (in *Instance) LatestArrival() value.Time { return in.Now().Add(in.Tuning.S
 // Covers reports whether Has can answer for what arrived at t.
 func (e *EarlierLetters) Covers(t value.Time) bool { return e.from <= t && t < e.until }
 
-// Load makes e cover t. After an error it covers t and knows of no letter, for
-// a caller that goes on without the store.
-func (e *EarlierLetters) Load(ctx context.Context, in *Instance, source string, t value.Time) (err error) {
+// Load makes e cover t.
+func (e *EarlierLetters) Load(ctx context.Context, in *Instance, source string, t value.Time) error {
 	if t >= e.horizon {
 		e.from, e.until, e.ids = e.horizon, value.MaxTime, nil
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, StatusTimeout)
-	defer cancel()
 	hour := t.Std().Truncate(time.Hour)
+	ids, err := in.Letters.OfHour(ctx, source, hour)
+	if err != nil {
+		return err
+	}
 	e.from, e.until = value.TimeOf(hour), value.TimeOf(hour.Add(time.Hour))
-	e.ids, err = in.Letters.OfHour(ctx, source, hour)
-	return err
+	e.ids = ids
+	return nil
 }
 
 // Any reports whether the covered span has any letter.

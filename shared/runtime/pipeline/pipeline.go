@@ -132,9 +132,6 @@ func (p *Pipeline) Process(ctx context.Context, input int, batch *stream.Batch) 
 }
 
 func (p *Pipeline) laneOf(ctx context.Context, input int, partition string) (*lane.Lane, error) {
-	if len(p.job.Inputs) == 1 && !p.job.Stores(input) {
-		return p.lanes.GetOrAssume(ctx, input, partition)
-	}
 	return p.lanes.Get(ctx, input, partition)
 }
 
