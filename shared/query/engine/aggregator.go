@@ -22,7 +22,9 @@ func (ev *evaluator) newAggregator(keys []*plan.Expr, calls []*plan.Call) *aggre
 		args = append(args, call.Args...)
 		functions = append(functions, ev.aggregateFunction(call))
 	}
-	return &aggregator{keys: ev.exprs(keys), args: ev.exprs(args), calls: calls, pool: aggregate.NewPool(functions...)}
+	pool := aggregate.NewPool(functions...)
+	ev.pools = append(ev.pools, pool)
+	return &aggregator{keys: ev.exprs(keys), args: ev.exprs(args), calls: calls, pool: pool}
 }
 
 func (ev *evaluator) aggregateFunction(planned *plan.Call) *aggregate.Function {

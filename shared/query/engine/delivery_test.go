@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"sluice/shared/query/engine"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 )
 
@@ -65,7 +66,7 @@ type delivery struct {
 	rows      engine.Rows // of a stateless statement
 }
 
-// deliver returns the rows of one random delivery.
+// deliver returns the rows of one random delivery, which must be the same in shards.
 func deliver(t *testing.T, r *rand.Rand, s *engine.Statement, tables engine.Tables, partitions []partition) []byte {
 	t.Helper()
 	d := &delivery{t: t, r: r, statement: s, tables: tables}
@@ -78,7 +79,12 @@ func deliver(t *testing.T, r *rand.Rand, s *engine.Statement, tables engine.Tabl
 	if !s.Stateful {
 		return d.rows.Lines
 	}
-	return d.runMerge(partitions, pending)
+	sharded := d.runSharded(partitions, slices.Clone(pending))
+	whole := d.runMerge(partitions, pending)
+	if !bytes.Equal(sharded, whole) {
+		t.Errorf("shards give\n%s\nand a whole merge gives\n%s", sharded, whole)
+	}
+	return whole
 }
 
 func (d *delivery) runLane(p partition) (batches []flushed) {
@@ -170,7 +176,7 @@ func snapshot(t *testing.T, merge *engine.Merge) []byte {
 func restored(t *testing.T, s *engine.Statement, tables engine.Tables, merge *engine.Merge) *engine.Merge {
 	t.Helper()
 	next := s.NewMerge(tables)
-	if err := next.Restore(bytes.NewReader(snapshot(t, merge))); err != nil {
+	if err := next.Restore(bytes.NewReader(snapshot(t, merge)), keygroup.All); err != nil {
 		t.Fatal(err)
 	}
 	return next

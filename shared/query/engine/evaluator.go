@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 
+	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/udf"
 	"sluice/shared/query/value"
@@ -16,6 +17,7 @@ type evaluator struct {
 	now       value.Time // the timestamp of the current row
 	tables    Tables
 	runners   map[string]*udf.Runner
+	pools     []*aggregate.Pool
 	// scriptEnv gives user functions a clock and a seed that a retry would give again.
 	scriptEnv func() udf.Env
 	counts    []int64 // by node; nil unless rows are counted

@@ -30,6 +30,16 @@ func (s *Statement) addExchanges(n *plan.Node) {
 	}
 }
 
+// exchangeAbove returns the index of the exchange that the rows of n cross, or -1.
+func (s *Statement) exchangeAbove(n *plan.Node) int {
+	return slices.IndexFunc(s.exchanges, func(x exchange) bool { return x.node == n })
+}
+
+// partialExchangeOf returns the index of the exchange that sends n partial aggregates, or -1.
+func (s *Statement) partialExchangeOf(n *plan.Node) int {
+	return slices.IndexFunc(s.exchanges, func(x exchange) bool { return x.reader == n && x.partial != nil })
+}
+
 func takesPartials(g *plan.Group) bool {
 	needsOrder := func(call *plan.Call) bool { return call.Function.Stateful.InTimeOrder }
 	if len(g.Windows) > 1 || slices.ContainsFunc(g.Aggregates, needsOrder) {

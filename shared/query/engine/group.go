@@ -3,6 +3,7 @@ package engine
 import (
 	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/engine/window"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
@@ -17,11 +18,13 @@ type groupBy struct {
 	keyColumns layout
 	windows    []*windowOperator
 	next       push
+	keyer      window.Groups // works out keys for a shard, apart from any window's current group
 }
 
 // A windowOperator makes an operator of one window.
 type windowOperator struct {
 	window    window.Operator
+	groups    *window.Groups
 	partition *exprList
 }
 
@@ -29,7 +32,10 @@ func (w *windowOperator) due() value.Time              { return w.window.Due() }
 func (w *windowOperator) fire(t value.Time)            { w.window.Fire(t) }
 func (*windowOperator) expire(value.Time)              {}
 func (w *windowOperator) save(records *snapshotWriter) { w.window.Save(records) }
-func (w *windowOperator) restore(r *wire.Reader)       { w.window.Restore(r) }
+func (w *windowOperator) reorder()                     { w.window.Reorder() }
+func (w *windowOperator) size() int                    { return w.window.Size() }
+
+func (w *windowOperator) restore(r *wire.Reader, keys keygroup.Range) { w.window.Restore(r, keys) }
 
 func (m *Merge) addGroupBy(n *plan.Node, op *plan.Group, next push) {
 	g := &groupBy{
@@ -40,26 +46,42 @@ func (m *Merge) addGroupBy(n *plan.Node, op *plan.Group, next push) {
 		keyColumns: m.layout(op.KeyColumns),
 		next:       next,
 	}
+	if m.shard != nil && shardsByValue(m.Statement, n) {
+		g.next = m.shard.addCombiner(g, next)
+	}
 	for _, w := range op.Windows {
 		g.windows = append(g.windows, g.newWindow(w))
 	}
-	if i := m.exchangeAbove(n.Inputs[0]); i >= 0 && m.exchanges[i].partial != nil {
-		m.readers[i] = partialReader{merge: m, window: g.windows[0].window.(window.PartialAdder)}
+	if i := m.partialExchangeOf(n); i >= 0 {
+		m.readers[i] = m.newPartialReader(n, g.windows[0].window.(window.PartialAdder))
 	} else {
-		m.connect(n.Inputs[0], g.push, m.takeStateful)
+		m.connectInput(n, 0, g.push, g.keyGroup)
 	}
 	for _, w := range g.windows {
-		m.operators = append(m.operators, w)
+		m.addOperator(w, m.stageOf[n])
 	}
 }
 
 func (g *groupBy) newWindow(w *plan.Window) *windowOperator {
-	groups := &window.Groups{
+	op := &windowOperator{partition: g.merge.exprs(w.Partition)}
+	op.groups = &window.Groups{
 		Pool:    g.pool,
-		Emit:    func(spelling []byte, cell aggregate.Cell) { g.emit(w, spelling, cell) },
+		Emit:    func(spelling []byte, cell aggregate.Cell) { g.emit(w, op, spelling, cell) },
 		Release: g.keyColumns.clear,
+		ByValue: shardsByValue(g.merge.Statement, g.node),
 	}
-	return &windowOperator{window: w.Kind.Operator(w.Lengths, groups), partition: g.merge.exprs(w.Partition)}
+	op.window = w.Kind.Operator(w.Lengths, op.groups)
+	return op
+}
+
+// keyGroup returns the key group of the current row. If its key fails, so will the row, in any shard.
+func (g *groupBy) keyGroup() keygroup.Group {
+	if g.group.Windows[0].Kind.Partitioned {
+		g.merge.scratch, _ = g.windows[0].partition.appendKey(g.merge.scratch[:0])
+		return keygroup.Of(g.merge.scratch)
+	}
+	keys, _ := g.keys.get()
+	return keygroup.Of(g.keyer.KeyOf(keys))
 }
 
 func (g *groupBy) push() error {
@@ -82,8 +104,11 @@ func (g *groupBy) push() error {
 }
 
 // emit pushes the row of one group.
-func (g *groupBy) emit(w *plan.Window, spelling []byte, cell aggregate.Cell) {
+func (g *groupBy) emit(w *plan.Window, op *windowOperator, spelling []byte, cell aggregate.Cell) {
 	m := g.merge
+	if m.shard != nil {
+		m.shard.setCause(op).add([]byte(op.groups.Partition)).add(g.keyer.KeyOfSpelling(spelling))
+	}
 	g.keyColumns.decode(spelling)
 	if g.group.WindowID != nil {
 		*m.register(g.group.WindowID) = w.ID

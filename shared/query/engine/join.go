@@ -8,7 +8,6 @@ import (
 	"sluice/shared/query/engine/container"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
-	"sluice/shared/query/wire"
 )
 
 // A streamJoin pairs each row, as it comes, with the held rows of the other side
@@ -20,6 +19,7 @@ type streamJoin struct {
 	left, right joinSide
 	test        condition
 	next        push
+	restored    int64 // how many rows it has read from snapshots
 }
 
 type joinSide struct {
@@ -32,13 +32,15 @@ type joinSide struct {
 	dropped int                  // how many rows have left, and so the number of the oldest
 	byKey   container.Map[rowList]
 	block   []byte // the values of the latest rows
+	bytes   int    // of all the held rows' values
 }
 
 // A rowList is the held rows that have one key, by the numbers of the oldest and the newest.
 type rowList struct{ first, last int }
 
 type heldRow struct {
-	time    value.Time
+	time value.Time
+	// In a shard, the values of an outer join's left row are followed by its order.
 	values  []byte
 	list    *container.Slot[rowList] // nil if its key is NULL
 	next    int32                    // how many rows further on the next one of its list is; 0 if there is none
@@ -79,6 +81,9 @@ func (j *streamJoin) push(own, other *joinSide) error {
 	if canMatchLater || mayGoOutAlone {
 		// Emitting a pair has left this side's registers as they were.
 		m.scratch = own.columns.encode(m.scratch[:0])
+		if mayGoOutAlone && m.shard != nil {
+			m.scratch = append(m.scratch, m.shard.cause...)
+		}
 		own.hold(heldRow{time: m.now, values: m.scratch, matched: matched}, key, hasKey)
 	}
 	return nil
@@ -124,6 +129,12 @@ func (s *joinSide) hold(row heldRow, key []byte, hasKey bool) {
 	start := len(s.block)
 	s.block = append(s.block, row.values...)
 	row.values = s.block[start:]
+	s.bytes += len(row.values)
+	s.link(row, key, hasKey)
+}
+
+// link puts a row at the end of the rows, and of its key's list.
+func (s *joinSide) link(row heldRow, key []byte, hasKey bool) {
 	if hasKey {
 		row.list = s.appendToList(key)
 	}
@@ -157,6 +168,7 @@ func (s *joinSide) expiry() value.Time {
 func (s *joinSide) dropOldest() heldRow {
 	row := s.rows.PopFront()
 	s.dropped++
+	s.bytes -= len(row.values)
 	if row.next > 0 {
 		row.list.State.first += int(row.next)
 	} else if row.list != nil {
@@ -177,7 +189,10 @@ func (j *streamJoin) fire(t value.Time) {
 	for j.due() == t {
 		row := j.left.dropOldest()
 		if !row.matched {
-			j.left.columns.decode(row.values)
+			arrival := j.left.columns.decode(row.values)
+			if shard := j.merge.shard; shard != nil {
+				shard.setCause(j).add(arrival)
+			}
 			j.right.columns.clear()
 			j.merge.emit(j.node, j.next)
 		}
@@ -191,38 +206,4 @@ func (j *streamJoin) expire(watermark value.Time) {
 	for j.right.expiry() < watermark {
 		j.right.dropOldest()
 	}
-}
-
-func (j *streamJoin) save(w *snapshotWriter) {
-	for _, side := range []*joinSide{&j.left, &j.right} {
-		for row := range side.rows.Iter() {
-			record := wire.AppendBool(w.Begin(), side == &j.left)
-			record = wire.AppendInt(record, row.time)
-			record = wire.AppendBool(record, row.matched)
-			record = wire.AppendBytes(record, row.values)
-			record = wire.AppendBool(record, row.list != nil)
-			if row.list != nil {
-				record = wire.AppendBytes(record, row.list.Key)
-			}
-			w.End(record)
-		}
-	}
-}
-
-func (j *streamJoin) restore(r *wire.Reader) {
-	side := &j.right
-	isLeft := r.Bool()
-	if isLeft {
-		side = &j.left
-	}
-	var row heldRow
-	row.time = value.Time(r.Int())
-	row.matched = r.Bool()
-	row.values = r.Bytes()
-	var key []byte
-	hasKey := r.Bool()
-	if hasKey {
-		key = r.Bytes()
-	}
-	side.hold(row, key, hasKey)
 }

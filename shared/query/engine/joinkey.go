@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sluice/shared/query/engine/aggregate"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
 )
@@ -31,6 +32,15 @@ func (k *joinKey) get() (key []byte, ok bool, err error) {
 		k.bytes = v.AppendKey(k.bytes)
 	}
 	return k.bytes, err == nil, err
+}
+
+// keyGroup returns the key group of the current row. Rows with no key are all in that of the empty key.
+func (k *joinKey) keyGroup() keygroup.Group {
+	key, ok, _ := k.get() // if the key fails, so will the row, in any shard
+	if !ok {
+		key = nil
+	}
+	return keygroup.Of(key)
 }
 
 // readText returns the number or date that some text spells, with 1 and 0 for true and false, or else the text.

@@ -28,11 +28,12 @@ func (l layout) clear() {
 	}
 }
 
-// decode loads what encode wrote, and borrows it.
-func (l layout) decode(b []byte) {
+// decode loads what encode wrote, and borrows it. It returns the bytes that follow.
+func (l layout) decode(b []byte) (rest []byte) {
 	for _, register := range l {
 		*register, b, _ = value.Decode(b) // a checksum has shown the bytes to be whole
 	}
+	return b
 }
 
 func (l layout) encode(dst []byte) []byte {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/engine/container"
@@ -252,3 +253,11 @@ func (all *attempts) Decode(r *wire.Reader) {
 }
 
 func (*attempts) Release() {}
+
+func (all *attempts) Size() int {
+	size := int(unsafe.Sizeof(*all)) + cap(all.open)*int(unsafe.Sizeof(attempt{}))
+	if len(all.open) > 0 {
+		size += len(all.open) * value.HeapBytesOf(all.open[0].tracked)
+	}
+	return size
+}

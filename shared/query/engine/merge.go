@@ -1,8 +1,7 @@
 package engine
 
 import (
-	"slices"
-
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/udf"
 	"sluice/shared/query/value"
@@ -27,7 +26,12 @@ type operator interface {
 	expire(watermark value.Time)
 	// save writes records, each of which is later given to restore.
 	save(w *snapshotWriter)
-	restore(r *wire.Reader)
+	// restore adds a record to what the operator holds, unless its key is outside the range.
+	restore(r *wire.Reader, keys keygroup.Range)
+	// reorder is called after the records of several snapshots have been restored.
+	reorder()
+	// size estimates its memory, apart from the pools of aggregates.
+	size() int
 }
 
 // A Merge runs the stateful part of a statement. It serves one goroutine.
@@ -38,33 +42,54 @@ type operator interface {
 type Merge struct {
 	*evaluator
 	operators   []operator       // each after its inputs
+	stages      []int            // of each operator
 	readers     []exchangeReader // by exchange
+	shard       *Shard           // nil if the merge runs every stage
 	watermark   value.Time
-	out         Emitter // during Advance
+	out         Emitter // during Advance; a shard always has one
 	scratch     []byte
+	restores    int    // how many snapshots it has taken
 	scriptCalls uint64 // at the current instant
 }
 
 // NewMerge returns a merge that holds nothing.
 func (s *Statement) NewMerge(tables Tables) *Merge {
-	m := &Merge{evaluator: s.newEvaluator(tables)}
+	m := s.newMerge(tables)
+	m.build()
+	return m
+}
+
+func (s *Statement) newMerge(tables Tables) *Merge {
+	m := &Merge{evaluator: s.newEvaluator(tables), watermark: value.MinTime}
 	m.scriptEnv = func() udf.Env {
 		m.scriptCalls++
 		instantSeed := mix(0, uint64(m.now))
 		return udf.Env{Now: m.now, Seed: mix(instantSeed, m.scriptCalls)}
 	}
-	m.reset()
 	return m
 }
 
-// reset builds the operators anew, with no state.
-func (m *Merge) reset() {
-	m.operators = nil
+// build compiles the operators.
+func (m *Merge) build() {
 	m.readers = make([]exchangeReader, len(m.exchanges))
-	m.watermark = value.MinTime
 	if m.Stateful {
 		m.connect(m.plan.Root, m.writeRow(), m.takeStateful)
 	}
+}
+
+func (m *Merge) addOperator(op operator, stage int) {
+	m.operators = append(m.operators, op)
+	m.stages = append(m.stages, stage)
+}
+
+// connectInput compiles one input of a stateful node. In a shard, its rows go to the
+// shard of the node's stage that holds their key group.
+func (m *Merge) connectInput(n *plan.Node, input int, to push, keyGroup func() keygroup.Group) {
+	from := n.Inputs[input]
+	if m.shard != nil && !sharesStageWithInput(n) {
+		to = m.shard.addRowRoute(m.stageOf[n], from, to, keyGroup)
+	}
+	m.connect(from, to, m.takeStateful)
 }
 
 // writeRow returns the end of the statement, which gives the current row to the Emitter.
@@ -80,17 +105,12 @@ func (m *Merge) writeRow() push {
 	}
 }
 
-// exchangeAbove returns the index of the exchange that the rows of n cross, or -1.
-func (m *Merge) exchangeAbove(n *plan.Node) int {
-	return slices.IndexFunc(m.exchanges, func(x exchange) bool { return x.node == n })
-}
-
 // takeStateful is the takeOver of a merge. It compiles the exchanges and the stateful operators.
 func (m *Merge) takeStateful(n *plan.Node, next push) bool {
 	if !n.Merged {
 		i := m.exchangeAbove(n)
 		buffer := m.newReorderBuffer(m.exchanges[i], next)
-		m.operators = append(m.operators, buffer)
+		m.addOperator(buffer, ExchangeStage)
 		m.readers[i] = buffer
 		return true
 	}
@@ -104,17 +124,17 @@ func (m *Merge) takeStateful(n *plan.Node, next push) bool {
 		m.addGroupBy(n, op, next)
 	case *plan.Join:
 		j := m.newJoin(n, op, next)
-		m.connect(n.Inputs[0], j.pushLeft, m.takeStateful)
-		m.connect(n.Inputs[1], j.pushRight, m.takeStateful)
-		m.operators = append(m.operators, j)
+		m.connectInput(n, 0, j.pushLeft, j.left.key.keyGroup)
+		m.connectInput(n, 1, j.pushRight, j.right.key.keyGroup)
+		m.addOperator(j, m.stageOf[n])
 	case *plan.Analytic:
 		a := m.newAnalytic(op, next)
-		m.connect(n.Inputs[0], a.push, m.takeStateful)
-		m.operators = append(m.operators, a)
+		m.connectInput(n, 0, a.push, a.keyGroup)
+		m.addOperator(a, m.stageOf[n])
 	case *plan.Match:
 		matcher := m.newMatcher(n, op, next)
-		m.connect(n.Inputs[0], matcher.push, m.takeStateful)
-		m.operators = append(m.operators, matcher)
+		m.connectInput(n, 0, matcher.push, matcher.keyGroup)
+		m.addOperator(matcher, m.stageOf[n])
 	}
 	return true
 }
@@ -158,16 +178,25 @@ func (m *Merge) Add(input, partition int, payload []byte) error {
 
 // Advance emits the rows stamped strictly below the watermark that are not yet
 // out. value.MaxTime flushes everything.
-func (m *Merge) Advance(watermark value.Time, out Emitter) {
+func (m *Merge) Advance(watermark value.Time, out Emitter) { m.AdvanceUntil(watermark, out, nil) }
+
+// AdvanceUntil is Advance, but stops between two instants once *pause is true, as out can
+// make it. It returns the watermark that it reached.
+func (m *Merge) AdvanceUntil(watermark value.Time, out Emitter, pause *bool) value.Time {
 	watermark = min(watermark, value.MaxTime)
 	if watermark <= m.watermark {
-		return
+		return m.watermark
 	}
+	outside := m.out
 	m.out = out
 	for {
 		m.now = m.Due()
 		m.scriptCalls = 0
 		if m.now >= watermark {
+			break
+		}
+		if pause != nil && *pause {
+			watermark = max(m.now, m.watermark)
 			break
 		}
 		for _, op := range m.operators {
@@ -178,7 +207,20 @@ func (m *Merge) Advance(watermark value.Time, out Emitter) {
 		op.expire(watermark)
 	}
 	m.watermark = watermark
-	m.out = nil
+	m.out = outside
+	return watermark
+}
+
+// Size estimates the memory that the merge holds. It takes time in proportion to the number of keys.
+func (m *Merge) Size() int {
+	size := 0
+	for _, op := range m.operators {
+		size += op.size()
+	}
+	for _, pool := range m.pools {
+		size += pool.Size()
+	}
+	return size
 }
 
 // Due returns a time such that no watermark at or below it can emit a row. It is
@@ -192,13 +234,16 @@ func (m *Merge) Due() value.Time {
 }
 
 // Accepts reports whether an event stamped t can still be added and count in full.
-func (m *Merge) Accepts(t value.Time) bool {
-	if t >= m.watermark {
+func (m *Merge) Accepts(t value.Time) bool { return m.AcceptsAt(m.watermark, t) }
+
+// AcceptsAt reports whether an event stamped t counts in full in a merge that has reached a watermark.
+func (s *Statement) AcceptsAt(watermark, t value.Time) bool {
+	if t >= watermark {
 		return true
 	}
 	// Below the watermark, only a partial aggregate can still reach its window.
-	for _, x := range m.exchanges {
-		if x.partial == nil || x.partial.Windows[0].FirstEnd(t) < m.watermark {
+	for _, x := range s.exchanges {
+		if x.partial == nil || x.partial.Windows[0].FirstEnd(t) < watermark {
 			return false
 		}
 	}

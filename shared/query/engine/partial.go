@@ -37,6 +37,15 @@ type partialReader struct {
 	window window.PartialAdder
 }
 
+// newPartialReader returns the reader for the partial aggregates of a GROUP BY, which a shard sends on.
+func (m *Merge) newPartialReader(n *plan.Node, w window.PartialAdder) exchangeReader {
+	reader := partialReader{merge: m, window: w}
+	if m.shard != nil {
+		return m.shard.addPartialRoute(n, reader)
+	}
+	return reader
+}
+
 func (p partialReader) add(_, _ int, r *wire.Reader) { p.window.AddPartials(r, p.merge.watermark) }
 
 func (l *Lane) newPartialWriter(index int, x exchange) (exchangeWriter, push) {

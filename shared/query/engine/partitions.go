@@ -1,7 +1,11 @@
 package engine
 
 import (
+	"cmp"
+	"slices"
+
 	"sluice/shared/query/engine/container"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
 )
@@ -12,6 +16,8 @@ type history interface {
 	Decode(r *wire.Reader)
 	// Release gives back what the garbage collector cannot take.
 	Release()
+	// Size estimates its memory.
+	Size() int
 }
 
 // partitions holds a history for each key of a PARTITION BY, and forgets one that
@@ -52,6 +58,12 @@ func (p *partitions[H]) use(key []byte, t value.Time) H {
 	} else {
 		p.unlink(s)
 	}
+	p.linkAsNewest(s)
+	s.State.used = t
+	return s.State.history
+}
+
+func (p *partitions[H]) linkAsNewest(s *container.Slot[partition[H]]) {
 	s.State.older, s.State.newer = p.newest, nil
 	if p.newest == nil {
 		p.oldest = s
@@ -59,8 +71,6 @@ func (p *partitions[H]) use(key []byte, t value.Time) H {
 		p.newest.State.newer = s
 	}
 	p.newest = s
-	s.State.used = t
-	return s.State.history
 }
 
 func (p *partitions[H]) unlink(s *container.Slot[partition[H]]) {
@@ -97,8 +107,36 @@ func (p *partitions[H]) save(w *snapshotWriter) {
 	}
 }
 
-func (p *partitions[H]) restore(r *wire.Reader) {
+func (p *partitions[H]) restore(r *wire.Reader, keys keygroup.Range) {
 	key := r.Bytes()
 	used := value.Time(r.Int())
-	p.use(key, used).Decode(r)
+	if keys.HasKey(key) {
+		p.use(key, used).Decode(r)
+		return
+	}
+	skipped := p.create()
+	skipped.Decode(r)
+	skipped.Release()
+}
+
+func (p *partitions[H]) reorder() {
+	byUse := func(a, b *container.Slot[partition[H]]) int { return cmp.Compare(a.State.used, b.State.used) }
+	p.oldest, p.newest = nil, nil
+	for _, s := range slices.SortedFunc(p.byKey.All, byUse) {
+		p.linkAsNewest(s)
+	}
+}
+
+func (p *partitions[H]) size() int {
+	size := p.byKey.Size()
+	for s := p.oldest; s != nil; s = s.State.newer {
+		size += s.State.history.Size()
+	}
+	return size
+}
+
+// keyGroup returns the key group of the current row. If its key fails, so will the row, in any shard.
+func (p *partitions[H]) keyGroup() keygroup.Group {
+	p.key, _ = p.keys.appendKey(p.key[:0])
+	return keygroup.Of(p.key)
 }

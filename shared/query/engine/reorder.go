@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"unsafe"
 
 	"sluice/shared/query/engine/container"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
@@ -167,6 +169,9 @@ func (b *reorderBuffer) fire(t value.Time) {
 		first := b.runs[0]
 		row := &first.rows[0]
 		b.columns.decode(first.valuesOf(row))
+		if shard := b.merge.shard; shard != nil {
+			shard.setCause(b).addNumbers(int64(first.inputRank), int64(first.partition), row.sequence, int64(row.part))
+		}
 		if row.dropped {
 			b.merge.setAside(b.node.Live, fmt.Errorf("%w: it is out of order for its key", ErrDropped))
 		} else {
@@ -213,17 +218,36 @@ func (b *reorderBuffer) save(w *snapshotWriter) {
 	}
 }
 
-func (b *reorderBuffer) restore(r *wire.Reader) {
+// restore keeps the records of the partitions in a range.
+func (b *reorderBuffer) restore(r *wire.Reader, keys keygroup.Range) {
 	isRun := r.Bool()
 	switch {
 	case isRun:
 		inputRank := r.Index(len(b.merge.Inputs))
 		partition := int(r.Int())
-		b.hold(b.readRun(inputRank, partition, r))
+		held := b.readRun(inputRank, partition, r)
+		if keys.Has(keygroup.OfPartition(partition)) {
+			b.hold(held)
+		}
 	case b.newest != nil:
-		key := string(r.Bytes())
-		b.newest[key] = value.Time(r.Int())
+		key := r.Bytes()
+		newest := value.Time(r.Int())
+		partition := (&wire.Reader{Rest: key}).Int()
+		if keys.Has(keygroup.OfPartition(int(partition))) {
+			b.newest[string(key)] = newest
+		}
 	default:
 		r.Fail()
 	}
+}
+
+func (*reorderBuffer) reorder() {}
+
+func (b *reorderBuffer) size() int {
+	const perKey = 96
+	size := len(b.newest) * perKey
+	for _, held := range b.runs {
+		size += len(held.data) + cap(held.rows)*int(unsafe.Sizeof(waitingRow{}))
+	}
+	return size
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
 )
@@ -64,22 +65,37 @@ func (m *Merge) Snapshot(to io.Writer) error {
 	return w.err
 }
 
-// Restore replaces what the merge holds with a snapshot of a statement that has
-// the same Fingerprint. It reads no byte past the snapshot's end. After an error
-// the merge holds nothing.
-func (m *Merge) Restore(from io.Reader) error {
-	m.reset()
-	err := m.restoreFrames(from)
-	if err != nil {
-		m.reset()
-	}
+// Restore adds a snapshot to what the merge holds. That is of the whole of a statement
+// with the same Fingerprint, or of one of its shards, and has no key that the merge has.
+// Restore keeps the keys in a range, and reads no byte past the snapshot's end. After
+// an error the merge is of no use.
+func (m *Merge) Restore(from io.Reader, keys keygroup.Range) error {
+	m.restores++
+	err := m.restoreFrames(from, keys)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return wire.ErrDamaged
 	}
 	return err
 }
 
-func (m *Merge) restoreFrames(from io.Reader) error {
+// EndRestore readies the merge after the last Restore.
+func (m *Merge) EndRestore() {
+	if m.restores > 1 {
+		for _, op := range m.operators {
+			op.reorder()
+		}
+	}
+}
+
+// keysOf returns the range that an operator restores. A shard keeps nothing of other stages.
+func (m *Merge) keysOf(operator int, keys keygroup.Range) keygroup.Range {
+	if m.shard != nil && m.stages[operator] != m.shard.stage {
+		return keygroup.Range{}
+	}
+	return keys
+}
+
+func (m *Merge) restoreFrames(from io.Reader, keys keygroup.Range) error {
 	var frame bytes.Buffer
 	for {
 		var length int64
@@ -98,10 +114,10 @@ func (m *Merge) restoreFrames(from io.Reader) error {
 		for r.More() {
 			i := r.Index(len(m.operators) + 1)
 			if i == len(m.operators) {
-				m.watermark = value.Time(r.Int())
+				m.watermark = max(m.watermark, value.Time(r.Int()))
 				return r.Err
 			}
-			m.operators[i].restore(r)
+			m.operators[i].restore(r, m.keysOf(i, keys))
 		}
 		if r.Err != nil {
 			return r.Err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/shared/query/engine"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 )
 
@@ -125,7 +126,7 @@ func TestDamageIsAnError(t *testing.T) {
 			t.Fatal(err)
 		}
 		add := func(m *engine.Merge, b []byte) error { return m.Add(0, 0, b) }
-		restore := func(m *engine.Merge, b []byte) error { return m.Restore(bytes.NewReader(b)) }
+		restore := func(m *engine.Merge, b []byte) error { return m.Restore(bytes.NewReader(b), keygroup.All) }
 		for saved, load := range map[string]func(*engine.Merge, []byte) error{
 			string(r.lane.Flush(nil)):    add,
 			string(snapshot(t, r.merge)): restore,

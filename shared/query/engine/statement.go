@@ -38,10 +38,13 @@ type Statement struct {
 	Lookback time.Duration
 	// ByArrival lists the Inputs that have no TIMESTAMP BY.
 	ByArrival []int
+	// Stages are the steps of its merge that can run apart, each after those that feed it.
+	Stages []Stage
 
 	program   *Program
 	plan      *plan.Statement
 	exchanges []exchange
+	stageOf   map[*plan.Node]int           // of each stateful node
 	sources   map[*plan.Scan]int           // the index of the input or the reference
 	slots     map[*plan.Column]int         // in the decoder's output
 	elements  map[*plan.Apply]*shape.Shape // of an array that the decoder expands
@@ -79,6 +82,7 @@ func (p *Program) newStatement(planned *plan.Statement) *Statement {
 		}
 		s.addExchanges(n)
 	}
+	s.addStages()
 	policy := p.options.Time
 	// An event's time can drop it, choose its version of reference data, or be selected.
 	timeShows := policy.Drop || len(s.References) > 0 || planned.ReadsTime()

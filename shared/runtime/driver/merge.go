@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"sluice/shared/query/engine"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 )
 
@@ -24,6 +25,9 @@ type Source struct{ Input, Partition int }
 // A Merge runs the stateful part of one statement. It releases the rows that are
 // stamped strictly below the watermark of every source. It serves one goroutine.
 type Merge struct {
+	// Paused stops a release before its next instant. The output sets it when it has enough rows.
+	Paused bool
+
 	engine     *engine.Merge
 	out        engine.Emitter
 	watermarks map[Source]value.Time
@@ -67,8 +71,7 @@ func (m *Merge) Release() { m.ReleaseBelow(m.Lowest()) }
 // ReleaseBelow gives the output the rows stamped below t, whatever the watermarks.
 func (m *Merge) ReleaseBelow(t value.Time) {
 	if t > m.released {
-		m.released = t
-		m.engine.Advance(t, m.out)
+		m.released = min(t, m.engine.AdvanceUntil(t, m.out, &m.Paused))
 	}
 }
 
@@ -84,8 +87,14 @@ func (m *Merge) Accepts(t value.Time) bool { return m.engine.Accepts(t) }
 // Snapshot writes what the operators hold. The watermarks are the caller's to keep.
 func (m *Merge) Snapshot(to io.Writer) error { return m.engine.Snapshot(to) }
 
-// Restore replaces what the operators hold with a snapshot.
-func (m *Merge) Restore(from io.Reader) error { return m.engine.Restore(from) }
+// Restore adds the snapshot of the whole statement, or of one of its shards, to what the operators hold.
+func (m *Merge) Restore(from io.Reader) error { return m.engine.Restore(from, keygroup.All) }
+
+// EndRestore readies the operators after the last Restore.
+func (m *Merge) EndRestore() { m.engine.EndRestore() }
+
+// Size estimates the memory that the operators hold.
+func (m *Merge) Size() int { return m.engine.Size() }
 
 // RowCounts returns how many rows have left each operator, if the program counts them.
 func (m *Merge) RowCounts() []int64 { return m.engine.RowCounts() }

@@ -69,6 +69,8 @@ type state[S any] interface {
 	encode(dst []byte) []byte
 	// merge adds to a part what encode wrote of another.
 	merge(f *Function, r *wire.Reader)
+	// heapBytes estimates the memory that it points to.
+	heapBytes() int
 }
 
 // states is a slice of some state, indexed by cell.
@@ -81,6 +83,7 @@ type states interface {
 	result(f *Function, c Cell) (value.Value, error)
 	encode(dst []byte, c Cell) []byte
 	merge(f *Function, c Cell, r *wire.Reader)
+	size(cells, free int) int
 }
 
 const pageSize = 256

@@ -24,7 +24,10 @@ func (c *count) encode(dst []byte) []byte              { return wire.AppendInt(d
 func (c *count) merge(_ *Function, r *wire.Reader)     { *c += count(r.Int()) }
 
 // A distinct holds the keys of its values. In a total, each counts the parts that have it.
-type distinct struct{ keys map[string]int32 }
+type distinct struct {
+	keys     map[string]int32
+	keyBytes int // in a part; a total shares its keys with its parts
+}
 
 func (d *distinct) include(key []byte) {
 	if _, known := d.keys[string(key)]; known {
@@ -34,6 +37,7 @@ func (d *distinct) include(key []byte) {
 		d.keys = map[string]int32{}
 	}
 	d.keys[string(key)] = 1
+	d.keyBytes += len(key)
 }
 
 func (d *distinct) add(f *Function, args []value.Value) {

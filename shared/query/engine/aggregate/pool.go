@@ -15,6 +15,7 @@ type Pool struct {
 	scripts   []*Function // the user aggregates among them
 	size      int         // cells, the free ones included
 	free      []Cell
+	scattered scattered
 }
 
 // NewPool returns a pool for some functions. The arguments of a row are those of

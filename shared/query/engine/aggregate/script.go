@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"math"
+
 	"sluice/shared/query/udf"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
@@ -160,19 +162,32 @@ func (p *Pool) EncodeTotal(dst []byte, total Cell) []byte {
 // RestoreTotal reads what EncodeTotal wrote, once the parts have entered again.
 func (p *Pool) RestoreTotal(total Cell, r *wire.Reader) {
 	for _, f := range p.scripts {
-		hasRun := r.Bool()
-		if !hasRun {
-			continue
-		}
 		s := f.scripted.at(total)
-		s.run = &run{gone: value.Read(r).Clone().Items()}
-		for range r.Count() {
-			var next step
-			next.entered = r.Index(len(s.run.gone) + len(s.items) + 1)
-			next.left = r.Index(len(s.run.gone) + 1)
-			next.env.Now = value.Time(r.Int())
-			next.env.Seed = uint64(r.Int())
-			s.run.steps = append(s.run.steps, next)
-		}
+		s.run = readRun(r, len(s.items))
 	}
+}
+
+// SkipTotal reads what EncodeTotal wrote, and keeps nothing.
+func (p *Pool) SkipTotal(r *wire.Reader) {
+	for range p.scripts {
+		readRun(r, math.MaxInt32)
+	}
+}
+
+// readRun returns the run of a total that holds so many items, or nil if it has none.
+func readRun(r *wire.Reader, items int) *run {
+	hasRun := r.Bool()
+	if !hasRun {
+		return nil
+	}
+	read := &run{gone: value.Read(r).Clone().Items()}
+	for range r.Count() {
+		var next step
+		next.entered = r.Index(len(read.gone) + items + 1)
+		next.left = r.Index(len(read.gone) + 1)
+		next.env.Now = value.Time(r.Int())
+		next.env.Seed = uint64(r.Int())
+		read.steps = append(read.steps, next)
+	}
+	return read
 }

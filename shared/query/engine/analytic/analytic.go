@@ -36,6 +36,8 @@ type Series interface {
 	Decode(r *wire.Reader)
 	// Release gives back what the garbage collector cannot take.
 	Release()
+	// Size estimates its memory, apart from the call's pool.
+	Size() int
 }
 
 // A timed is something that a series keeps, with the time of its row.
@@ -43,6 +45,9 @@ type timed[T any] struct {
 	time value.Time
 	item T
 }
+
+// timedValueBytes is the width of a timed value.
+const timedValueBytes = 8 + value.Width
 
 // firstIsExpired reports whether the oldest of some items is too old to count.
 func firstIsExpired[T any](items []timed[T], now, duration value.Time) bool {

@@ -1,6 +1,8 @@
 package analytic
 
 import (
+	"unsafe"
+
 	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/engine/anomaly"
 	"sluice/shared/query/value"
@@ -119,3 +121,8 @@ func (d *detector) Decode(r *wire.Reader) {
 }
 
 func (*detector) Release() {}
+
+func (d *detector) Size() int {
+	const perValue = 32 // with its time, and again in the history
+	return int(unsafe.Sizeof(*d)) + cap(d.values)*perValue
+}

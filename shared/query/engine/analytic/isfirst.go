@@ -23,3 +23,4 @@ func (s *interval) Step(c *Call, now value.Time, args []value.Value) (value.Valu
 func (s *interval) Encode(dst []byte) []byte { return wire.AppendInt(dst, s.end) }
 func (s *interval) Decode(r *wire.Reader)    { s.end = value.Time(r.Int()) }
 func (*interval) Release()                   {}
+func (*interval) Size() int                  { return 8 }

@@ -1,6 +1,8 @@
 package analytic
 
 import (
+	"unsafe"
+
 	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
@@ -61,4 +63,8 @@ func (s *trailing) Release() {
 	for _, row := range s.rows {
 		s.pool.Free(row.item)
 	}
+}
+
+func (s *trailing) Size() int {
+	return int(unsafe.Sizeof(*s)) + cap(s.rows)*int(unsafe.Sizeof(timed[aggregate.Cell]{}))
 }

@@ -7,6 +7,7 @@ package container
 
 import (
 	"hash/maphash"
+	"unsafe"
 
 	"sluice/shared/query/value"
 )
@@ -16,8 +17,9 @@ var hashSeed = maphash.MakeSeed()
 // A Map holds the state of keys that come and go. A key costs it 16 bytes, where
 // a Go map takes over 50, and it shrinks when keys leave. Its zero is empty.
 type Map[T any] struct {
-	buckets []*Slot[T] // their number is a power of two
-	size    int
+	buckets  []*Slot[T] // their number is a power of two
+	size     int
+	keyBytes int
 }
 
 // A Slot is the state of one key. It stays where it is until it is removed.
@@ -63,6 +65,7 @@ func (m *Map[T]) Add(key []byte) (s *Slot[T], isNew bool) {
 	if isNew {
 		*link = &Slot[T]{Key: string(key)}
 		m.size++
+		m.keyBytes += len(key)
 	}
 	return *link, isNew
 }
@@ -72,6 +75,7 @@ func (m *Map[T]) Remove(s *Slot[T]) {
 	*m.link(s.Key) = s.next
 	s.next = nil
 	m.size--
+	m.keyBytes -= len(s.Key)
 	if len(m.buckets) > fewestBuckets && m.size < len(m.buckets)/8 {
 		m.resize(len(m.buckets) / 2)
 	}
@@ -89,6 +93,12 @@ func (m *Map[T]) resize(buckets int) {
 			s = next
 		}
 	}
+}
+
+// Size estimates the memory of the keys and their slots.
+func (m *Map[T]) Size() int {
+	const overhead = 24 // of a key: its share of the buckets, and the rounding of two allocations
+	return m.size*(int(unsafe.Sizeof(Slot[T]{}))+overhead) + m.keyBytes
 }
 
 // All yields the slots in no fixed order.

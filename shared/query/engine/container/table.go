@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
+	"unsafe"
 
 	"sluice/shared/query/engine/aggregate"
 )
@@ -98,6 +99,11 @@ func (t *Table) grow() {
 
 // Capacity returns how many keys the table can hold before it grows.
 func (t *Table) Capacity() int { return len(t.index) / 2 }
+
+// Size is the memory of the table.
+func (t *Table) Size() int {
+	return cap(t.Entries)*int(unsafe.Sizeof(Entry{})) + cap(t.arena) + 4*len(t.index)
+}
 
 // Sort puts the Entries in the order of their keys. No key can be added or
 // looked up after that, until Reset.

@@ -20,6 +20,10 @@ type Groups struct {
 	Emit func(spelling []byte, cell aggregate.Cell)
 	// Release is called after a table is emitted, so that nothing keeps its keys alive.
 	Release func()
+	// ByValue says that the members of a COUNT(DISTINCT) have key groups of their own.
+	ByValue bool
+	// Partition is the key of the window's own PARTITION BY, during Emit.
+	Partition string
 
 	key, spelling []byte // of the current group
 }
@@ -33,9 +37,11 @@ func (g *Groups) setCurrent(keys []value.Value) {
 }
 
 // readCurrent reads a spelling, and makes its group the current one.
-func (g *Groups) readCurrent(r *wire.Reader) {
+func (g *Groups) readCurrent(r *wire.Reader) { g.setSpelt(r.Bytes()) }
+
+func (g *Groups) setSpelt(spelling []byte) {
 	g.key, g.spelling = g.key[:0], g.spelling[:0]
-	keys := wire.Reader{Rest: r.Bytes()}
+	keys := wire.Reader{Rest: spelling}
 	for keys.More() {
 		g.appendKey(value.Read(&keys))
 	}

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/engine/container"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
 )
@@ -185,36 +187,58 @@ func (w *overlapping) Save(records RecordWriter) {
 	w.saveOpen(records)
 }
 
-func (w *overlapping) Restore(r *wire.Reader) {
+func (w *overlapping) Restore(r *wire.Reader, keys keygroup.Range) {
 	record := r.Int()
 	switch record {
 	case openPartRecord:
-		w.restoreOpen(r)
+		w.restoreOpen(r, keys)
 	case enteredPartRecord:
-		w.restoreEntered(r)
+		w.restoreEntered(r, keys)
 	default:
-		w.restoreScriptedTotal(r)
+		w.restoreScriptedTotal(r, keys)
 	}
 }
 
-func (w *overlapping) restoreEntered(r *wire.Reader) {
+func (w *overlapping) restoreEntered(r *wire.Reader, keys keygroup.Range) {
 	untilNextHop := value.Time(r.Int())
 	end := value.Time(r.Int())
-	w.nextHop = end + untilNextHop
 	w.readCurrent(r)
 	cell := w.Pool.New()
-	w.Pool.Merge(cell, r)
+	isKept := false
+	w.mergeShares(r, keys, func() aggregate.Cell {
+		isKept = true
+		return cell
+	})
+	if !isKept {
+		w.Pool.Free(cell)
+		return
+	}
+	w.nextHop = end + untilNextHop
 	w.enter(end, w.key, w.note(), cell)
 	if w.sliding {
 		w.unlistAll() // this change was emitted before the snapshot
 	}
 }
 
-func (w *overlapping) restoreScriptedTotal(r *wire.Reader) {
-	slot := w.totals.Find(r.Bytes())
+func (w *overlapping) restoreScriptedTotal(r *wire.Reader, keys keygroup.Range) {
+	key := r.Bytes()
+	if !keys.HasKey(key) {
+		w.Pool.SkipTotal(r)
+		return
+	}
+	slot := w.totals.Find(key)
 	if slot == nil {
 		r.Fail()
 		return
 	}
 	w.Pool.RestoreTotal(slot.State.cell, r)
+}
+
+func (w *overlapping) Reorder() {
+	container.SortDeque(&w.entered, func(a, b enteredPart) int { return cmp.Compare(a.end, b.end) })
+}
+
+func (w *overlapping) Size() int {
+	const perPart, perListed = 32, 8
+	return w.panes.Size() + w.totals.Size() + w.entered.Len()*perPart + len(w.listed)*perListed
 }

@@ -5,6 +5,7 @@ import (
 
 	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/engine/container"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
 )
@@ -166,7 +167,20 @@ func (p *panes) saveOpen(w RecordWriter) {
 	p.later.Scan(savePane)
 }
 
-func (p *panes) restoreOpen(r *wire.Reader) {
+func (p *panes) restoreOpen(r *wire.Reader, keys keygroup.Range) {
 	end := value.Time(r.Int())
-	p.mergePart(end, r)
+	p.readCurrent(r)
+	p.mergeShares(r, keys, func() aggregate.Cell { return p.cellIn(p.paneAt(end)) })
+}
+
+func (p *panes) Size() int {
+	if p.first == nil {
+		return 0
+	}
+	size := p.first.Size()
+	p.later.Scan(func(_ value.Time, pane *container.Table) bool {
+		size += pane.Size()
+		return true
+	})
+	return size
 }

@@ -5,6 +5,7 @@ import (
 
 	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/engine/container"
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
 )
@@ -122,6 +123,7 @@ func (s *sessions) Fire(t value.Time) {
 		slot := s.timers[0].sessionSlot
 		open := &slot.State
 		if s.endOf(open) == t {
+			s.Partition = slot.Key
 			s.emitGroups(open)
 			timedOut := open.last+s.lengths.Timeout == t
 			if timedOut {
@@ -175,13 +177,38 @@ func (s *sessions) appendGroups(b []byte, open *session) []byte {
 	return b
 }
 
-func (s *sessions) Restore(r *wire.Reader) {
+func (s *sessions) Restore(r *wire.Reader, keys keygroup.Range) {
 	partition := r.Bytes()
 	start := value.Time(r.Int())
 	last := value.Time(r.Int())
+	if !keys.HasKey(partition) {
+		s.skipGroups(r)
+		return
+	}
 	slot := s.sessionOf(partition, start, last)
 	for range r.Count() {
 		s.readCurrent(r)
 		s.Pool.Merge(s.cellOf(slot), r)
 	}
+}
+
+func (s *sessions) skipGroups(r *wire.Reader) {
+	for range r.Count() {
+		r.Bytes()
+		s.Pool.Skip(r)
+	}
+}
+
+func (*sessions) Reorder() {}
+
+func (s *sessions) Size() int {
+	const perTimer = 8
+	size := s.open.Size() + len(s.timers)*perTimer
+	for _, slot := range s.timers {
+		size += len(slot.State.singleKey)
+		if slot.State.table != nil {
+			size += slot.State.table.Size()
+		}
+	}
+	return size
 }

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
 )
@@ -24,11 +25,13 @@ func (w *tumbling) Fire(t value.Time) {
 
 func (w *tumbling) Save(records RecordWriter) { w.saveOpen(records) }
 
-func (w *tumbling) Restore(r *wire.Reader) {
+func (w *tumbling) Restore(r *wire.Reader, keys keygroup.Range) {
 	record := r.Int()
 	if record != openPartRecord {
 		r.Fail()
 		return
 	}
-	w.restoreOpen(r)
+	w.restoreOpen(r, keys)
 }
+
+func (*tumbling) Reorder() {}

@@ -7,6 +7,7 @@
 package window
 
 import (
+	"sluice/shared/query/keygroup"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
 )
@@ -55,7 +56,12 @@ type Operator interface {
 	Fire(t value.Time)
 	// Save writes records, each of which is later given to Restore.
 	Save(w RecordWriter)
-	Restore(r *wire.Reader)
+	// Restore adds a record to what the operator holds, unless its key is outside the range.
+	Restore(r *wire.Reader, keys keygroup.Range)
+	// Reorder is called after the records of several snapshots have been restored.
+	Reorder()
+	// Size estimates the operator's memory, apart from its pool.
+	Size() int
 }
 
 // A PartialAdder is an Operator that can take partial aggregates from the lanes in place of rows.
@@ -63,6 +69,9 @@ type PartialAdder interface {
 	// AddPartials reads a count, and then as many of what [AppendPartial] wrote.
 	// One whose window has ended by the watermark counts as stamped at the watermark.
 	AddPartials(r *wire.Reader, watermark value.Time)
+	// SplitPartials reads the same, and adds nothing. It yields each partial aggregate with
+	// its key group, as bytes for AddPartials.
+	SplitPartials(r *wire.Reader, yield func(keygroup.Group, []byte))
 }
 
 // A RecordWriter takes the records of a snapshot.
