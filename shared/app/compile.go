@@ -148,9 +148,11 @@ type Output struct {
 // Output returns a statement's output.
 func (c *Compiled) Output(s *engine.Statement) Output {
 	entry := c.Outputs[c.Outputs.Index(s.Output)]
-	selected := sink.Selection{Star: s.Star, StarKinds: s.StarKinds, AddsPartition: s.AddsPartition}
-	for i, name := range s.Columns {
-		selected.Columns = append(selected.Columns, sink.Selected{Name: name, Kind: s.Kinds[i], IsNumber: s.Numbers[i]})
+	selected := sink.Selection{
+		Columns:       s.Columns,
+		Star:          s.Star,
+		StarColumns:   s.StarColumns,
+		AddsPartition: s.AddsPartition,
 	}
 	return Output{
 		Name:   entry.Name,

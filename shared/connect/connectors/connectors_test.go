@@ -50,8 +50,8 @@ func (l *ledger) Complete(check *connect.Checker) {
 func (l *ledger) Open(c connect.Connection, out connect.Output) (sink.Sink, error) {
 	encode := func(row *sink.Row, item *sink.Item) error {
 		var kinds []sink.Field
-		for name, v := range out.Selected.Fields(row) {
-			kinds = append(kinds, sink.Field{Name: name, Value: value.Text(v.Kind().String())})
+		for name, v := range row.Fields() {
+			kinds = append(kinds, sink.Field{Name: name.Text(), Value: value.Text(v.Kind().String())})
 		}
 		item.Data = sink.AppendObject(nil, kinds)
 		return nil
@@ -59,7 +59,7 @@ func (l *ledger) Open(c connect.Connection, out connect.Output) (sink.Sink, erro
 	return c.Sender(connect.Destination{
 		Type:    "ledger",
 		Name:    l.Book,
-		Service: sink.Service{Output: out.ID, Encode: encode},
+		Service: sink.Service{Output: out.ID, Traits: sink.Traits{ByColumn: true}, Encode: encode},
 		Dial:    func() (sink.Transport, error) { return nil, c.Missing("a ledger's address", "endpoint") },
 	})
 }

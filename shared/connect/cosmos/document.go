@@ -82,7 +82,7 @@ func (c *Config) encode(row *sink.Row, item *sink.Item) error {
 // readFields copies a row into the draft, and sets aside its id and its partition key.
 func (c *Config) readFields(row *sink.Row, d *draft) error {
 	json := append(make([]byte, 0, len(row.Data)+64), '{')
-	for key, v := range row.Record().Fields() {
+	for key, v := range row.Fields() {
 		name := key.Text()
 		if c.DocumentID != "" && value.SameName(name, c.DocumentID) {
 			d.namedID = v

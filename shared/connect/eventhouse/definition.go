@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sluice/shared/connect"
+	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 )
 
@@ -80,7 +81,7 @@ func (c *Config) mappingName(mapping []mappedColumn) string {
 func (c *Config) mappingNames(selected sink.Selection) []string {
 	untyped := sink.Selection{Star: selected.Star}
 	for _, name := range selected.Names() {
-		untyped.Columns = append(untyped.Columns, sink.Selected{Name: name})
+		untyped.Columns = append(untyped.Columns, value.Column{Name: name})
 	}
 	return slices.Compact([]string{c.mappingName(c.mapping(selected)), c.mappingName(c.mapping(untyped))})
 }

@@ -104,14 +104,14 @@ func TestKQLPassesMicrosoftsParser(t *testing.T) {
 }
 
 func TestTheTableTakesTheQuerysTypes(t *testing.T) {
-	typed := sink.Selection{Columns: []sink.Selected{
+	typed := sink.Selection{Columns: []value.Column{
 		{Name: "k"}, {Name: "n", Kind: value.Bigint}, {Name: "at", Kind: value.Datetime},
 	}}
 	const row = `{"k":"a","n":2,"at":"2026-01-02T10:00:00.1234567Z"}`
 	for want, defined := range map[string]sink.Selection{
 		"['k']: dynamic, ['n']: long, ['at']: datetime": typed,
 		// This is the table that version 0.1.0 made for the same query.
-		"['k']: dynamic, ['n']: dynamic, ['at']: dynamic": {Columns: []sink.Selected{
+		"['k']: dynamic, ['n']: dynamic, ['at']: dynamic": {Columns: []value.Column{
 			{Name: "k"}, {Name: "n"}, {Name: "at"},
 		}},
 	} {

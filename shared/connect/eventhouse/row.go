@@ -39,6 +39,7 @@ func (c *Config) service(out connect.Output) sink.Service {
 		encoder := columnEncoder{table: sink.NewTable(c.Table, columns), selected: out.Selected}
 		service.Fault = encoder.table.Admit(out.Selected)
 		service.Encode = encoder.encode
+		service.Traits.ByColumn = true
 	}
 	return service
 }

@@ -86,7 +86,7 @@ func TestADatasetTakesTheQuerysTypes(t *testing.T) {
 	f := fake.NewPowerBI()
 	defer f.Close()
 	o := outputtest.New(t, "type: powerbi", byIdentity(f))
-	o.Selected = sink.Selection{Columns: []sink.Selected{
+	o.Selected = sink.Selection{Columns: []value.Column{
 		{Name: "n", Kind: value.Bigint}, {Name: "mean", Kind: value.Float}, {Name: "at", Kind: value.Datetime},
 		{Name: "label", Kind: value.String}, {Name: "other"},
 	}}

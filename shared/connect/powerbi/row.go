@@ -24,7 +24,7 @@ func (c *Config) service(out connect.Output) sink.Service {
 	e := encoder{declared: sink.NewTable(c.Table, c.declared()), selected: out.Selected}
 	return sink.Service{
 		Output: out.ID,
-		Traits: sink.Traits{Delivery: sink.Cursor, MaxRows: 2500, MaxBytes: 4 << 20, Pause: pause},
+		Traits: sink.Traits{Delivery: sink.Cursor, ByColumn: true, MaxRows: 2500, MaxBytes: 4 << 20, Pause: pause},
 		Fault:  e.admit(),
 		Encode: e.encode,
 	}
@@ -76,8 +76,8 @@ func (e encoder) fields(row *sink.Row) ([]sink.Field, error) {
 		return e.declared.Fields(e.selected, row)
 	}
 	fields := make([]sink.Field, 0, len(e.selected.Columns))
-	for name, v := range e.selected.Fields(row) {
-		fields = append(fields, sink.Field{Name: name, Value: v})
+	for name, v := range row.Fields() {
+		fields = append(fields, sink.Field{Name: name.Text(), Value: v})
 	}
 	return fields, nil
 }

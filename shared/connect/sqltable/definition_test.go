@@ -12,7 +12,7 @@ import (
 	"sluice/shared/testkit/testenv"
 )
 
-var windowed = sink.Selection{Columns: []sink.Selected{
+var windowed = sink.Selection{Columns: []value.Column{
 	{Name: "k"},
 	{Name: "at", Kind: value.Datetime},
 	{Name: "n", Kind: value.Bigint},
@@ -67,7 +67,7 @@ func TestAnEmbeddedTableTakesTheQuerysTypes(t *testing.T) {
 
 func TestAnEmbeddedTableTakesTheTypesThatComeThroughAStar(t *testing.T) {
 	o := outputtest.New(t, "type: sql", nil)
-	o.Selected.StarKinds = map[string]value.Kind{"n": value.Bigint}
+	o.Selected.StarColumns = []value.Column{{Name: "n", Kind: value.Bigint}}
 	sinktest.NewBatch(0, `{"N":12.0,"other":12.0}`).WriteTo(t, o.Open())
 	if rows := o.Rows(); len(rows) != 1 || rows[0] != `{"N":12,"other":12.0}` {
 		t.Errorf("got %s", rows)

@@ -33,7 +33,7 @@ func newSink(db database, output *spec) sink.Sink {
 	return s
 }
 
-func (*tableSink) Traits() sink.Traits { return sink.Traits{Delivery: sink.Idempotent} }
+func (*tableSink) Traits() sink.Traits { return sink.Traits{Delivery: sink.Idempotent, ByColumn: true} }
 
 // Close leaves the database open, since other outputs share it.
 func (*tableSink) Close() error { return nil }
@@ -137,7 +137,7 @@ func (s *tableSink) newWrite(t *table, batch *sink.Batch) *write {
 		}
 		w.misfits = append(w.misfits, sink.Rejection{Index: i, Reason: err.Error()})
 		if _, lacksColumn := errors.AsType[*sink.UnknownColumnError](err); lacksColumn && t.grows {
-			w.addNewColumns(s.spec.Selected, source)
+			w.addNewColumns(source)
 		}
 	}
 	return w

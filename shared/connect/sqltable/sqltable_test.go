@@ -72,7 +72,7 @@ func TestSQLTypes(t *testing.T) {
 func TestSQLTakesTheQuerysDatetimes(t *testing.T) {
 	forEachDatabase(t, func(t *testing.T, db database) {
 		o, rows := db(t, ", columns: {at: datetime2(3), text: nvarchar(40)}")
-		o.Selected = sink.Selection{Columns: []sink.Selected{
+		o.Selected = sink.Selection{Columns: []value.Column{
 			{Name: "at", Kind: value.Datetime}, {Name: "text", Kind: value.Datetime},
 		}}
 		b := sinktest.NewBatch(0,

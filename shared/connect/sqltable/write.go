@@ -37,10 +37,10 @@ type write struct {
 }
 
 // addNewColumns notes the names of a row that the table lacks.
-func (w *write) addNewColumns(selected sink.Selection, source *sink.Row) {
+func (w *write) addNewColumns(source *sink.Row) {
 	var names []string
-	for name := range selected.Fields(source) {
-		names = append(names, name)
+	for name := range source.Fields() {
+		names = append(names, name.Text())
 	}
 	if len(names) > maxColumns {
 		return // no table could hold the row

@@ -37,7 +37,7 @@ var propertyName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 // service returns the checks that make an entity of a row.
 func (c *Config) service(out connect.Output) sink.Service {
 	e := encoder{partitionKey: c.PartitionKey.First(), rowKey: c.RowKey, selected: out.Selected}
-	traits := sink.Traits{Delivery: sink.Idempotent}
+	traits := sink.Traits{Delivery: sink.Idempotent, ByColumn: true}
 	return sink.Service{Output: out.ID, Traits: traits, Fault: e.admit(), Encode: e.encode}
 }
 
@@ -88,7 +88,8 @@ func (e encoder) encode(row *sink.Row, item *sink.Item) (err error) {
 		}
 	}
 	made := newEntity(item.Group, item.Key, len(e.selected.Columns))
-	for name, v := range e.selected.Fields(row) {
+	for key, v := range row.Fields() {
+		name := key.Text()
 		// A column that job.yaml names as a key replaces one that only has the key's name.
 		if name == partitionKeyProperty || name == rowKeyProperty && e.rowKey != "" {
 			continue
@@ -103,7 +104,7 @@ func (e encoder) encode(row *sink.Row, item *sink.Item) (err error) {
 }
 
 func (e encoder) keyOf(row *sink.Row, column string) (string, error) {
-	key, err := sink.KeyText(column, e.selected.Value(row, column))
+	key, err := sink.KeyText(column, row.Field(column))
 	if err != nil {
 		return "", err
 	}

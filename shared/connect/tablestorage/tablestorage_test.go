@@ -49,7 +49,7 @@ func entitiesOf(t *testing.T, table *aztables.Client) (rows []string) {
 func TestADatetimeIsStoredAsItsText(t *testing.T) {
 	const at = "2026-01-02T03:04:05.5000000Z"
 	o := outputtest.New(t, "type: table, table: rows, partitionKey: at", nil)
-	o.Selected = sink.Selection{Columns: []sink.Selected{{Name: "at", Kind: value.Datetime}}}
+	o.Selected = sink.Selection{Columns: []value.Column{{Name: "at", Kind: value.Datetime}}}
 	sinktest.NewBatch(0, `{"at":"`+at+`"}`).WriteTo(t, o.Open())
 	sinktest.ExpectCells(t, o.Rows(), "PartitionKey at", at+"|"+at)
 }

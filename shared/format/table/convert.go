@@ -155,9 +155,13 @@ func (c *Column) toDecimal(v value.Value) (value.Value, error) {
 }
 
 func (c *Column) toTime(v value.Value) (value.Value, error) {
-	t, err := value.ParseTime(v.Text())
-	if err != nil {
-		return v, errors.New("it is not a date")
+	t := v.Time()
+	if v.Kind() != value.Datetime {
+		var err error
+		t, err = value.ParseTime(v.Text())
+		if err != nil {
+			return v, errors.New("it is not a date")
+		}
 	}
 	if c.Kind == Date {
 		// As in a database, a date is the day that was written, whatever the offset after it.

@@ -38,6 +38,7 @@ type Rules struct {
 type Fitter struct {
 	schema *Column
 	rules  Rules
+	reader value.RowReader
 
 	columns int // in the schema, at all depths
 	changes int
@@ -87,7 +88,7 @@ func (f *Fitter) fitRow(row []byte) error {
 	f.cells = 0
 	changesBefore := f.changes
 	widenedBefore := f.widened
-	bad := f.fit(f.schema, value.RawComposite(value.Record, row, false), 0)
+	bad := f.fit(f.schema, f.reader.Record(row), 0)
 	if bad == nil {
 		return nil
 	}

@@ -12,7 +12,8 @@ import (
 	"sluice/shared/query/value"
 )
 
-// A Sheet is the rows of one file, as JSON objects, and their schema.
+// A Sheet is the rows of one file, and their schema. Rows are JSON objects, or can be
+// typed if there is a schema. See [value.TypedRow].
 type Sheet struct {
 	schema *Column
 	rows   [][]byte
@@ -51,8 +52,9 @@ func NewGrid(schema *Column, rows iter.Seq[[]byte]) Grid {
 		return Grid{Columns: []*Column{{Name: "_", Kind: String}}, Rows: empty}
 	}
 	cells := func(yield func([]value.Value) bool) {
+		var reader value.RowReader
 		for row := range rows {
-			if !yield(root.Cells(value.RawComposite(value.Record, row, false))) {
+			if !yield(root.Cells(reader.Record(row))) {
 				return
 			}
 		}

@@ -30,7 +30,8 @@ type collected struct {
 	from, to value.Time
 }
 
-func (c *collected) Row(t value.Time, json []byte) {
+func (c *collected) Row(t value.Time, row []byte) {
+	json := value.RowJSON(row)
 	if t < c.from || t >= c.to {
 		c.t.Errorf("the row %s is stamped %d, outside the step from %d to %d", json, t, c.from, c.to)
 	}
@@ -69,6 +70,9 @@ type delivery struct {
 // deliver returns the rows of one random delivery, which must be the same in shards.
 func deliver(t *testing.T, r *rand.Rand, s *engine.Statement, tables engine.Tables, partitions []partition) []byte {
 	t.Helper()
+	if len(partitions)%2 == 0 {
+		s = s.Typed() // it must give the same rows
+	}
 	d := &delivery{t: t, r: r, statement: s, tables: tables}
 	pending := make([][]flushed, len(partitions))
 	for i, p := range partitions {
@@ -77,7 +81,7 @@ func deliver(t *testing.T, r *rand.Rand, s *engine.Statement, tables engine.Tabl
 		}
 	}
 	if !s.Stateful {
-		return d.rows.Lines
+		return jsonLines(d.rows)
 	}
 	sharded := d.runSharded(partitions, slices.Clone(pending))
 	whole := d.runMerge(partitions, pending)
@@ -85,6 +89,16 @@ func deliver(t *testing.T, r *rand.Rand, s *engine.Statement, tables engine.Tabl
 		t.Errorf("shards give\n%s\nand a whole merge gives\n%s", sharded, whole)
 	}
 	return whole
+}
+
+func jsonLines(rows engine.Rows) (lines []byte) {
+	start := 0
+	for _, end := range rows.Ends {
+		lines = append(lines, value.RowJSON(rows.Lines[start:end-1])...)
+		lines = append(lines, '\n')
+		start = end
+	}
+	return lines
 }
 
 func (d *delivery) runLane(p partition) (batches []flushed) {

@@ -20,7 +20,7 @@ type Event struct {
 
 // Rows is what a stateless statement gives.
 type Rows struct {
-	Lines []byte // compact JSON objects, each ending in a newline
+	Lines []byte // compact JSON objects or typed rows, each followed by a newline
 	Ends  []int  // the offset after each newline
 	Times []value.Time
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"sluice/shared/query/builtin"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
@@ -23,7 +25,8 @@ func (s *Statement) WriteKinds() {
 			add(name, row.Args[i])
 		}
 	}
-	for name := range s.StarKinds {
+	for _, column := range s.StarColumns {
+		name := column.Name
 		add(name, &plan.Expr{Op: plan.Field, Name: name, Args: []*plan.Expr{row}})
 	}
 	s.plan.Row = kinds
@@ -32,14 +35,9 @@ func (s *Statement) WriteKinds() {
 // KindOf returns the kind of an output column, whether it is selected by name or
 // comes through a *. It returns value.Null where the query cannot tell.
 func (s *Statement) KindOf(column string) value.Kind {
-	for i, name := range s.Columns {
-		if value.SameName(name, column) {
-			return s.Kinds[i]
-		}
-	}
-	for name, kind := range s.StarKinds {
-		if value.SameName(name, column) {
-			return kind
+	for _, known := range slices.Concat(s.Columns, s.StarColumns) {
+		if value.SameName(known.Name, column) {
+			return known.Kind
 		}
 	}
 	return value.Null

@@ -170,7 +170,7 @@ func TestKindsPassThroughOperators(t *testing.T) {
 // Level 1.0 writes text that spells a date as a datetime.
 func TestTextHasNoOneKindAtLevelOne(t *testing.T) {
 	s := compile(t, "SELECT UPPER(a), LEN(a) FROM s", engine.Options{Compatibility: "1.0"}).Statements[0]
-	if s.Kinds[0] != value.Null || s.Kinds[1] != value.Bigint {
-		t.Errorf("got %v", s.Kinds)
+	if s.Columns[0].Kind != value.Null || s.Columns[1].Kind != value.Bigint {
+		t.Errorf("got %v", s.Columns)
 	}
 }

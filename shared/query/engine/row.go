@@ -2,8 +2,66 @@ package engine
 
 import "sluice/shared/query/value"
 
-// rowWriter returns a function that appends the statement's row as JSON.
+// Typed returns the same statement, but one whose lanes and merges give typed rows and
+// not JSON. It suits an output that works by column. See [value.TypedRow].
+func (s *Statement) Typed() *Statement {
+	typed := *s
+	typed.typedRows = true
+	return &typed
+}
+
+// rowWriter returns a function that appends the statement's row.
 func (ev *evaluator) rowWriter() func(dst []byte) ([]byte, error) {
+	if ev.typedRows {
+		return ev.typedRowWriter()
+	}
+	return ev.jsonRowWriter()
+}
+
+func (ev *evaluator) typedRowWriter() func(dst []byte) ([]byte, error) {
+	parts, spreader := ev.parts(ev.plan.Row, ev.program.outputName)
+	readsDates := ev.program.isLevelOne()
+	names := make([][]byte, len(parts))
+	for i := range parts {
+		names[i] = parts[i].name.AppendToRow(nil)
+	}
+	return func(dst []byte) ([]byte, error) {
+		start := len(dst)
+		dst = append(dst, value.TypedRow)
+		if spreader.several {
+			spreader.seen.Reset()
+		}
+		for i := range parts {
+			p := &parts[i]
+			v, err := p.get()
+			switch {
+			case err != nil:
+				return dst[:start], err
+			case !p.name.IsNull():
+				dst = append(dst, names[i]...)
+				dst = asOutput(v, readsDates).AppendToRow(dst)
+			case v.Kind() != value.Record: // it has no fields to spread
+			case !readsDates && p.unhidden(v):
+				dst = v.AppendFieldsToRow(dst)
+			default:
+				dst = spreader.appendShownTyped(dst, v, readsDates)
+			}
+		}
+		return dst, nil
+	}
+}
+
+func (s *spreader) appendShownTyped(dst []byte, record value.Value, readsDates bool) []byte {
+	for name, field := range record.Fields() {
+		if s.shows(name) {
+			dst = name.AppendToRow(dst)
+			dst = asOutput(field, readsDates).AppendToRow(dst)
+		}
+	}
+	return dst
+}
+
+func (ev *evaluator) jsonRowWriter() func(dst []byte) ([]byte, error) {
 	parts, spreader := ev.parts(ev.plan.Row, ev.program.outputName)
 	readsDates := ev.program.isLevelOne()
 	return func(dst []byte) ([]byte, error) {

@@ -13,18 +13,12 @@ import (
 // A Statement is one output with all that is upstream of it.
 type Statement struct {
 	Output             string
-	Pos                diag.Pos // of the output's name
-	Inputs, References []int    // indexes of the program's
-	Columns            []string // those that every row has
-	// Kinds gives the kind of every value, other than NULL, in each of Columns. It is
-	// value.Null where the query cannot tell.
-	Kinds []value.Kind
-	// Numbers says which of Columns hold only numbers, which may be of both kinds.
-	Numbers []bool
-	Star    bool // whether more columns can appear
-	// StarKinds gives the kinds of those further columns that the query can tell, by
-	// name. A row need not have them.
-	StarKinds map[string]value.Kind
+	Pos                diag.Pos       // of the output's name
+	Inputs, References []int          // indexes of the program's
+	Columns            []value.Column // those that every row has
+	Star               bool           // whether more columns can appear
+	// StarColumns are those further columns whose kinds the query can tell. A row need not have them.
+	StarColumns []value.Column
 	// AddsPartition says that the last of Columns is a PartitionId that the query does not select.
 	AddsPartition bool
 	Stateful      bool // it needs a Merge
@@ -43,6 +37,7 @@ type Statement struct {
 
 	program   *Program
 	plan      *plan.Statement
+	typedRows bool
 	exchanges []exchange
 	stageOf   map[*plan.Node]int           // of each stateful node
 	sources   map[*plan.Scan]int           // the index of the input or the reference
@@ -92,14 +87,15 @@ func (p *Program) newStatement(planned *plan.Statement) *Statement {
 
 func (s *Statement) describeColumns() {
 	for _, f := range s.plan.Fields {
-		s.Columns = append(s.Columns, s.program.outputName(f.Name))
-		s.Kinds = append(s.Kinds, s.program.outputKind(f.Type))
-		s.Numbers = append(s.Numbers, f.Type.IsNumber())
+		s.Columns = append(s.Columns, value.Column{
+			Name:     s.program.outputName(f.Name),
+			Kind:     s.program.outputKind(f.Type),
+			IsNumber: f.Type.IsNumber(),
+		})
 	}
-	s.StarKinds = map[string]value.Kind{}
 	for _, f := range s.plan.StarFields {
 		if kind := s.program.outputKind(f.Type); kind != value.Null {
-			s.StarKinds[f.Name] = kind
+			s.StarColumns = append(s.StarColumns, value.Column{Name: f.Name, Kind: kind})
 		}
 	}
 }

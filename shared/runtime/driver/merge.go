@@ -11,7 +11,7 @@ import (
 
 // An Output takes what a merge releases. The bytes are borrowed.
 type Output interface {
-	// Row takes a JSON object, with no newline.
+	// Row takes a JSON object with no newline, or a typed row if the statement gives those.
 	Row(t value.Time, json []byte)
 	// SetAside takes a row on which an expression failed, as it was at that point.
 	SetAside(t value.Time, row []byte, cause error)

@@ -130,7 +130,7 @@ func (s *Stage) refuse(lane *Lane, cause error) error {
 	return lane.receiver.SetAside(cause)
 }
 
-// Row returns the JSON of the lane's row i, without its newline.
+// Row returns the lane's row i, without its newline.
 func (l *Lane) Row(i int) []byte {
 	start := 0
 	if i > 0 {

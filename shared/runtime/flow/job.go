@@ -38,6 +38,9 @@ func NewJob(program *engine.Program, inputs []Input, outputs []Output) *Job {
 	for i, statement := range program.Statements {
 		f := newFlow(outputs[i], statement.Inputs, routeOf(statement, outputs[i].Sink, inputs))
 		f.Statement = statement
+		if f.Traits.ByColumn {
+			f.Statement = statement.Typed()
+		}
 		job.Flows = append(job.Flows, f)
 		if f.IsStateful() {
 			job.Stateful = append(job.Stateful, f)

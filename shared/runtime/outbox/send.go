@@ -84,7 +84,11 @@ func (q *queue) sinkRow(row *state.Row) sink.Row {
 		origin.Position = row.Position
 	}
 	place := stream.Position{Sequence: row.Number, Enqueued: row.Arrival}
-	return sink.Row{Data: row.Data, Time: row.Time, At: at, Origin: origin, Place: place}
+	data := row.Data
+	if !q.flow.Traits.ByColumn && !q.flow.IsCapture() {
+		data = value.RowJSON(data) // the output may have had another format when the row was queued
+	}
+	return sink.Row{Data: data, Time: row.Time, At: at, Origin: origin, Place: place}
 }
 
 func (q *queue) recordDelivery(

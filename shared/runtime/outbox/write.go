@@ -83,7 +83,7 @@ func addRow(letter *deadletter.Letter, f *flow.Flow, row *sink.Row) {
 	place(letter, f, row)
 	letter.ID = letterID(f, row)
 	if !f.IsCapture() {
-		letter.Row = bytes.Clone(row.Data)
+		letter.Row = bytes.Clone(row.JSON())
 		letter.RowTime = row.Time.Std()
 	}
 }

@@ -41,6 +41,11 @@ func (c *Column) Convert(v value.Value) (value.Value, error) {
 		stored, err = c.toTimeOfDay(v)
 	case GUID:
 		stored, err = toGUID(v)
+	default:
+		// Such a column keeps JSON, and a key must equal the one that is read back.
+		if v.Kind() == value.Datetime {
+			stored = v.AsText()
+		}
 	}
 	if err != nil {
 		return v, fmt.Errorf("column %s (%s) cannot hold %s: %w", c.Name, c.Type.Name, v.Brief(), err)

@@ -52,7 +52,7 @@ func (f MessageFormat) keyOf(row *Row) (string, error) {
 	if f.PartitionKey == "" {
 		return "", nil
 	}
-	column := row.Record().Field(f.PartitionKey)
+	column := row.Field(f.PartitionKey)
 	if f.HidesKey && column.IsNull() { // it was queued before the output had this key
 		return "", nil
 	}
@@ -71,7 +71,7 @@ func (f MessageFormat) keyOf(row *Row) (string, error) {
 func (f MessageFormat) splitProperties(row *Row) (body, properties []byte) {
 	body = append(make([]byte, 0, len(row.Data)), '{')
 	properties = []byte{'{'}
-	for key, v := range row.Record().Fields() {
+	for key, v := range row.Fields() {
 		place := IndexOf(f.PropertyColumns, key.Text())
 		switch {
 		case place < 0:

@@ -4,13 +4,19 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"iter"
 
 	"sluice/shared/query/value"
 )
 
-// Record returns the row's JSON as a record that borrows Data, for a sink that sends JSON.
-// Its datetimes are strings. A sink that works by column uses a [Selection].
-func (r *Row) Record() value.Value { return value.RawComposite(value.Record, r.Data, false) }
+// Fields yields the row's columns in order. Names and values borrow Data.
+func (r *Row) Fields() iter.Seq2[value.Value, value.Value] { return value.RowFields(r.Data) }
+
+// Field returns one column of the row. It is NULL if the row has no such column.
+func (r *Row) Field(name string) value.Value { return value.RowField(r.Data, name) }
+
+// JSON returns the row as a compact JSON object, which can borrow Data.
+func (r *Row) JSON() []byte { return value.RowJSON(r.Data) }
 
 // StableID returns 32 hexadecimal digits that stand for parts, the same in
 // every process and release.

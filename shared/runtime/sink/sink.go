@@ -68,6 +68,10 @@ const (
 type Traits struct {
 	Delivery Delivery
 
+	// ByColumn says that the sink reads rows only through [Row.Fields], [Row.Field]
+	// or a [Fitter], and so is given typed rows. Any other sink is given JSON.
+	ByColumn bool
+
 	// MaxRows and MaxBytes size a Write of a Cursor sink, and close a file.
 	// Zero is no limit. One row may pass MaxBytes alone, and the rows of one
 	// position stay together, so a sink still splits what it cannot send.
@@ -107,8 +111,8 @@ type File struct {
 
 // A Row is one result.
 type Row struct {
-	// Data is a compact JSON object. For raw capture it is the event itself,
-	// as [stream.AppendEvent] writes it.
+	// Data is a compact JSON object or, only for a sink that works by column, a
+	// [value.TypedRow]. For raw capture it is the event, as [stream.AppendEvent] writes it.
 	Data   []byte
 	Time   value.Time      // System.Timestamp()
 	At     stream.Position // in the batch's stream

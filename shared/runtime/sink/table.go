@@ -111,16 +111,11 @@ type namedPlace struct {
 
 // Fit fills cells, which must be zero, with one converted value for each column.
 func (f *Fitter) Fit(row *Row, cells []Cell) error {
-	fields := row.Record().Cursor()
-	for position := 0; ; position++ {
-		key, more := fields.Next()
-		if !more {
-			return f.checkRequired(cells)
-		}
+	position := 0
+	for key, v := range row.Fields() {
 		name := key.Text()
-		v, _ := fields.Next()
-
 		place := f.placeAt(position, name)
+		position++
 		if place < 0 {
 			harmless := f.Selected.IgnoreExtra || v.IsNull() || slices.Contains(systemColumns, name)
 			if harmless && !f.Strict {
@@ -130,10 +125,6 @@ func (f *Fitter) Fit(row *Row, cells []Cell) error {
 		}
 
 		column := &f.Columns[place]
-		// Any other column stores a datetime as the text that the row has already.
-		if column.Class == Datetime {
-			v = f.Selected.typed(name, v)
-		}
 		v, err := column.Convert(v)
 		if err != nil {
 			return err
@@ -143,6 +134,7 @@ func (f *Fitter) Fit(row *Row, cells []Cell) error {
 		}
 		cells[place] = Cell{Value: v, Given: true}
 	}
+	return f.checkRequired(cells)
 }
 
 // placeAt is [Table.Place] for the field at a position in its row.

@@ -9,6 +9,7 @@ import (
 	"sluice/shared/app"
 	"sluice/shared/app/job"
 	"sluice/shared/connect"
+	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/testkit/fake"
 	"sluice/shared/testkit/sinktest"
@@ -63,7 +64,7 @@ func New(t testing.TB, keys string, settings Settings) *Output {
 func (o *Output) Select(names ...string) {
 	o.Selected = sink.Selection{}
 	for _, name := range names {
-		o.Selected.Columns = append(o.Selected.Columns, sink.Selected{Name: name})
+		o.Selected.Columns = append(o.Selected.Columns, value.Column{Name: name})
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 )
 
@@ -30,6 +31,7 @@ type Subject struct {
 func Run(t *testing.T, newSubject func(t *testing.T) Subject) {
 	tests := map[string]func(*testing.T, Subject){
 		"values arrive as they were sent":         values,
+		"typed rows arrive as JSON rows do":       typedRows,
 		"a repeat adds nothing":                   repeats,
 		"a recreated hub is no repeat":            recreated,
 		"a bad row spoils no other":               badRows,
@@ -39,6 +41,23 @@ func Run(t *testing.T, newSubject func(t *testing.T) Subject) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) { test(t, newSubject(t)) })
 	}
+}
+
+func typedRows(t *testing.T, s Subject) {
+	out := s.Open()
+	if !out.Traits().ByColumn {
+		t.Skip("the sink is given only JSON")
+	}
+	batch := NewBatch(0, Rows(0, 6)...)
+	for i := range batch.Rows[:4] { // a queue can hold both encodings
+		typed := []byte{value.TypedRow}
+		for name, v := range batch.Rows[i].Fields() {
+			typed = v.AppendToRow(name.AppendToRow(typed))
+		}
+		batch.Rows[i].Data = typed
+	}
+	batch.WriteTo(t, out)
+	Expect(t, s.Rows(), Rows(0, 6))
 }
 
 func values(t *testing.T, s Subject) {

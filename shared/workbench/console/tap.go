@@ -69,7 +69,7 @@ func (t *Tap) Wrote(job, output string, rows []sink.Row, _ time.Duration, err er
 	now := time.Now()
 	o.count(now, int64(len(rows)))
 	for _, row := range rows[max(0, len(rows)-(rowsPerSecond-o.taken)):] {
-		o.keep(tappedRow{bytes.Clone(row.Data), row.Time, now})
+		o.keep(tappedRow{bytes.Clone(row.JSON()), row.Time, now})
 		o.taken++
 	}
 }

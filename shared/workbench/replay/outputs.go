@@ -84,7 +84,7 @@ func (o *output) Write(ctx context.Context, batch *sink.Batch) error {
 		}
 	}
 	for i := 0; o.show != nil && i < len(batch.Rows); i++ {
-		if err := o.show(batch.Rows[i].Data); err != nil {
+		if err := o.show(batch.Rows[i].JSON()); err != nil {
 			return err
 		}
 	}

@@ -212,7 +212,7 @@ func TestExtraColumnsAreLeftOutOfATableThatSomeoneElseMade(t *testing.T) {
 	l.write(0, `{"a b":{"x":1,"y":2},"extra":3}`)
 	expectLines(t, l.rows(), `{"a_b":{"x":1}}`)
 
-	l.config.Selected = sink.Selection{Columns: []sink.Selected{{Name: "other"}}, IgnoreExtra: true}
+	l.config.Selected = sink.Selection{Columns: []value.Column{{Name: "other"}}, IgnoreExtra: true}
 	sinktest.ExpectSetup(t, l.open(), "none of the query's columns")
 
 	own := newLake(t, "delta", "table")
@@ -225,7 +225,7 @@ func TestExtraColumnsAreLeftOutOfATableThatSomeoneElseMade(t *testing.T) {
 func TestATableOfTheFirstReleaseGoesOn(t *testing.T) {
 	l := newLake(t, "delta", "table")
 	check(t, os.CopyFS(l.path("table"), os.DirFS("testdata/v1/table")))
-	l.config.Selected.StarKinds = map[string]value.Kind{"at": value.Datetime}
+	l.config.Selected.StarColumns = []value.Column{{Name: "at", Kind: value.Datetime}}
 	l.write(1, `{"temp":20.5}`) // a repeat of its last file
 	batch := l.write(2, `{"temp":21,"at":"2026-01-02T03:04:06.0000000Z","a b":{"x":2}}`, `{"temp":21.5}`)
 	sinktest.ExpectRejected(t, batch, map[int]string{1: "column temp (long) cannot hold 21.5"})

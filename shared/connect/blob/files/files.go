@@ -76,6 +76,7 @@ func New(container store.Store, config Config) (sink.Sink, error) {
 func (s *Sink) Traits() sink.Traits {
 	return sink.Traits{
 		Delivery: sink.Files,
+		ByColumn: s.writer.Columns != nil || s.declared != nil,
 		Window:   s.config.Window,
 		MaxRows:  s.config.MaxRows,
 		MaxBytes: s.config.MaxBytes,

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"sluice/shared/format/table"
+	"sluice/shared/query/value"
 	"sluice/shared/runtime/sink"
 	"sluice/shared/runtime/store"
 )
@@ -75,7 +76,7 @@ func (s *Sink) prepare(batch *sink.Batch) *preparedRows {
 func (s *Sink) folderOf(row *sink.Row) (string, error) {
 	var values []string
 	for _, field := range s.config.Path.Fields {
-		text, err := sink.KeyText(field, row.Record().Field(field))
+		text, err := sink.KeyText(field, row.Field(field))
 		if err != nil {
 			return "", err
 		}
@@ -92,7 +93,16 @@ func (s *Sink) reshape(row *sink.Row) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sink.AppendObject(make([]byte, 0, len(row.Data)+16), fields), nil
+	data := make([]byte, 0, len(row.Data)+16)
+	if s.writer.Columns == nil {
+		return sink.AppendObject(data, fields), nil
+	}
+	data = append(data, value.TypedRow)
+	for _, field := range fields {
+		data = value.Text(field.Name).AppendToRow(data)
+		data = field.Value.AppendToRow(data)
+	}
+	return data, nil
 }
 
 // A draft is a private copy of the newest version of an output's schema.

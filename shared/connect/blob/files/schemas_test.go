@@ -38,8 +38,8 @@ func TestEveryFileHasTheOutputsTypes(t *testing.T) {
 
 func TestTheQuerysTypesComeBeforeTheValues(t *testing.T) {
 	forTypedFormats(t, func(t *testing.T, l *lake) {
-		l.config.Selected.Columns = []sink.Selected{{Name: "n", Kind: value.Bigint}, {Name: "s", Kind: value.String}}
-		l.config.Selected.StarKinds = map[string]value.Kind{"At": value.Datetime}
+		l.config.Selected.Columns = []value.Column{{Name: "n", Kind: value.Bigint}, {Name: "s", Kind: value.String}}
+		l.config.Selected.StarColumns = []value.Column{{Name: "At", Kind: value.Datetime}}
 		l.write(0, `{"n":1,"s":null,"at":"2026-01-02T03:04:05.1234567Z","text":"2026-01-02T03:04:05.1234567Z"}`)
 		expectLines(t, l.rows(),
 			`{"n":1,"s":null,"at":"2026-01-02T03:04:05.1234570Z","text":"2026-01-02T03:04:05.1234567Z"}`)
@@ -58,7 +58,7 @@ var (
 func TestDeclaredColumnsComeFirst(t *testing.T) {
 	forTypedFormats(t, func(t *testing.T, l *lake) {
 		l.declare(declared...)
-		l.config.Selected.StarKinds = map[string]value.Kind{"f": value.Bigint}
+		l.config.Selected.StarColumns = []value.Column{{Name: "f", Kind: value.Bigint}}
 		sinktest.ExpectRejected(t, l.write(0, declaredRow, `{"extra":1}`), map[int]string{1: "`columns`"})
 		l.config.Selected.IgnoreExtra = true
 		l.write(1, `{"i":2,"extra":1}`)
@@ -89,7 +89,7 @@ func TestDuckDBReadsTheLakeAsOneTable(t *testing.T) {
 		return query("SELECT string_agg(column_type, ' ') AS types FROM (DESCRIBE FROM '" + l.firstFile() + "')")
 	}
 	l := newLake(t, "parquet", "")
-	l.config.Selected = sink.Selection{Columns: []sink.Selected{{Name: "temp"}, {Name: "at", Kind: value.Datetime}}}
+	l.config.Selected = sink.Selection{Columns: []value.Column{{Name: "temp"}, {Name: "at", Kind: value.Datetime}}}
 	l.write(0, `{"temp":20,"at":null}`)
 	l.write(1, `{"temp":20.5,"at":"2026-01-02T03:04:05.0000000Z"}`)
 	expectLines(t, query("SELECT temp FROM '"+l.path("rows/*")+".parquet'"), `{"temp":20.0}`, `{"temp":20.5}`)
