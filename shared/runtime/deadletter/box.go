@@ -18,6 +18,7 @@ const (
 	// A replayed letter moves here, so that a redelivery which writes it again
 	// cannot have it replayed twice.
 	replayed = "/replayed/"
+	events   = "/events/"
 	ending   = ".json"
 )
 
@@ -27,22 +28,32 @@ type Box struct {
 	Prefix string
 }
 
-// Put makes the letter durable. It reports false if it was there already.
+// Put makes the letter durable. It reports false if it was there already, replayed or not.
 func (b Box) Put(ctx context.Context, letter *Letter) (bool, error) {
-	letter.Version = FormatVersion
+	letter.ReplayedAt = time.Time{}
 	if letter.ID == "" {
 		letter.ID = letter.Name()
 	}
-	return b.create(ctx, waiting, letter)
+	created, err := b.write(ctx, waiting, letter)
+	if err != nil {
+		return false, err
+	}
+	// Looking first would miss a replay that ends between the look and the write.
+	wasReplayed, err := b.DropIfReplayed(ctx, letter.ID)
+	return created && !wasReplayed, err
 }
+
+// Waiting is [Box.IDs] at a cost that does not depend on the replayed letters.
+// After a crash it can list one of those, until the next replay or pruning.
+func (b Box) Waiting(ctx context.Context) ([]string, error) { return b.list(ctx, waiting, "") }
 
 // IDs lists the letters that have not been replayed, oldest first.
 func (b Box) IDs(ctx context.Context) ([]string, error) {
-	ids, err := b.list(ctx, waiting, "")
+	ids, err := b.Waiting(ctx)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
-	done, err := b.list(ctx, replayed, "")
+	done, err := b.Replayed(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -70,29 +81,8 @@ func (b Box) OfHour(ctx context.Context, source string, hour time.Time) (map[str
 	return found, nil
 }
 
-// Get returns a letter, replayed or not.
-func (b Box) Get(ctx context.Context, id string) (*Letter, error) {
-	name := b.Prefix + waiting + id + ending
-	data, err := b.Store.Get(ctx, name)
-	if errors.Is(err, store.ErrNotFound) {
-		name = b.Prefix + replayed + id + ending
-		data, err = b.Store.Get(ctx, name)
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("the job has no dead letter %q: %w", id, store.ErrNotFound)
-	} else if err != nil {
-		return nil, fmt.Errorf("read dead letter %s: %w", id, err)
-	}
-	var letter Letter
-	if err := json.Unmarshal(data, &letter); err != nil {
-		return nil, fmt.Errorf("dead letter %s is damaged: %w", name, err)
-	}
-	if letter.Version != FormatVersion {
-		return nil, fmt.Errorf("dead letter %s has format version %d, and this build reads %d",
-			name, letter.Version, FormatVersion)
-	}
-	return &letter, nil
-}
+// Get returns a letter with its event, replayed or not. For many letters, use a [Reader].
+func (b Box) Get(ctx context.Context, id string) (*Letter, error) { return b.NewReader().Get(ctx, id) }
 
 // Each yields the letters that have not been replayed, oldest first.
 func (b Box) Each(ctx context.Context, yield func(*Letter) error) error {
@@ -100,8 +90,9 @@ func (b Box) Each(ctx context.Context, yield func(*Letter) error) error {
 	if err != nil {
 		return err
 	}
+	reader := b.NewReader()
 	for _, id := range ids {
-		letter, err := b.Get(ctx, id)
+		letter, err := reader.Get(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -114,37 +105,56 @@ func (b Box) Each(ctx context.Context, yield func(*Letter) error) error {
 
 // Has reports whether there is a letter with that id, replayed or not.
 func (b Box) Has(ctx context.Context, id string) (bool, error) {
-	_, err := b.Get(ctx, id)
+	_, err := b.read(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-// IsReplayed reports whether MarkReplayed was called for the letter.
-func (b Box) IsReplayed(ctx context.Context, id string) (bool, error) {
-	_, err := b.Store.Get(ctx, b.Prefix+replayed+id+ending)
+// DropIfReplayed reports whether MarkReplayed was called for the letter. If so,
+// it sees to it that no copy is left among the waiting letters.
+func (b Box) DropIfReplayed(ctx context.Context, id string) (bool, error) {
+	_, err := b.Store.Get(ctx, b.name(replayed, id))
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
+	} else if err != nil {
+		return false, err
 	}
-	return err == nil, err
+	return true, b.Store.Delete(ctx, b.name(waiting, id))
 }
 
 // MarkReplayed takes the letter off the list for good.
-func (b Box) MarkReplayed(ctx context.Context, letter *Letter) error {
-	if _, err := b.create(ctx, replayed, letter); err != nil {
+func (b Box) MarkReplayed(ctx context.Context, letter *Letter, now time.Time) error {
+	closed := *letter
+	closed.ReplayedAt = now.UTC()
+	if _, err := b.write(ctx, replayed, &closed); err != nil {
 		return err
 	}
-	return b.Store.Delete(ctx, b.Prefix+waiting+letter.ID+ending)
+	return b.Store.Delete(ctx, b.name(waiting, letter.ID))
 }
 
-func (b Box) create(ctx context.Context, folder string, letter *Letter) (bool, error) {
-	data, err := json.Marshal(letter)
-	if err == nil {
-		err = b.Store.Create(ctx, b.Prefix+folder+letter.ID+ending, data)
+func (b Box) name(folder, id string) string { return b.Prefix + folder + id + ending }
+
+// write stores a letter in the oldest version that can hold it, so that an older release can read it.
+func (b Box) write(ctx context.Context, folder string, letter *Letter) (bool, error) {
+	stored := *letter
+	stored.Version = versionWithEvent
+	if letter.EventID != "" {
+		stored.Version = versionWithoutEvent
+		stored.Event = nil
 	}
-	if err != nil && !errors.Is(err, store.ErrExists) {
+	data, err := json.Marshal(&stored)
+	if err != nil {
 		return false, fmt.Errorf("write dead letter %s: %w", letter.ID, err)
+	}
+	return b.create(ctx, folder, letter.ID, data)
+}
+
+func (b Box) create(ctx context.Context, folder, id string, data []byte) (bool, error) {
+	err := b.Store.Create(ctx, b.name(folder, id), data)
+	if err != nil && !errors.Is(err, store.ErrExists) {
+		return false, fmt.Errorf("write dead letter %s: %w", id, err)
 	}
 	return err == nil, nil
 }

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
+	"strings"
+	"time"
 )
 
 // These functions pick letters by their ids alone, which saves reading them. See [Letter.Name].
@@ -17,6 +20,24 @@ func Undecoded(ids []string, source string) []string {
 func MissedBy(ids []string, output string) []string {
 	stages := fmt.Sprintf("(%s|%s|%s)", Query, Step, Output)
 	return matching(ids, `_\d+_`+stages+`_`+regexp.QuoteMeta(url.QueryEscape(output))+`_\d+_\d+(_|$)`)
+}
+
+// From returns the ids of the letters or events that are from a source.
+func From(ids []string, source string) []string {
+	return matching(ids, `^[^_]+_`+regexp.QuoteMeta(url.QueryEscape(source))+`_\d+_`)
+}
+
+// Before returns those of some sorted ids whose events arrived before a time.
+func Before(ids []string, t time.Time) []string {
+	count, _ := slices.BinarySearch(ids, t.UTC().Format(timeLayout))
+	return ids[:count]
+}
+
+// anyIsAbout reports whether any of some sorted letters is from the place of a stored event.
+func anyIsAbout(ids []string, eventID string) bool {
+	place := eventID[:strings.LastIndexByte(eventID, '_')+1]
+	i, _ := slices.BinarySearch(ids, place)
+	return i < len(ids) && strings.HasPrefix(ids[i], place)
 }
 
 func matching(ids []string, pattern string) (found []string) {

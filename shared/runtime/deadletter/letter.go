@@ -16,8 +16,14 @@ import (
 	"sluice/shared/runtime/stream"
 )
 
-// FormatVersion is the version of a stored letter. See docs/internals/formats.md.
-const FormatVersion = 1
+// The versions of a stored letter. See docs/internals/formats.md.
+const (
+	versionWithEvent    = 1 // it holds its event, if it has one
+	versionWithoutEvent = 2 // it names an event that is stored beside it
+
+	// FormatVersion is the newest of them.
+	FormatVersion = versionWithoutEvent
+)
 
 // A Stage is where an event or a row failed.
 type Stage string
@@ -52,10 +58,14 @@ type Letter struct {
 	Part      int       `json:"part,omitempty"`  // which object of the body
 	Index     int       `json:"index,omitempty"` // which row of that object
 
-	*Event // nil if only the row is known
+	*Event // nil if only the row is known; letters can share it, so it must not be changed
+	// EventID names the event if it is stored once for several letters.
+	EventID string `json:"eventId,omitempty"`
 
 	Row     json.RawMessage `json:"row,omitempty"`
 	RowTime time.Time       `json:"rowTime,omitzero"`
+
+	ReplayedAt time.Time `json:"replayedAt,omitzero"`
 }
 
 // An Event is a message as it arrived. A body that is not UTF-8 is in base64.
@@ -117,12 +127,19 @@ func (l *Letter) Content() []byte {
 	return l.Row
 }
 
-const hourLayout = "20060102T15"
+const (
+	hourLayout = "20060102T15"
+	timeLayout = hourLayout + "0405.0000000"
+)
+
+// place is how the ids of an event's letters begin, and that of the event itself.
+func (l *Letter) place() string {
+	return fmt.Sprintf("%s_%s_%d", l.Enqueued.UTC().Format(timeLayout), url.QueryEscape(l.Source), l.Sequence)
+}
 
 // Name makes the id of a letter that has none. Ids sort by time.
 func (l *Letter) Name() string {
-	enqueued := l.Enqueued.UTC().Format(hourLayout + "0405.0000000")
-	name := fmt.Sprintf("%s_%s_%d_%s", enqueued, url.QueryEscape(l.Source), l.Sequence, l.Stage)
+	name := l.place() + "_" + string(l.Stage)
 	if l.Stage == Decode {
 		return name
 	}

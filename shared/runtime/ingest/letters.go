@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"sluice/shared/runtime/deadletter"
 	"sluice/shared/runtime/flow"
@@ -22,12 +23,31 @@ func (p *piece) newLetter(e *stream.Event, stage deadletter.Stage, reason string
 		Partition: partition.Partition,
 		Sequence:  e.Sequence,
 		Enqueued:  e.Enqueued.Std(),
-		Event:     deadletter.EventOf(e),
+		Event:     p.copies.of(e),
 	}
 	if p.generation != nil {
 		letter.Generation = p.generation.Number
 	}
 	return letter
+}
+
+// eventCopies gives all the letters of an event one copy of it. It is safe for
+// concurrent use, since direct outputs are written side by side.
+type eventCopies struct {
+	mu      sync.Mutex
+	byEvent map[*stream.Event]*deadletter.Event
+}
+
+func (c *eventCopies) of(e *stream.Event) *deadletter.Event {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byEvent == nil {
+		c.byEvent = map[*stream.Event]*deadletter.Event{}
+	}
+	if c.byEvent[e] == nil {
+		c.byEvent[e] = deadletter.EventOf(e)
+	}
+	return c.byEvent[e]
 }
 
 // setAside keeps the letter of the event in hand, which some statements missed.
@@ -56,12 +76,13 @@ func (p *piece) loadEarlierLetters() error {
 // closeSuperseded takes off the list the letters that the piece's own stand for from now on.
 func (p *piece) closeSuperseded(ctx context.Context) error {
 	in := p.partition.ingest.Instance
+	letters := in.Letters.NewReader()
 	return instance.Each(in, p.superseded, func(id string) error {
-		letter, err := in.Letters.Get(ctx, id)
+		letter, err := letters.Get(ctx, id)
 		if err != nil {
 			return err
 		}
-		return in.Letters.MarkReplayed(ctx, letter)
+		return in.Letters.MarkReplayed(ctx, letter, in.Clock())
 	})
 }
 

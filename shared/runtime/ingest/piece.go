@@ -39,6 +39,7 @@ type piece struct {
 	tally      tally
 	arrived    value.Time // a time before which no event will arrive, if one is known
 	letters    []*deadletter.Letter
+	copies     eventCopies
 	superseded []string // the ids of earlier letters
 	undecoded  int      // messages whose body could not be read
 	size       int      // about how much memory the results take
@@ -85,6 +86,7 @@ func (p *piece) release() {
 	// The batch was borrowed, and is large.
 	p.event = nil
 	p.letters = nil
+	p.copies = eventCopies{}
 	p.stage.Forget()
 	for _, r := range p.direct {
 		clear(r.sources)
@@ -155,6 +157,7 @@ func (p *piece) beginAt(head *state.Entry, generation *state.Generation, only []
 	p.tally = p.partition.unrecorded.get().over(head)
 	p.arrived = 0
 	p.letters = nil
+	p.copies = eventCopies{}
 	p.superseded = nil
 	p.undecoded = 0
 	p.size = 0

@@ -74,6 +74,10 @@ func (in *Instance) PutLetters(ctx context.Context, letters []*deadletter.Letter
 	if len(letters) == 0 {
 		return nil
 	}
+	putEvent := func(group []*deadletter.Letter) error { return in.Letters.PutEvent(ctx, group) }
+	if err := Each(in, deadletter.Sharing(letters), putEvent); err != nil {
+		return err
+	}
 	var added atomic.Int64
 	err := Each(in, letters, func(letter *deadletter.Letter) error {
 		created, err := in.Letters.Put(ctx, letter)

@@ -49,12 +49,22 @@ func (q *queue) write(ctx context.Context, rows []state.Row, file sink.File) (st
 	}
 
 	bad := len(rows) - len(batch.Rows)
+	letters := q.instance.Letters.NewReader()
+	started := map[stream.Position]*deadletter.Letter{} // so that the rows of one event share it
 	letterOf := func(ctx context.Context, i int) (*deadletter.Letter, error) {
 		bad++
-		if replayed := sources[i].Letter; replayed != "" {
-			return q.instance.Letters.Get(ctx, replayed)
+		row := sources[i]
+		if row.Letter != "" {
+			return letters.Get(ctx, row.Letter)
 		}
-		return q.origin.letter(ctx, q.flow, sources[i])
+		if started[row.Position] == nil {
+			letter, err := q.origin.letter(ctx, q.flow, row)
+			if err != nil {
+				return nil, err
+			}
+			started[row.Position] = letter
+		}
+		return new(*started[row.Position]), nil
 	}
 	if len(batch.Rows) > 0 {
 		err = q.set.Write(ctx, q.flow, batch, letterOf)

@@ -189,6 +189,7 @@ func (p *Pipeline) Tick(ctx context.Context) error {
 		return nil
 	}
 	deliveries, err := p.advance(ctx, round{tendLanes: true, tick: true})
+	err = errors.Join(err, p.redriver.Prune(ctx))
 	ctx, cancel := context.WithTimeout(ctx, p.instance.Tuning.TickWait)
 	defer cancel()
 	return errors.Join(err, deliveries.Wait(ctx))

@@ -23,6 +23,9 @@ type reader struct {
 	stage      *driver.Stage
 	tables     flow.Tables
 	statements []*statement
+
+	// refused is the letter of the last event that was run, if an output had refused a row of it.
+	refused *deadletter.Letter
 }
 
 // A statement is one flow's lane, and how it failed on the event in hand.
@@ -59,6 +62,12 @@ func (r *round) newReader(input int) *reader {
 // read runs a letter's event through the flows that missed it.
 func (r *reader) read(ctx context.Context, letter *deadletter.Letter, missed []*flow.Flow) (outcome, error) {
 	r.tables.Use(ctx, r.Job)
+	if r.hasRowOf(letter) {
+		own := slices.IndexFunc(r.statements, func(s *statement) bool { return s.flow == missed[0] })
+		return outcome{landed: true}, r.keep(r.statements[own], letter)
+	}
+	r.refused = nil
+
 	from, err := r.Lanes.Get(ctx, r.input, letter.Partition)
 	if err != nil {
 		return outcome{}, err
@@ -97,7 +106,20 @@ func (r *reader) read(ctx context.Context, letter *deadletter.Letter, missed []*
 	if !total.landed && total.remains == nil {
 		return kept("its output no longer reads that event"), nil
 	}
+	if letter.Stage == deadletter.Output && total.remains == nil {
+		r.refused = letter
+	}
 	return total, r.tables.Err
+}
+
+// hasRowOf reports whether the rows in hand include a letter's. An event with many refused rows is then run once.
+func (r *reader) hasRowOf(letter *deadletter.Letter) bool {
+	last := r.refused
+	if last == nil || letter.Stage != deadletter.Output {
+		return false
+	}
+	sameMessage := letter.Event == last.Event && letter.Source == last.Source && letter.Position() == last.Position()
+	return sameMessage && letter.Part == last.Part && slices.Equal(letter.Outputs, last.Outputs)
 }
 
 // push runs one event as if it were its partition's first.

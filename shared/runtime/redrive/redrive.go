@@ -2,7 +2,7 @@
 //
 // The rows and the letters' ids go into one commit, so each letter is replayed
 // once, whatever crashes or runs beside it. A row that its output refuses again
-// becomes a new letter. Start at [Redriver.Run].
+// becomes a new letter. Start at [Redriver.Run], and [Redriver.Prune] for the letters' end.
 package redrive
 
 import (
@@ -17,6 +17,7 @@ import (
 	"sluice/shared/runtime/lane"
 	"sluice/shared/runtime/merge"
 	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/store"
 )
 
 const lettersPerCommit = 200
@@ -46,6 +47,8 @@ type Redriver struct {
 	Generations Generations
 	Lanes       *lane.Set
 	Merger      *merge.Merger
+
+	pruning pruning
 }
 
 // Run commits the rows of some dead letters, or of all if ids is empty. The rows
@@ -76,7 +79,7 @@ func (r *Redriver) Run(ctx context.Context, ids []string) (Result, error) {
 
 func (r *Redriver) choose(ctx context.Context, ids []string) ([]string, error) {
 	if len(ids) == 0 {
-		return r.Instance.Letters.IDs(ctx)
+		return r.Instance.Letters.Waiting(ctx)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(ids))), nil
 }
@@ -101,7 +104,13 @@ func (r *Redriver) replay(ctx context.Context, ids []string) (result Result, err
 		if err := r.closeReplayed(ctx); err != nil {
 			return err
 		}
-		round := &round{Redriver: r, generation: generation, amendment: amendment, readers: map[int]*reader{}}
+		round := &round{
+			Redriver:   r,
+			generation: generation,
+			amendment:  amendment,
+			letters:    r.Instance.Letters.NewReader(),
+			readers:    map[int]*reader{},
+		}
 		for _, id := range ids {
 			if err := round.take(ctx, id); err != nil {
 				return err
@@ -120,25 +129,34 @@ func (r *Redriver) replay(ctx context.Context, ids []string) (result Result, err
 // after making new ones for what their outputs still miss.
 func (r *Redriver) closeReplayed(ctx context.Context) error {
 	box := r.Instance.Letters
+	letters := box.NewReader()
 	return instance.Each(r.Instance, r.Commits.Head().Merge.Replayed, func(replayed state.Replayed) error {
-		if closed, err := box.IsReplayed(ctx, replayed.ID); err != nil || closed {
+		if closed, err := box.DropIfReplayed(ctx, replayed.ID); err != nil || closed {
 			return err
 		}
-		letter, err := box.Get(ctx, replayed.ID)
-		if err != nil {
+		letter, err := letters.Get(ctx, replayed.ID)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil // it was closed, and has been pruned
+		} else if err != nil {
 			return err
 		}
-		for i, remain := range replayed.Remains {
-			rest := *letter
-			rest.ID = letter.ID + "_" + strconv.Itoa(i)
-			rest.Stage = deadletter.Query
-			rest.Reason = remain.Reason
-			rest.Outputs = []string{remain.Output}
-			rest.Part = remain.Part
-			if _, err := box.Put(ctx, &rest); err != nil {
-				return err
-			}
+		if err := r.Instance.PutLetters(ctx, restOf(letter, replayed.Remains)); err != nil {
+			return err
 		}
-		return box.MarkReplayed(ctx, letter)
+		return box.MarkReplayed(ctx, letter, r.Instance.Clock())
 	})
+}
+
+// restOf returns a letter for each part of one that its outputs still miss.
+func restOf(letter *deadletter.Letter, remains []state.Remain) (letters []*deadletter.Letter) {
+	for i, remain := range remains {
+		rest := *letter
+		rest.ID = letter.ID + "_" + strconv.Itoa(i)
+		rest.Stage = deadletter.Query
+		rest.Reason = remain.Reason
+		rest.Outputs = []string{remain.Output}
+		rest.Part = remain.Part
+		letters = append(letters, &rest)
+	}
+	return letters
 }

@@ -9,9 +9,8 @@ import (
 	"sluice/shared/testkit/stagetest"
 )
 
-func replay(t *testing.T, p *stagetest.Process) redrive.Result {
-	t.Helper()
-	redriver := redrive.Redriver{
+func newRedriver(p *stagetest.Process) *redrive.Redriver {
+	return &redrive.Redriver{
 		Instance:    p.Instance,
 		Job:         p.Job,
 		Commits:     p.Commits,
@@ -19,7 +18,11 @@ func replay(t *testing.T, p *stagetest.Process) redrive.Result {
 		Lanes:       p.Lanes,
 		Merger:      p.Merger,
 	}
-	result, err := redriver.Run(t.Context(), nil)
+}
+
+func replay(t *testing.T, p *stagetest.Process) redrive.Result {
+	t.Helper()
+	result, err := newRedriver(p).Run(t.Context(), nil)
 	if err = errors.Join(err, p.Deliver()); err != nil {
 		t.Fatal(err)
 	}

@@ -16,6 +16,7 @@ type round struct {
 	*Redriver
 	generation *state.Generation
 	amendment  *merge.Amendment
+	letters    *deadletter.Reader
 	readers    map[int]*reader // by input
 
 	result   Result
@@ -31,10 +32,10 @@ type outcome struct {
 func kept(reason string) outcome { return outcome{remains: []state.Remain{{Reason: reason}}} }
 
 func (r *round) take(ctx context.Context, id string) error {
-	if closed, err := r.Instance.Letters.IsReplayed(ctx, id); err != nil || closed {
+	if closed, err := r.Instance.Letters.DropIfReplayed(ctx, id); err != nil || closed {
 		return err
 	}
-	letter, err := r.Instance.Letters.Get(ctx, id)
+	letter, err := r.letters.Get(ctx, id)
 	if err != nil {
 		return err
 	}

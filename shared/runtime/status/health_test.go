@@ -66,7 +66,7 @@ func TestRefusedRowsCountHoweverFewEventsGiveOne(t *testing.T) {
 	wantCauses(t, read(t, r.Start("b")), false, status.Cause{Kind: status.Rejecting, Output: "o"})
 
 	for _, letter := range r.Letters() {
-		r.Must(r.Start("c").Instance.Letters.MarkReplayed(t.Context(), letter))
+		r.Must(r.Start("c").Instance.Letters.MarkReplayed(t.Context(), letter, r.Now()))
 	}
 	if job := read(t, r.Start("d")); !job.Healthy {
 		t.Errorf("after a replay: %q", job.Problems)

@@ -34,7 +34,7 @@ func (r *Reader) Read(ctx context.Context) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	letters, err := r.Instance.Letters.IDs(ctx)
+	letters, err := r.Instance.Letters.Waiting(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ type Hub struct {
 
 	mu         sync.Mutex
 	partitions [][]stream.Event
+	keptFrom   value.Time
 }
 
 // NewHub returns a hub with empty partitions.
@@ -43,6 +44,13 @@ func (h *Hub) Add(partition int, enqueued value.Time, bodies ...string) (added [
 	return added
 }
 
+// Expire drops the events that arrived before a time.
+func (h *Hub) Expire(before time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.keptFrom = value.TimeOf(before)
+}
+
 // Partitions implements [stream.Source].
 func (h *Hub) Partitions(context.Context) (ids []string, _ error) {
 	for i := range len(h.partitions) {
@@ -51,28 +59,36 @@ func (h *Hub) Partitions(context.Context) (ids []string, _ error) {
 	return ids, nil
 }
 
-func (h *Hub) events(partition string) ([]stream.Event, error) {
+// events returns those that a partition still holds, and the position of the last that it ever had.
+func (h *Hub) events(partition string) (kept []stream.Event, last stream.Position, _ error) {
+	last.Sequence = -1
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	i, err := strconv.Atoi(partition)
 	if err != nil || i >= len(h.partitions) {
-		return nil, stream.ErrNotFound
+		return nil, last, stream.ErrNotFound
 	}
-	return slices.Clone(h.partitions[i]), nil
+	for _, e := range h.partitions[i] {
+		last = e.Position
+		if e.Enqueued >= h.keptFrom {
+			kept = append(kept, e)
+		}
+	}
+	return kept, last, nil
 }
 
 // Partition implements [stream.Source].
 func (h *Hub) Partition(_ context.Context, id string) (stream.Partition, error) {
-	events, err := h.events(id)
+	events, last, err := h.events(id)
 	if len(events) == 0 {
-		return stream.Partition{Empty: true, Last: stream.Position{Sequence: -1}}, err
+		return stream.Partition{Empty: true, First: last.Sequence + 1, Last: last}, err
 	}
-	return stream.Partition{Last: events[len(events)-1].Position}, nil
+	return stream.Partition{First: events[0].Sequence, Last: last}, nil
 }
 
 // Read implements [stream.Source].
 func (h *Hub) Read(_ context.Context, id string, start stream.Start, limit int) ([]stream.Event, error) {
-	events, err := h.events(id)
+	events, _, err := h.events(id)
 	events = slices.DeleteFunc(events, func(e stream.Event) bool {
 		return e.Sequence < start.Sequence || e.Enqueued < start.Enqueued
 	})

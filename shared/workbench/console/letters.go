@@ -61,10 +61,11 @@ func (c *Console) deadLetters(r *http.Request, j *app.Job) (any, error) {
 	}
 	known, kept, groups := c.letters.byJob[j.Name], map[string]*shownLetter{}, map[string]*letterGroup{}
 	c.letters.byJob[j.Name] = kept
+	letters := j.Letters().NewReader()
 	for _, id := range slices.Backward(ids[len(ids)-data.Read:]) {
 		l := known[id]
 		if l == nil {
-			letter, err := j.Letters().Get(r.Context(), id)
+			letter, err := letters.Get(r.Context(), id)
 			if err != nil {
 				return nil, err
 			}
