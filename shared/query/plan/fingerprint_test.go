@@ -138,3 +138,26 @@ func TestAFingerprintCoversWhatDecidesTheState(t *testing.T) {
 		t.Error("the fingerprint does not change with a function's source")
 	}
 }
+
+// Version 0.1.0 knew no KeyedByPartition, so the state that it stored has the fingerprint without it.
+func TestAKeyOfPartitionIdRebuildsOnlyStateThatLacksIt(t *testing.T) {
+	const (
+		window = "TumblingWindow(second, 5)"
+		lag    = "LAG(k) OVER (LIMIT DURATION(minute, 5)) AS prior"
+	)
+	for query, rebuilds := range map[string]bool{
+		"SELECT k, COUNT(*) AS n INTO o FROM i GROUP BY k, " + window:                     false,
+		"SELECT k, COUNT(*) AS n INTO o FROM i GROUP BY k, PartitionId, " + window:        false,
+		"SELECT PartitionId, COUNT(*) AS n INTO o FROM i GROUP BY PartitionId, " + window: false,
+		"SELECT PartitionId, " + lag + " INTO o FROM i":                                   false,
+		"SELECT *, " + lag + " INTO o FROM i":                                             false,
+		"SELECT k, " + lag + " INTO o FROM i":                                             true,
+	} {
+		options := engine.Options{SystemColumns: true}
+		stored := lastFingerprint(t, query, options)
+		options.KeyedByPartition = []string{"o"}
+		if changed := lastFingerprint(t, query, options) != stored; changed != rebuilds {
+			t.Errorf("%s: changed is %t", query, changed)
+		}
+	}
+}
