@@ -47,20 +47,6 @@ func TestADamagedObjectIsNamedAndLosesNothing(t *testing.T) {
 	r.WantRows("j", "o", "{'n':3}")
 }
 
-func TestStateThatOutgrowsTheInstanceWaits(t *testing.T) {
-	r := apptest.New(t, files(counting, config))
-	r.Must(process(r, 0, noon, "{}", "{}"))
-	small := r.Named("j").Variant()
-	small.Room = func() error { return errors.New("no room") }
-	err := pipeline.New(small).Tick(t.Context())
-	if err == nil || !strings.Contains(r.Status(t.Context()).Jobs[0].Problems[0], "no room") {
-		t.Errorf("got %v", err)
-	}
-	r.WantRows("j", "o")
-	r.Fire()
-	r.WantRows("j", "o", "{'n':2}")
-}
-
 // slow lets one write through for each deadline.
 type slow struct {
 	sink.Sink

@@ -61,7 +61,6 @@ func (a *App) newJob(c *Compiled, links []link) (*Job, error) {
 		StartNow:   c.Start == job.StartNow,
 		Instance:   a.Instance,
 		Guest:      j.Guest,
-		Room:       room,
 		Background: j.work.Go,
 		Tuning:     tuning,
 		Now:        a.Now,

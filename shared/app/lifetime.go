@@ -65,13 +65,14 @@ func (j *Job) settle(ctx context.Context) {
 
 // close ends the job's work, and closes its sinks. Nothing holds its state after that.
 func (j *Job) close() error {
+	var errs []error
 	if j.Pipeline != nil {
 		j.stopWork()
+		errs = append(errs, j.Pipeline.Close(context.Background()))
 	}
 	for _, table := range j.Tables {
 		table.Close()
 	}
-	var errs []error
 	for _, s := range j.sinks {
 		errs = append(errs, s.Close())
 	}

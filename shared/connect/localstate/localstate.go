@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 
 	"sluice/shared/connect/kit/sqlite"
@@ -18,10 +19,13 @@ import (
 )
 
 var format = sqlite.Format{
-	Version:  1,
+	Version:  2,
 	PageSize: 4096,
-	Schema:   "CREATE TABLE objects (name TEXT PRIMARY KEY, data BLOB)",
+	Schema:   "CREATE TABLE objects (name TEXT PRIMARY KEY, data BLOB);" + chunksSchema,
+	Upgrades: map[int]string{1: chunksSchema},
 }
+
+const insertObject = "INSERT OR IGNORE INTO objects VALUES (?, ?)"
 
 // Store implements [store.Store]. Get reads through the connection that writes,
 // because each write empties the page cache of every other connection.
@@ -72,7 +76,7 @@ func (s *Store) write(ctx context.Context, query string, args ...any) (int64, er
 
 // Create implements [store.Store].
 func (s *Store) Create(ctx context.Context, name string, data []byte) error {
-	added, err := s.write(ctx, "INSERT OR IGNORE INTO objects VALUES (?, ?)", name, data)
+	added, err := s.write(ctx, insertObject, name, data)
 	if err == nil && added == 0 {
 		err = fmt.Errorf("%s: %w", name, store.ErrExists)
 	}
@@ -105,6 +109,8 @@ func (s *Store) Get(ctx context.Context, name string) (data []byte, err error) {
 		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", s.path, err)
+	case len(data) == chunkBytes: // more chunks may follow
+		return s.GetRange(ctx, name, 0, math.MaxInt64)
 	}
 	return data, nil
 }

@@ -28,6 +28,9 @@ func (m *Message) Compare(other *Message) int {
 	return bytes.Compare(m.order, other.order)
 }
 
+// Size is about how many bytes of input the message stands for.
+func (m *Message) Size() int { return len(m.order) + len(m.data) }
+
 // Encode appends the message.
 func (m *Message) Encode(dst []byte) []byte {
 	dst = wire.AppendInt(dst, m.Time)

@@ -33,14 +33,17 @@ type Budget struct {
 	Rows     *Pool // rows that are read from a queue, and what a sink makes of them
 
 	references atomic.Int64
+	held       atomic.Int64 // by the merges that are whole
+	shardTurn  *Pool
 }
 
 // New returns the budget of a limit in bytes.
 func New(limit int64) *Budget {
 	return &Budget{
-		Limit:    limit,
-		Requests: NewPool(limit / 100 * requestShare),
-		Rows:     NewPool(limit / 100 * rowShare),
+		Limit:     limit,
+		Requests:  NewPool(limit / 100 * requestShare),
+		Rows:      NewPool(limit / 100 * rowShare),
+		shardTurn: NewPool(1),
 	}
 }
 

@@ -65,6 +65,15 @@ func (j *Job) NewStage(input int, tables *Tables) *driver.Stage {
 	return stage
 }
 
+// StatefulIDs returns the ids of the stateful flows in a generation.
+func (j *Job) StatefulIDs(generation *state.Generation) []string {
+	ids := make([]string, len(j.Stateful))
+	for i, f := range j.Stateful {
+		ids[i] = f.ID(generation)
+	}
+	return ids
+}
+
 // Stores reports whether some flow keeps its work in the lanes of an input.
 func (j *Job) Stores(input int) bool {
 	return slices.ContainsFunc(j.Flows, func(f *Flow) bool { return f.Reads(input) && f.Route != Direct })

@@ -116,6 +116,7 @@ func (k *Keeper) open(ctx context.Context) (*state.Entry, error) {
 		next.Merge.NextVersion(k.Instance.Now())
 		next.Merge.Generation = k.successor(&next.Merge, reached, sources)
 		next.Merge.Claim = state.Claim{}
+		next.Merge.Sharding.Round = nil // its tasks are those of the old statements
 		return nil
 	})
 	if err != nil {

@@ -79,6 +79,8 @@ func (r *mergedRoute) addTo(next *state.Entry) {
 	if len(r.payload) > 0 {
 		next.Sections = append(next.Sections, state.Section{Name: r.id, Data: r.payload})
 		next.Lane.LastPayload = next.Number
+		next.Lane.Payloads += int64(len(r.payload))
+		next.Lane.Writer = r.piece.partition.ingest.Instance.ID
 	}
 }
 

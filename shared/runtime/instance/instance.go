@@ -11,11 +11,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/deadletter"
+	"sluice/shared/runtime/parallel"
 	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/store"
 )
 
 // StatusTimeout bounds a call to the store that no row depends on.
@@ -31,10 +32,13 @@ type Instance struct {
 	Started value.Time
 	Tuning  Tuning
 	Clock   func() time.Time
+	// Sleep waits by the Clock, and fails if ctx ends first.
+	Sleep func(ctx context.Context, d time.Duration) error
 	// Background runs the work that no invocation waits for. If it is nil, that
 	// work runs inside the call that starts it.
 	Background Runner
 
+	Budget   *budget.Budget
 	Log      *slog.Logger
 	Observer Observer
 	Letters  deadletter.Box
@@ -43,6 +47,13 @@ type Instance struct {
 
 // Now reads the clock.
 func (in *Instance) Now() value.Time { return value.TimeOf(in.Clock()) }
+
+// Journal returns the journal in a folder of a store.
+func (in *Instance) Journal(s store.Store, prefix string) *state.Journal {
+	journal := state.NewJournal(s, prefix, in.Tuning.BlockSize)
+	journal.Workers = in.Tuning.Workers
+	return journal
+}
 
 // NewClaim returns a claim of this instance that starts now.
 func (in *Instance) NewClaim() state.Claim {
@@ -95,22 +106,15 @@ func (in *Instance) PutLetters(ctx context.Context, letters []*deadletter.Letter
 
 // Each calls do for every item, as many at once as the tuning allows, and joins the errors.
 func Each[T any](in *Instance, items []T, do func(T) error) error {
-	errs := make([]error, len(items))
-	if in.Tuning.Workers == 1 || len(items) <= 1 {
-		for i, item := range items {
-			errs[i] = do(item)
-		}
-		return errors.Join(errs...)
-	}
+	return parallel.Each(in.Tuning.Workers, items, func(_ int, item T) error { return do(item) })
+}
 
-	var group errgroup.Group
-	group.SetLimit(in.Tuning.Workers)
-	for i, item := range items {
-		group.Go(func() error {
-			errs[i] = do(item)
-			return nil
-		})
+// Sleep waits by the real clock.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	_ = group.Wait() // the errors are in errs
-	return errors.Join(errs...)
 }

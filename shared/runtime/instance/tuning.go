@@ -4,42 +4,61 @@ import "time"
 
 // Tuning trades delay against calls to the store. No result depends on it.
 type Tuning struct {
-	MergeEvery  time.Duration // the least time between an instance's merges
-	QuietEvery  time.Duration // the least time between its looks at quiet partitions
-	Heartbeat   time.Duration // how often a lane with nothing to store records its progress
-	Linger      time.Duration // how long after a batch the work that it put off is done
-	TickWait    time.Duration // how long a tick waits for the deliveries that it starts
-	Claim       time.Duration // how long a claim on the merge or a queue lasts
-	Skew        time.Duration // how far a clock may be from the hub's
-	Rollout     time.Duration // how long a replaced deployment stays refused
-	RetryAfter  time.Duration // the rest after a failed merge or delivery
-	StallAfter  time.Duration // how long an event waits before its trigger counts as stalled
-	HangAfter   time.Duration // how long a write goes unanswered before its output counts as hung
-	BlockSize   int           // entries that share a fence; fixed for the life of a job's state
-	PieceBytes  int           // the most that one segment or commit holds, roughly
-	BacklogMax  int64         // bytes in one queue, past which the job waits
-	SnapshotMin int           // segments between snapshots
-	Workers     int           // calls at once to the store and the sinks
+	MergeEvery    time.Duration // the least time between an instance's merges
+	QuietEvery    time.Duration // the least time between its looks at quiet partitions
+	Heartbeat     time.Duration // how often a lane with nothing to store records its progress
+	Linger        time.Duration // how long after a batch the work that it put off is done
+	TickWait      time.Duration // how long a tick waits for the deliveries that it starts
+	Claim         time.Duration // how long a claim on the merge or a queue lasts
+	Skew          time.Duration // how far a clock may be from the hub's
+	Rollout       time.Duration // how long a replaced deployment stays refused
+	RetryAfter    time.Duration // the rest after a failed merge or delivery
+	StallAfter    time.Duration // how long an event waits before its trigger counts as stalled
+	HangAfter     time.Duration // how long a write goes unanswered before its output counts as hung
+	MergeWait     time.Duration // how long an invocation waits for the merge, which then goes on without it
+	Poll          time.Duration // the least time between two looks at a round that other instances are running
+	SplitAfter    time.Duration // how long a merge is busy before it splits to use more instances
+	BlockSize     int           // entries that share a fence; fixed for the life of a job's state
+	PieceBytes    int           // the most that one segment or commit holds, roughly
+	BacklogMax    int64         // bytes in one queue, past which the job waits
+	SnapshotMin   int           // segments between snapshots
+	Workers       int           // calls at once to the store and the sinks
+	ReadAhead     int           // segments that a merge fetches at once
+	RoundSegments int           // the segments that a round may take, however small the state
+	StateBytes    int64         // unless it is 0, the most that a merge or a shard holds, whatever the budget
+}
+
+// StateRoom returns how much a merge or a shard may hold, given what the budget allows.
+func (t *Tuning) StateRoom(budgeted int64) int64 {
+	if t.StateBytes > 0 {
+		return min(t.StateBytes, budgeted)
+	}
+	return budgeted
 }
 
 // Deployed suits Azure, where every call to the store is billed.
 var Deployed = Tuning{
-	MergeEvery:  2 * time.Second,
-	QuietEvery:  5 * time.Second,
-	Heartbeat:   time.Minute,
-	Linger:      30 * time.Second,
-	TickWait:    20 * time.Second,
-	Claim:       20 * time.Second,
-	Skew:        5 * time.Second,
-	Rollout:     2 * time.Minute,
-	RetryAfter:  15 * time.Second,
-	StallAfter:  5 * time.Minute,
-	HangAfter:   20 * time.Second,
-	BlockSize:   32,
-	PieceBytes:  8 << 20,
-	BacklogMax:  256 << 20,
-	SnapshotMin: 64,
-	Workers:     16,
+	MergeEvery:    2 * time.Second,
+	QuietEvery:    5 * time.Second,
+	Heartbeat:     time.Minute,
+	Linger:        30 * time.Second,
+	TickWait:      20 * time.Second,
+	Claim:         20 * time.Second,
+	Skew:          5 * time.Second,
+	Rollout:       2 * time.Minute,
+	RetryAfter:    15 * time.Second,
+	StallAfter:    5 * time.Minute,
+	HangAfter:     20 * time.Second,
+	MergeWait:     3 * time.Minute,
+	Poll:          100 * time.Millisecond,
+	SplitAfter:    4 * time.Second,
+	BlockSize:     32,
+	PieceBytes:    8 << 20,
+	BacklogMax:    256 << 20,
+	SnapshotMin:   64,
+	Workers:       16,
+	ReadAhead:     64,
+	RoundSegments: 1024,
 }
 
 // Local suits a laptop, where someone is watching.

@@ -7,6 +7,7 @@ package lane
 import (
 	"context"
 	"slices"
+	"time"
 
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/flow"
@@ -48,6 +49,18 @@ func (h Head) Watermark(flowID string) value.Time {
 	return h.Segment.Lane.ProgressOf(flowID).Watermark
 }
 
+// Unneeded returns the last segment that a merge of some flows does not need: the one
+// that it has taken, or one from before the flows began, which may be gone.
+func (h Head) Unneeded(flowIDs []string, taken int64) int64 {
+	beforeFlows := h.Segment.Number
+	for _, id := range flowIDs {
+		if since := h.Segment.Lane.Flows[id].Since; since > 0 {
+			beforeFlows = min(beforeFlows, since-1)
+		}
+	}
+	return max(beforeFlows, taken)
+}
+
 // Heads are the heads of all lanes, by input and partition.
 type Heads []Head
 
@@ -68,6 +81,17 @@ func (heads Heads) Watermark(flowID string) value.Time {
 // HaveUnmerged reports whether any of these lanes has a payload that the merge has not committed.
 func (heads Heads) HaveUnmerged(merge *state.Merge) bool {
 	return slices.ContainsFunc(heads, func(h Head) bool { return h.Segment.Lane.LastPayload > merge.Taken[h.Name] })
+}
+
+// Writers counts the instances that have lately written payloads to these lanes.
+func (heads Heads) Writers(now value.Time) int {
+	writers := map[string]bool{}
+	for _, h := range heads {
+		if l := &h.Segment.Lane; l.Writer != "" && l.LastBatch > now.Add(-time.Minute) {
+			writers[l.Writer] = true
+		}
+	}
+	return len(writers)
 }
 
 // Outdated reports whether this process knows of a newer segment in any lane.

@@ -75,7 +75,7 @@ func (s *Set) get(source string, input int, partition string) (*Lane, error) {
 func (s *Set) folder(source string) string { return s.Prefix + "/" + url.QueryEscape(source) + "/" }
 
 func (s *Set) newJournal(source, partition string) *state.Journal {
-	return state.NewJournal(s.Store, s.folder(source)+partition, s.Instance.Tuning.BlockSize)
+	return s.Instance.Journal(s.Store, s.folder(source)+partition)
 }
 
 // isCurrent is false for the lane of a retired input, and for one that was wrongly assumed.

@@ -2,29 +2,43 @@ package merge
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/driver"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/lane"
+	"sluice/shared/runtime/shard"
 	"sluice/shared/runtime/state"
 )
 
-// replayPartition orders replayed events among the hub's.
-const replayPartition = -1
-
 // An Amendment adds what dead letters gave to the merge, all in one commit.
 type Amendment struct {
-	operators *operators
+	config    *Config
+	committed *state.Merge
 	rows      map[*flow.Flow]*state.RowWriter
+
+	// A whole merge takes payloads at once. A sharded one has no operators here, and keeps them for its next round.
+	operators *operators
+	waiting   []state.Amendment
+	payloads  [][]byte // of those
 }
 
 // Amend calls do with an amendment of the newest known commit. Nothing of it is
 // kept unless do commits it. After [state.ErrStale] the caller starts again.
 func (m *Merger) Amend(ctx context.Context, heads lane.Heads, do func(*Amendment) error) error {
+	committed := &m.config.Commits.Head().Merge
+	a := &Amendment{config: &m.config, committed: committed, rows: map[*flow.Flow]*state.RowWriter{}}
+	if !m.config.Generations.Adopted(&committed.Generation) {
+		return state.ErrStale
+	}
+	if committed.Sharding.On {
+		return do(a)
+	}
 	return m.withState(ctx, heads, func(o *operators) error {
-		return do(&Amendment{operators: o, rows: map[*flow.Flow]*state.RowWriter{}})
+		a.operators = o
+		return do(a)
 	})
 }
 
@@ -39,23 +53,77 @@ func (a *Amendment) AddRow(f *flow.Flow, row *state.Row) {
 // AddPayload gives a stateful flow a payload whose first row is stamped earliest.
 // It reports false, and adds nothing, if that row's window has closed.
 func (a *Amendment) AddPayload(f *flow.Flow, input int, payload []byte, earliest value.Time) (bool, error) {
-	o := a.operators
-	merge := o.statements[slices.Index(o.Job.Stateful, f)].merge
+	index := slices.Index(a.config.Job.Stateful, f)
+	if a.operators == nil {
+		return a.keepPayload(index, input, payload, earliest), nil
+	}
+	merge := a.operators.statements[index].merge
 	if !merge.Accepts(earliest) {
 		return false, nil
 	}
-	o.needsNewEpoch = true
-	return true, merge.Add(driver.Source{Input: input, Partition: replayPartition}, payload)
+	a.operators.needsNewEpoch = true
+	return true, merge.Add(driver.Source{Input: input, Partition: shard.ReplayPartition}, payload)
+}
+
+func (a *Amendment) keepPayload(index, input int, payload []byte, earliest value.Time) bool {
+	f := a.config.Job.Stateful[index]
+	id := f.ID(&a.committed.Generation)
+	if !f.Statement.AcceptsAt(a.nextRoundsStart(index, id), earliest) {
+		return false
+	}
+	name := a.config.Job.Program.Inputs[input].Name
+	a.waiting = append(a.waiting, state.Amendment{Flow: id, Input: name, Earliest: earliest})
+	a.payloads = append(a.payloads, payload)
+	return true
+}
+
+// nextRoundsStart returns the watermark that a flow will have reached when a round next opens.
+func (a *Amendment) nextRoundsStart(index int, flowID string) value.Time {
+	if round := a.committed.Sharding.Round; round != nil {
+		return round.Flows[index].Watermark
+	}
+	return a.committed.ReleaseOf(flowID).Watermark
 }
 
 // Commit makes the amendment durable, together with the letters that it replays.
 func (a *Amendment) Commit(ctx context.Context, replayed []state.Replayed) error {
-	return a.operators.commit(ctx, noClaim, func(next *state.Entry) {
+	addRows := func(next *state.Entry) {
 		next.Merge.Replayed = replayed
-		for _, f := range a.operators.Job.Flows {
+		for _, f := range a.config.Job.Flows {
 			if rows := a.rows[f]; rows != nil {
 				next.Enqueue(f.Queue, rows)
 			}
 		}
+	}
+	if a.operators != nil {
+		return a.operators.commitState(ctx, noClaim, addRows)
+	}
+
+	if err := a.storePayloads(ctx); err != nil {
+		return err
+	}
+	return newDraft(ctx, a.config, a.committed).commit(func(next *state.Entry) {
+		addRows(next)
+		merge := &next.Merge
+		merge.Sharding.Amendments = slices.Concat(merge.Sharding.Amendments, a.waiting)
+		released := map[string]state.Release{}
+		maps.Copy(released, merge.Released)
+		merge.Released = released
+		for _, amendment := range a.waiting {
+			release := merge.ReleaseOf(amendment.Flow)
+			release.Due = min(release.Due, amendment.Earliest)
+			released[amendment.Flow] = release
+		}
 	})
+}
+
+func (a *Amendment) storePayloads(ctx context.Context) error {
+	if len(a.payloads) == 0 {
+		return nil
+	}
+	extents, err := a.config.Rounds.Snapshots.Put(ctx, a.committed.Version+1, a.payloads)
+	for i := range a.waiting {
+		a.waiting[i].Payload = extents[i]
+	}
+	return err
 }

@@ -93,6 +93,9 @@ func (o *Outbox) Remember(events []stream.Event) {
 // Trim deletes the entries that no queue needs. It is for the commits: the merge
 // needs a lane's entries too.
 func (o *Outbox) Trim(ctx context.Context) error {
+	if err := o.journal.TrimSpills(ctx); err != nil {
+		return err
+	}
 	return o.journal.Trim(ctx, o.journal.Head().DeliveredThrough())
 }
 

@@ -11,20 +11,15 @@ import (
 	"sluice/shared/runtime/status"
 )
 
-// A round says what an advance does besides merging and starting deliveries.
-type round struct {
+// A pass says what an advance does besides merging and starting deliveries.
+type pass struct {
 	tendLanes bool // look for quiet partitions
 	tick      bool // no batch may follow, so leave nothing for later
 }
 
-// advance moves the whole job on, as far as its lanes allow, unless another call
-// is doing so. It returns the deliveries that it started.
-func (p *Pipeline) advance(ctx context.Context, r round) (instance.Runs, error) {
-	if !p.schedule.begin(p.instance) {
-		return nil, nil
-	}
-	defer p.schedule.end()
-
+// advance moves the whole job on, as far as its lanes allow.
+// It returns the deliveries that it started.
+func (p *Pipeline) advance(ctx context.Context, r pass) (instance.Runs, error) {
 	commit, err := p.commits.Refresh(ctx)
 	if err != nil {
 		return nil, err
@@ -79,7 +74,7 @@ func (p *Pipeline) deliver(ctx context.Context, heads lane.Heads) (started insta
 	return started
 }
 
-func (p *Pipeline) tend(ctx context.Context, heads lane.Heads, r round) error {
+func (p *Pipeline) tend(ctx context.Context, heads lane.Heads, r pass) error {
 	merge := ingest.MergeState{
 		Committed:        &p.commits.Head().Merge,
 		Heads:            heads,
@@ -101,7 +96,7 @@ func (p *Pipeline) observeWatermarks(generation *state.Generation, heads lane.He
 
 // merge commits what the heads release, and starts the delivery of each commit.
 func (p *Pipeline) merge(
-	ctx context.Context, generation *state.Generation, heads lane.Heads, r round,
+	ctx context.Context, generation *state.Generation, heads lane.Heads, r pass,
 ) (deliveries instance.Runs, err error) {
 	// After a failure the state is loaded anew, which is too dear to try for every batch.
 	rested := r.tick || !p.schedule.resting(p.instance)

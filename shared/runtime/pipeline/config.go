@@ -1,11 +1,14 @@
 package pipeline
 
 import (
+	"cmp"
+	"context"
 	"log/slog"
 	"time"
 
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/deadletter"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/instance"
@@ -36,14 +39,15 @@ type Config struct {
 	// Guest is for a tool beside a deployment. It never replaces that, and
 	// delivers none of its rows: the tool's sinks may be others.
 	Guest bool
-	// Room, unless it is nil, fails when the state may grow no more.
-	Room func() error
-	// Background runs deliveries and heartbeats apart from the calls that start
+	// Budget is the memory that the job shares with others. By default it is the process's.
+	Budget *budget.Budget
+	// Background runs merges, deliveries and heartbeats apart from the calls that start
 	// them. If it is nil, they run inside those calls.
 	Background instance.Runner
 
 	Tuning   instance.Tuning
 	Now      func() time.Time
+	Sleep    func(ctx context.Context, d time.Duration) error // by default, by the real clock
 	Log      *slog.Logger
 	Observer instance.Observer // or nil
 }
@@ -68,6 +72,8 @@ func (c *Config) instance() *instance.Instance {
 		Started:    value.TimeOf(c.Now()),
 		Tuning:     c.Tuning,
 		Clock:      c.Now,
+		Sleep:      c.Sleep,
+		Budget:     cmp.Or(c.Budget, budget.Process()),
 		Background: c.Background,
 		Log:        c.Log,
 		Observer:   c.Observer,
@@ -75,6 +81,9 @@ func (c *Config) instance() *instance.Instance {
 		Faults:     Faults(c.Store, c.Name),
 	}
 	in.Faults.Deployment = c.Deployment
+	if in.Sleep == nil {
+		in.Sleep = instance.Sleep
+	}
 	if in.Observer == nil {
 		in.Observer = instance.Unobserved{}
 	}

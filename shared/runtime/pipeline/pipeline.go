@@ -27,6 +27,7 @@ import (
 	"sluice/shared/runtime/merge"
 	"sluice/shared/runtime/outbox"
 	"sluice/shared/runtime/redrive"
+	"sluice/shared/runtime/shard"
 	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/status"
 	"sluice/shared/runtime/stream"
@@ -56,7 +57,7 @@ type Pipeline struct {
 // New calls no service.
 func New(c Config) *Pipeline {
 	in, job, prefix := c.instance(), c.job(), Prefix(c.Name)
-	commits := state.NewJournal(c.Store, prefix+"/commits", c.Tuning.BlockSize)
+	commits := in.Journal(c.Store, prefix+"/commits")
 	lanes := &lane.Set{
 		Instance:   in,
 		Deployment: c.Deployment,
@@ -78,11 +79,11 @@ func New(c Config) *Pipeline {
 		Instance:    in,
 		Job:         job,
 		Commits:     commits,
-		Snapshots:   state.Snapshots{Store: c.Store, Prefix: prefix + "/snapshots"},
+		Rounds:      shard.NewRounds(in, job, c.Store, prefix),
 		Generations: generations,
 		Lanes:       lanes,
 		Outputs:     outboxes,
-		Room:        c.Room,
+		Guest:       c.Guest,
 	})
 	p := &Pipeline{
 		instance:    in,
@@ -149,16 +150,14 @@ func (p *Pipeline) accept(ctx context.Context, l *lane.Lane, events []stream.Eve
 	return box.DeliverIdempotent(ctx)
 }
 
-// followUp starts the delivery of a lane's rows, and merges if that is due. The
-// merge runs inside the invocation, so that batches slow down when it falls behind.
+// followUp starts the delivery of a lane's rows, and merges if that is due. The reply waits
+// for the merge as it needs to, so that batches slow down when that falls behind.
 func (p *Pipeline) followUp(ctx context.Context, l *lane.Lane, arrived value.Time) error {
 	p.outboxes.OfLane(l).Deliver(ctx)
 
 	var err error
-	if len(p.job.Stateful) > 0 && p.schedule.mergeDue(p.instance) {
-		// While a backlog is read, the other partitions are behind and not quiet.
-		caughtUp := arrived > p.instance.Now().Add(-time.Minute)
-		_, err = p.advance(ctx, round{tendLanes: caughtUp && p.schedule.takeQuietTurn(p.instance)})
+	if len(p.job.Stateful) > 0 {
+		err = p.mergeAfterBatch(ctx, l, arrived)
 	}
 	return errors.Join(err, p.trim(ctx, l))
 }
@@ -172,8 +171,10 @@ func (p *Pipeline) Settle(ctx context.Context) error {
 		p.outboxes.OfLane(head.Lane).Deliver(ctx)
 	}
 	if len(p.job.Stateful) > 0 {
-		_, err := p.advance(ctx, round{})
-		errs = append(errs, err)
+		if started := p.startAdvance(ctx, pass{}); started != nil {
+			_, err := p.await(ctx, started)
+			errs = append(errs, err)
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -183,12 +184,12 @@ func (p *Pipeline) Settle(ctx context.Context) error {
 // nothing due it neither writes nor lists.
 //
 // An instance that runs no invocation can be shut down, so Tick waits a while
-// for the deliveries that it starts.
+// for the merge, and for the deliveries that it starts.
 func (p *Pipeline) Tick(ctx context.Context) error {
 	if p.guest {
 		return nil
 	}
-	deliveries, err := p.advance(ctx, round{tendLanes: true, tick: true})
+	deliveries, err := p.advanceForTick(ctx)
 	err = errors.Join(err, p.redriver.Prune(ctx))
 	ctx, cancel := context.WithTimeout(ctx, p.instance.Tuning.TickWait)
 	defer cancel()
@@ -215,4 +216,10 @@ func (p *Pipeline) Watch(ctx context.Context) error { return p.status.Watch(ctx)
 
 // Pause lets the requests in flight end, and starts no more in the background.
 // It is for a process that is about to stop: the rows stay queued for the next.
-func (p *Pipeline) Pause() { p.outboxes.Pause() }
+func (p *Pipeline) Pause() {
+	p.outboxes.Pause()
+	p.merger.Pause()
+}
+
+// Close gives the job's state back to the process's budget. Call it when all work has ended.
+func (p *Pipeline) Close(ctx context.Context) error { return p.merger.Close(ctx) }

@@ -11,20 +11,20 @@ import (
 // It is safe for concurrent use.
 type schedule struct {
 	mu          sync.Mutex
-	advancing   bool
+	running     *advancing // or nil
 	lastAdvance time.Time
 	lastQuiet   time.Time
 	restUntil   time.Time // after a failed merge
 }
 
-// begin reports false if an advance is under way. Otherwise the caller's ends with end.
-func (s *schedule) begin(in *instance.Instance) bool {
+// begin reports false if an advance is under way. Otherwise next is under way until the caller calls end.
+func (s *schedule) begin(in *instance.Instance, next *advancing) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.advancing {
+	if s.running != nil {
 		return false
 	}
-	s.advancing = true
+	s.running = next
 	s.lastAdvance = in.Clock()
 	return true
 }
@@ -32,7 +32,15 @@ func (s *schedule) begin(in *instance.Instance) bool {
 func (s *schedule) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.advancing = false
+	close(s.running.done)
+	s.running = nil
+}
+
+// current returns the advance that is under way, or nil.
+func (s *schedule) current() *advancing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.running
 }
 
 func (s *schedule) mergeDue(in *instance.Instance) bool {

@@ -43,7 +43,7 @@ var guards = []guard{
 			o.Source += "/"
 			return o.writerOriginal(output)
 		}`},
-	{"the check of a commit's version", "merge", `func (*operators) isOvertaken(*state.Merge) bool { return false }`},
+	{"the check of a commit's version", "merge", `func (*draft) isOvertaken(*state.Merge) bool { return false }`},
 	{"the record of a file's rows", "outbox", `func hasRecordedFile(state.Queue) bool { return false }`},
 	{"the rebuild", "ingest", `func (*partition) rebuild(context.Context, *stream.Position) error { return nil }`},
 }

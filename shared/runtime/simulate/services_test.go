@@ -1,8 +1,10 @@
 package simulate
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strconv"
 
@@ -46,6 +48,22 @@ func (s remoteStore) Create(ctx context.Context, name string, data []byte) error
 func (s remoteStore) Get(ctx context.Context, name string) (data []byte, err error) {
 	err = s.call("get", func() error {
 		data, err = s.Store.Get(ctx, name)
+		return err
+	})
+	return data, err
+}
+
+func (s remoteStore) CreateFrom(ctx context.Context, name string, write func(io.Writer) error) error {
+	var data bytes.Buffer
+	if err := write(&data); err != nil {
+		return err
+	}
+	return s.Create(ctx, name, data.Bytes())
+}
+
+func (s remoteStore) GetRange(ctx context.Context, name string, offset, length int64) (data []byte, err error) {
+	err = s.call("get", func() error {
+		data, err = s.Store.GetRange(ctx, name, offset, length)
 		return err
 	})
 	return data, err

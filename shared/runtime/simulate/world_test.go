@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/pipeline"
@@ -58,6 +59,7 @@ func newWorld(ctx context.Context, r *rand.Rand, p *plan, partitions int) *world
 		store: memory.New(), hubs: map[string]*modelHub{}, captured: newService(file),
 	}
 	w.tuning.Workers = 1
+	w.tuning.MergeWait = time.Second
 	for _, name := range []string{"a", "b"} {
 		w.hubs[name] = &modelHub{name: name}
 		for range partitions {
@@ -76,6 +78,10 @@ func (w *world) makeSmall() {
 	w.tuning.SnapshotMin = pick(w.random, 1, 3, 10)
 	w.tuning.PieceBytes = pick(w.random, 200, 1<<20)
 	w.tuning.BacklogMax = pick[int64](w.random, 2000, 1<<20)
+	w.tuning.ReadAhead = pick(w.random, 1, 8, 64)
+	w.tuning.RoundSegments = pick(w.random, 4, 1000)
+	w.tuning.StateBytes = pick[int64](w.random, 0, 0, 400, 1500, 4000)
+	w.tuning.SplitAfter = pick(w.random, time.Second, time.Hour)
 }
 
 // config is the job as an instance that reaches its services through c has it.
@@ -87,6 +93,8 @@ func (w *world) config(c caller, created func(name string, size int) bool) pipel
 		Name: w.job, Deployment: strconv.Itoa(w.version), Program: program, Policy: w.policy, Start: value.MinTime,
 		Store: remoteStore{w.store, c, created}, Instance: strconv.Itoa(w.born), Tuning: w.tuning,
 		Now: func() time.Time { return w.now.Add(skew) }, Log: slog.New(slog.DiscardHandler),
+		Sleep:  func(context.Context, time.Duration) error { return c.call("sleep", func() error { return nil }) },
+		Budget: budget.New(budget.DefaultLimit),
 	}
 	for i, input := range program.Inputs {
 		hub := remoteHub{w.hubs[input.Name], c}
@@ -113,6 +121,7 @@ func (w *world) newInstance() *process {
 	config := w.config(in, w.created)
 	if w.deliversLate {
 		config.Tuning.TickWait = 0
+		config.Tuning.MergeWait = 0
 		config.Background = func(work func(context.Context)) bool {
 			in.background = append(in.background, work)
 			return true

@@ -9,8 +9,9 @@ import (
 	"hash/crc32"
 )
 
-// FormatVersion is the version of entries and snapshots. See docs/internals/formats.md.
-const FormatVersion = 1
+// FormatVersion is the version of the entries and packs that this build writes. It reads
+// the earlier ones too. See docs/internals/formats.md.
+const FormatVersion = 2
 
 const magic = "SLUICE"
 
@@ -36,6 +37,8 @@ type Section struct {
 	First  int64  `json:"first,omitempty"` // of a queue's block: how many rows came before
 	Rows   int    `json:"rows,omitempty"`  // of a queue's block
 	Data   []byte `json:"-"`
+	// Spilled says where a queue's block lies, if that is outside the entry.
+	Spilled *Extent `json:"spilled,omitempty"`
 }
 
 // Section returns the data of the first section with that name, or nil.
@@ -72,26 +75,35 @@ func (e *Entry) encode() ([]byte, error) {
 	return data, nil
 }
 
-func decodeEntry(data []byte) (*Entry, error) {
+// decodeHeader reads the start of an entry, and returns the bytes after its header.
+func decodeHeader(data []byte) (entry *Entry, rest []byte, err error) {
 	rest, ok := bytes.CutPrefix(data, []byte(magic))
-	if !ok || len(rest) < 1+4+crc32.Size {
-		return nil, ErrDamaged
+	if !ok || len(rest) < 1+4 {
+		return nil, nil, ErrDamaged
 	}
-	end := len(data) - crc32.Size
-	if crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
-		return nil, ErrDamaged
-	}
-	if rest[0] != FormatVersion {
-		return nil, fmt.Errorf("it has format version %d, and this build reads %d; upgrade Sluice",
-			rest[0], FormatVersion)
+	if version := rest[0]; version < 1 || version > FormatVersion {
+		return nil, nil, fmt.Errorf("it has format version %d, and this build reads up to %d; upgrade Sluice",
+			version, FormatVersion)
 	}
 	length := binary.LittleEndian.Uint32(rest[1:])
-	rest = rest[1+4 : len(rest)-crc32.Size]
-	entry := &Entry{Size: len(data)}
+	rest = rest[1+4:]
+	entry = new(Entry)
 	if int64(length) > int64(len(rest)) || json.Unmarshal(rest[:length], entry) != nil {
+		return nil, nil, ErrDamaged
+	}
+	return entry, rest[length:], nil
+}
+
+func decodeEntry(data []byte) (*Entry, error) {
+	end := len(data) - crc32.Size
+	if end < 0 || crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
 		return nil, ErrDamaged
 	}
-	rest = rest[length:]
+	entry, rest, err := decodeHeader(data[:end])
+	if err != nil {
+		return nil, err
+	}
+	entry.Size = len(data)
 	for i, section := range entry.Sections {
 		if section.Length < 0 || section.Length > len(rest) {
 			return nil, ErrDamaged

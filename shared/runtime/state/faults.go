@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,6 +22,8 @@ const (
 	faultRenewal = time.Minute
 	faultLife    = 3 * faultRenewal
 )
+
+const faultVersion = 1
 
 // A Fault is something that keeps a job waiting.
 type Fault struct {
@@ -56,7 +59,7 @@ func (f *Faults) Report(ctx context.Context, topic string, cause error, now time
 		return deleteBefore(ctx, f.Store, prefix, prefix+"~")
 	}
 
-	data, err := json.Marshal(Fault{FormatVersion, topic, cause.Error(), now.UTC(), f.Deployment})
+	data, err := json.Marshal(Fault{faultVersion, topic, cause.Error(), now.UTC(), f.Deployment})
 	if err != nil {
 		return err
 	}
@@ -139,4 +142,13 @@ func (f *Faults) Current(ctx context.Context, now time.Time) ([]Fault, error) {
 		}
 	}
 	return faults, nil
+}
+
+func deleteBefore(ctx context.Context, s store.Store, prefix, limit string) error {
+	names, err := s.List(ctx, prefix)
+	if err != nil {
+		return fmt.Errorf("list %s: %w", prefix, err)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name >= limit })
+	return store.DeleteInOrder(ctx, s, names)
 }

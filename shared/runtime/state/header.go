@@ -32,11 +32,13 @@ type Lane struct {
 	Version    int64 `json:"version"`
 	Generation int64 `json:"generation"`
 
-	Mark        stream.Mark         `json:"mark"`      // how far the trigger has delivered
-	Began       value.Time          `json:"began"`     // when its first event arrived
-	Arrived     value.Time          `json:"arrived"`   // no event will arrive before it
-	LastBatch   value.Time          `json:"lastBatch"` // when the last batch came, by the clock
-	LastPayload int64               `json:"lastCut"`   // the newest segment with a payload for the merge
+	Mark        stream.Mark         `json:"mark"`               // how far the trigger has delivered
+	Began       value.Time          `json:"began"`              // when its first event arrived
+	Arrived     value.Time          `json:"arrived"`            // no event will arrive before it
+	LastBatch   value.Time          `json:"lastBatch"`          // when the last batch came, by the clock
+	LastPayload int64               `json:"lastCut"`            // the newest segment with a payload for the merge
+	Payloads    int64               `json:"payloads,omitempty"` // the bytes of all its payloads so far
+	Writer      string              `json:"writer,omitempty"`   // the instance that wrote the last payload
 	Outcomes    OutcomesByKey       `json:"outcomes,omitempty"`
 	Counts      Counts              `json:"counts"`
 	Flows       map[string]Progress `json:"flows,omitempty"` // by flow id
@@ -93,6 +95,8 @@ type Merge struct {
 	Taken    map[string]int64   `json:"taken,omitempty"`    // the last segment merged, by lane
 	Released map[string]Release `json:"released,omitempty"` // by flow id
 	Snapshot Snapshot           `json:"snapshot,omitzero"`
+	Sharding Sharding           `json:"sharding,omitzero"`
+	Spilled  int64              `json:"spilled,omitempty"` // the last version whose rows lie outside its commit
 
 	// Replayed lists dead letters whose rows are committed, and which may not
 	// have been removed yet.

@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -41,6 +42,9 @@ var (
 // is trusted until a later get finds its fence. Entry 0 is never deleted, so
 // its absence means an empty journal.
 type Journal struct {
+	// Workers is how many calls it may make at once. It is set before the journal's first use.
+	Workers int
+
 	objects
 	blockSize int64
 
@@ -48,6 +52,8 @@ type Journal struct {
 	// calls to the store, so Head and Read do without it.
 	moving *semaphore.Weighted
 	known  cache
+
+	sweptVersion, sweptEntry atomic.Int64 // how far TrimSpills has come
 }
 
 // NewJournal touches nothing. A block of entries shares a fence and is deleted
@@ -242,13 +248,10 @@ func (j *Journal) Trim(ctx context.Context, n int64) error {
 		return err
 	}
 	// The fences go first, so that no deleted number is ever trusted.
-	var old []string
-	for _, object := range append(fences, entries...) {
-		if object.number > 0 && object.number < firstKept {
-			old = append(old, object.name)
-		}
+	if err := store.DeleteInOrder(ctx, j.store, namesBelow(fences, firstKept)); err != nil {
+		return err
 	}
-	if err := store.DeleteInOrder(ctx, j.store, old); err != nil {
+	if err := store.DeleteAll(ctx, j.store, namesBelow(entries, firstKept), j.Workers); err != nil {
 		return err
 	}
 	j.known.noteTrimmed(firstKept)

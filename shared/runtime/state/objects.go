@@ -36,6 +36,10 @@ func (o objects) get(ctx context.Context, n int64) (*Entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", o.entryName(n), err)
 	}
+	return o.decode(n, data)
+}
+
+func (o objects) decode(n int64, data []byte) (*Entry, error) {
 	entry, err := decodeEntry(data)
 	if err == nil && entry.Number != n {
 		err = fmt.Errorf("it holds entry %d: %w", entry.Number, ErrDamaged)
@@ -102,4 +106,14 @@ func (o objects) list(ctx context.Context) (entries, fences []listed, err error)
 		}
 	}
 	return entries, fences, nil
+}
+
+// namesBelow returns the names of the objects below a number, apart from entry 0.
+func namesBelow(objects []listed, number int64) (names []string) {
+	for _, object := range objects {
+		if object.number > 0 && object.number < number {
+			names = append(names, object.name)
+		}
+	}
+	return names
 }

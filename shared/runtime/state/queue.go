@@ -62,6 +62,9 @@ func (e *Entry) Enqueue(name string, w *RowWriter) {
 	}
 	queue.Bytes += int64(w.bytes)
 	queue.LastEntry = e.Number
+	if w.spilledBlocks > 0 {
+		e.Merge.Spilled = e.Merge.Version
+	}
 	e.Queues[name] = queue
 }
 
@@ -107,7 +110,7 @@ func (r *QueueReader) Read(ctx context.Context, queue Queue, take func(row *Row)
 			return nil, at, err
 		}
 		for _, section := range r.entry.Sections {
-			block, err := r.rowsFrom(section, at.Rows)
+			block, err := r.rowsFrom(ctx, section, at.Rows)
 			if err != nil {
 				return nil, at, err
 			}
@@ -144,10 +147,17 @@ func (r *QueueReader) open(ctx context.Context, n int64) error {
 }
 
 // rowsFrom returns a section's rows of this queue, from the row with that number on.
-func (r *QueueReader) rowsFrom(section Section, first int64) ([]Row, error) {
+func (r *QueueReader) rowsFrom(ctx context.Context, section Section, first int64) ([]Row, error) {
 	delivered := section.First+int64(section.Rows) <= first
 	if section.Name != queueSection(r.Name) || delivered {
 		return nil, nil
+	}
+	if section.Spilled != nil {
+		var err error
+		section.Data, err = r.Journal.spills().Get(ctx, *section.Spilled)
+		if err != nil {
+			return nil, err
+		}
 	}
 	block, err := decodeRows(section.Data)
 	if err != nil || len(block) != section.Rows || section.First > first {

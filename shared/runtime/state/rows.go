@@ -63,6 +63,8 @@ type RowWriter struct {
 	openRows      int
 	rows, bytes   int
 	firstEnqueued value.Time
+
+	spilledBlocks, spilledBytes int // how much of it is in the store
 }
 
 // Add copies row.
@@ -84,6 +86,9 @@ func (w *RowWriter) Len() int { return w.rows }
 
 // Bytes is the size of their data.
 func (w *RowWriter) Bytes() int { return w.bytes }
+
+// HeldBytes is the size of the data that is not spilled.
+func (w *RowWriter) HeldBytes() int { return w.bytes - w.spilledBytes }
 
 // Reset empties w, and keeps its buffer.
 func (w *RowWriter) Reset() { *w = RowWriter{open: w.open[:0]} }

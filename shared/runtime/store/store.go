@@ -1,7 +1,7 @@
 // Package store is the contract of the object store that holds a job's state
 // and dead letters.
 //
-// Objects never change, so four calls are enough. The adapters are in the
+// Objects never change, so a few calls are enough. The adapters are in the
 // subfolders. Start at [Store].
 package store
 
@@ -9,6 +9,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+
+	"sluice/shared/runtime/parallel"
 )
 
 // Errors that a caller acts on. After any other, a call may or may not have
@@ -32,6 +35,14 @@ type Store interface {
 	// Get returns the object, or ErrNotFound.
 	Get(ctx context.Context, name string) ([]byte, error)
 
+	// CreateFrom is Create for an object that is too large to hold. It calls write
+	// once, and makes no object if that fails. write must not call the store.
+	CreateFrom(ctx context.Context, name string, write func(io.Writer) error) error
+
+	// GetRange returns length bytes of the object from an offset within it, or
+	// fewer if the object ends first. It returns ErrNotFound as Get does.
+	GetRange(ctx context.Context, name string, offset, length int64) ([]byte, error)
+
 	// List returns the full names that start with prefix, in byte order.
 	List(ctx context.Context, prefix string) ([]string, error)
 
@@ -39,12 +50,9 @@ type Store interface {
 	Delete(ctx context.Context, name string) error
 }
 
-// DeleteInOrder deletes no object before those that come before it. A store
-// that can delete several in one step does so.
+// DeleteInOrder deletes no object before those that come before it.
 func DeleteInOrder(ctx context.Context, s Store, names []string) error {
-	if atomic, ok := s.(interface {
-		DeleteAll(ctx context.Context, names []string) error
-	}); ok {
+	if atomic, ok := s.(atomicDeleter); ok {
 		return atomic.DeleteAll(ctx, names)
 	}
 	for _, name := range names {
@@ -53,4 +61,17 @@ func DeleteInOrder(ctx context.Context, s Store, names []string) error {
 		}
 	}
 	return nil
+}
+
+// DeleteAll deletes objects in any order, up to workers at once.
+func DeleteAll(ctx context.Context, s Store, names []string, workers int) error {
+	if _, ok := s.(atomicDeleter); ok || workers <= 1 {
+		return DeleteInOrder(ctx, s, names)
+	}
+	return parallel.Each(workers, names, func(i int, _ string) error { return DeleteInOrder(ctx, s, names[i:i+1]) })
+}
+
+// An atomicDeleter is a store that can delete several objects in one step.
+type atomicDeleter interface {
+	DeleteAll(ctx context.Context, names []string) error
 }

@@ -3,6 +3,7 @@
 package stagetest
 
 import (
+	"context"
 	"log/slog"
 	"strconv"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/deadletter"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/generation"
@@ -19,6 +21,7 @@ import (
 	"sluice/shared/runtime/lane"
 	"sluice/shared/runtime/merge"
 	"sluice/shared/runtime/outbox"
+	"sluice/shared/runtime/shard"
 	"sluice/shared/runtime/state"
 	"sluice/shared/runtime/store"
 	"sluice/shared/runtime/store/memory"
@@ -119,6 +122,8 @@ func (r *Rig) Start(id string) *Process {
 		Started:  value.TimeOf(r.Now()),
 		Tuning:   r.Tuning,
 		Clock:    r.Now,
+		Sleep:    r.sleep,
+		Budget:   budget.New(budget.DefaultLimit),
 		Log:      slog.New(slog.DiscardHandler),
 		Observer: instance.Unobserved{},
 		Letters:  r.box(),
@@ -142,12 +147,17 @@ func (r *Rig) Start(id string) *Process {
 		Instance:    in,
 		Job:         r.Job,
 		Commits:     p.Commits,
-		Snapshots:   state.Snapshots{Store: r.Store, Prefix: "j/snapshots"},
+		Rounds:      shard.NewRounds(in, r.Job, r.Store, "j"),
 		Generations: p.Generations,
 		Lanes:       p.Lanes,
 		Outputs:     p.Outboxes,
 	})
 	return p
+}
+
+func (r *Rig) sleep(_ context.Context, d time.Duration) error {
+	r.Skip(d)
+	return nil
 }
 
 func (r *Rig) deployment() (digest string) {

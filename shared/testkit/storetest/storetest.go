@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 	"testing"
@@ -20,6 +21,7 @@ func Run(t *testing.T, open func() store.Store) {
 		"an object never changes":      neverChanges,
 		"a list is whole and in order": lists,
 		"one creator wins":             oneWins,
+		"a stream is read in ranges":   streams,
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) { test(t, open, rand.Text()+"/") })
@@ -51,6 +53,46 @@ func neverChanges(t *testing.T, open func() store.Store, prefix string) {
 		_, err = s.Get(ctx, name)
 		expect(t, "get after delete", err, store.ErrNotFound)
 		expect(t, "create after delete", s.Create(ctx, name, data), nil)
+		expect(t, "delete", s.Delete(ctx, name), nil)
+	}
+}
+
+func streams(t *testing.T, open func() store.Store, prefix string) {
+	ctx := t.Context()
+	s := open()
+	for _, size := range []int{1, 256 << 10, 9<<20 + 1} {
+		name := fmt.Sprint(prefix, size)
+		data := make([]byte, size)
+		_, _ = rand.Read(data) // it never fails
+		write := func(w io.Writer) error {
+			var errs []error
+			for piece := range slices.Chunk(data, 700_001) {
+				_, err := w.Write(piece)
+				errs = append(errs, err)
+			}
+			return errors.Join(errs...)
+		}
+		broken := errors.New("broken")
+		fail := func(w io.Writer) error { return errors.Join(write(w), broken) }
+		expect(t, "failed create", s.CreateFrom(ctx, name, fail), broken)
+		_, err := s.GetRange(ctx, name, 0, 1)
+		expect(t, "range after a failed create", err, store.ErrNotFound)
+		expect(t, "create", s.CreateFrom(ctx, name, write), nil)
+		expect(t, "second create", open().CreateFrom(ctx, name, write), store.ErrExists)
+
+		if got, err := open().Get(ctx, name); err != nil || !bytes.Equal(got, data) {
+			t.Fatalf("get %s: %d bytes and %v", name, len(got), err)
+		}
+		for _, offset := range []int{0, size / 3, size - 1} {
+			for _, length := range []int{1, 300 << 10, 2 * size} {
+				got, err := open().GetRange(ctx, name, int64(offset), int64(length))
+				if err != nil || !bytes.Equal(got, data[offset:min(size, offset+length)]) {
+					t.Fatalf("%d bytes from %d of %s: got %d and %v", length, offset, name, len(got), err)
+				}
+			}
+		}
+		expect(t, "delete", s.Delete(ctx, name), nil)
+		expect(t, "create after delete", s.CreateFrom(ctx, name, write), nil)
 		expect(t, "delete", s.Delete(ctx, name), nil)
 	}
 }

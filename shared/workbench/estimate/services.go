@@ -2,6 +2,7 @@ package estimate
 
 import (
 	"context"
+	"io"
 	"strconv"
 
 	"sluice/shared/connect/eventhub/hub"
@@ -30,6 +31,16 @@ func (s *meteredStore) List(ctx context.Context, prefix string) ([]string, error
 func (s *meteredStore) Get(ctx context.Context, name string) ([]byte, error) {
 	s.calls.Reads++
 	return s.Store.Get(ctx, name)
+}
+
+func (s *meteredStore) CreateFrom(ctx context.Context, name string, write func(io.Writer) error) error {
+	s.calls.Writes++
+	return s.Store.CreateFrom(ctx, name, write)
+}
+
+func (s *meteredStore) GetRange(ctx context.Context, name string, offset, length int64) ([]byte, error) {
+	s.calls.Reads++
+	return s.Store.GetRange(ctx, name, offset, length)
 }
 
 // An idleSink is fed as the real one is, and drops the rows.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -33,7 +34,16 @@ var options = service.ClientOptions{ClientOptions: azcore.ClientOptions{
 		MaxRetryDelay: 5 * time.Second,
 		TryTimeout:    time.Minute,
 	},
+	Transport: newClient(),
 }}
+
+// newClient returns a client that keeps enough connections for a merge, which reads many segments at once.
+func newClient() *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConns = 128
+	transport.MaxIdleConnsPerHost = 128
+	return &http.Client{Transport: transport}
+}
 
 // FromConnectionString returns the account that a connection string names.
 func FromConnectionString(text string) (*Account, error) {
@@ -60,12 +70,27 @@ func (a *Account) Container(name string) *Store {
 
 // Create implements [store.Store]. One request makes the blob, so it is never seen in part.
 func (s *Store) Create(ctx context.Context, name string, data []byte) error {
-	err := s.upload(ctx, name, data)
+	return s.create(ctx, name, func(client *blockblob.Client) error {
+		_, err := client.Upload(ctx, bodyOf(data), &blockblob.UploadOptions{AccessConditions: onlyIfAbsent})
+		return err
+	})
+}
+
+var onlyIfAbsent = &blob.AccessConditions{
+	ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
+}
+
+func bodyOf(data []byte) io.ReadSeekCloser { return streaming.NopCloser(bytes.NewReader(data)) }
+
+// create makes a request that goes towards a new blob, and makes the container if that is missing.
+func (s *Store) create(ctx context.Context, name string, request func(*blockblob.Client) error) error {
+	client := s.client.NewBlockBlobClient(name)
+	err := request(client)
 	if bloberror.HasCode(err, bloberror.ContainerNotFound) {
 		if err := s.createContainer(ctx); err != nil {
 			return s.explain(name, err)
 		}
-		err = s.upload(ctx, name, data)
+		err = request(client)
 	}
 	if bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet) {
 		err = store.ErrExists
@@ -81,21 +106,22 @@ func (s *Store) createContainer(ctx context.Context) error {
 	return err
 }
 
-func (s *Store) upload(ctx context.Context, name string, data []byte) error {
-	onlyIfAbsent := &blockblob.UploadOptions{AccessConditions: &blob.AccessConditions{
-		ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
-	}}
-	_, err := s.client.NewBlockBlobClient(name).Upload(ctx, streaming.NopCloser(bytes.NewReader(data)), onlyIfAbsent)
-	return err
-}
-
 func isMissing(err error) bool {
 	return bloberror.HasCode(err, bloberror.BlobNotFound, bloberror.ContainerNotFound)
 }
 
 // Get implements [store.Store].
 func (s *Store) Get(ctx context.Context, name string) ([]byte, error) {
-	response, err := s.client.NewBlobClient(name).DownloadStream(ctx, nil)
+	return s.download(ctx, name, blob.HTTPRange{})
+}
+
+// GetRange implements [store.Store].
+func (s *Store) GetRange(ctx context.Context, name string, offset, length int64) ([]byte, error) {
+	return s.download(ctx, name, blob.HTTPRange{Offset: offset, Count: length})
+}
+
+func (s *Store) download(ctx context.Context, name string, part blob.HTTPRange) ([]byte, error) {
+	response, err := s.client.NewBlobClient(name).DownloadStream(ctx, &blob.DownloadStreamOptions{Range: part})
 	if isMissing(err) {
 		err = store.ErrNotFound
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -43,13 +44,21 @@ func (s *Store) path(name string) (string, error) {
 }
 
 // Create implements [store.Store].
-func (s *Store) Create(_ context.Context, name string, data []byte) error {
+func (s *Store) Create(ctx context.Context, name string, data []byte) error {
+	return s.CreateFrom(ctx, name, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// CreateFrom implements [store.Store].
+func (s *Store) CreateFrom(_ context.Context, name string, write func(io.Writer) error) error {
 	target, err := s.path(name)
 	if err != nil {
 		return err
 	}
 	s.swept.Do(s.sweep)
-	staged, err := s.stage(data)
+	staged, err := s.stage(write)
 	if err != nil {
 		return err
 	}
@@ -79,7 +88,7 @@ func link(staged, target string) error {
 }
 
 // stage writes and flushes a file under a temporary name, which it returns.
-func (s *Store) stage(data []byte) (string, error) {
+func (s *Store) stage(write func(io.Writer) error) (string, error) {
 	dir := filepath.Join(s.root, staging)
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return "", err
@@ -88,8 +97,7 @@ func (s *Store) stage(data []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = file.Write(data)
-	err = errors.Join(err, file.Sync(), file.Close())
+	err = errors.Join(write(file), file.Sync(), file.Close())
 	if err != nil {
 		_ = os.Remove(file.Name())
 		return "", err
@@ -131,6 +139,23 @@ func (s *Store) Get(_ context.Context, name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
 	}
 	return data, err
+}
+
+// GetRange implements [store.Store].
+func (s *Store) GetRange(_ context.Context, name string, offset, length int64) ([]byte, error) {
+	local, err := s.path(name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(local)
+	if isMissing(err) {
+		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.NewSectionReader(file, offset, length))
 }
 
 // List implements [store.Store].

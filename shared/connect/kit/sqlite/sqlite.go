@@ -27,6 +27,8 @@ import (
 type Format struct {
 	Version int
 	Schema  string
+	// Upgrades has the statements that bring a file of an earlier version to this one.
+	Upgrades map[int]string
 	// PageSize is defaultPageSize if it is 0.
 	PageSize int
 }
@@ -150,7 +152,7 @@ func isBusy(err error) bool {
 	return ok && failure.Code()&primaryCode == codes.SQLITE_BUSY
 }
 
-// prepare makes the tables of a new file, and refuses a file of another version.
+// prepare makes the tables of a new file, upgrades an older one, and refuses a file of any other version.
 func (f *File) prepare(ctx context.Context, db *sql.DB) error {
 	const askVersion = "PRAGMA user_version" // it is 0 in a new file
 	var version int
@@ -160,7 +162,10 @@ func (f *File) prepare(ctx context.Context, db *sql.DB) error {
 	if version == f.format.Version {
 		return nil
 	}
-	if version != 0 {
+	statements, known := f.format.Upgrades[version]
+	if version == 0 {
+		statements = f.format.Schema
+	} else if !known {
 		return fmt.Errorf("its format is version %d, and this build of sluice reads version %d",
 			version, f.format.Version)
 	}
@@ -170,11 +175,12 @@ func (f *File) prepare(ctx context.Context, db *sql.DB) error {
 		return err
 	}
 	return transact(ctx, db, func(tx *sql.Tx) error {
-		// Another process may have made the tables before this one got the lock.
-		if err := tx.QueryRowContext(ctx, askVersion).Scan(&version); err != nil || version != 0 {
+		// Another process may have done the same before this one got the lock.
+		var now int
+		if err := tx.QueryRowContext(ctx, askVersion).Scan(&now); err != nil || now != version {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s; PRAGMA user_version = %d", f.format.Schema, f.format.Version))
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s; PRAGMA user_version = %d", statements, f.format.Version))
 		return err
 	})
 }

@@ -3,8 +3,11 @@
 package memory
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -33,14 +36,29 @@ func (s *Store) Create(_ context.Context, name string, data []byte) error {
 }
 
 // Get implements [store.Store].
-func (s *Store) Get(_ context.Context, name string) ([]byte, error) {
+func (s *Store) Get(ctx context.Context, name string) ([]byte, error) {
+	return s.GetRange(ctx, name, 0, math.MaxInt64)
+}
+
+// CreateFrom implements [store.Store].
+func (s *Store) CreateFrom(ctx context.Context, name string, write func(io.Writer) error) error {
+	var data bytes.Buffer
+	if err := write(&data); err != nil {
+		return err
+	}
+	return s.Create(ctx, name, data.Bytes())
+}
+
+// GetRange implements [store.Store].
+func (s *Store) GetRange(_ context.Context, name string, offset, length int64) ([]byte, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	data, exists := s.objects[name]
 	if !exists {
 		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
 	}
-	return []byte(data), nil
+	data = data[min(offset, int64(len(data))):]
+	return []byte(data[:min(length, int64(len(data)))]), nil
 }
 
 // List implements [store.Store].

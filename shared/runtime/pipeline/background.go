@@ -1,0 +1,100 @@
+package pipeline
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/lane"
+)
+
+// This file says who waits for an advance. It runs in the background, so that an
+// invocation which runs out of time does not end it, and loses none of its work.
+
+// An advancing is one advance.
+type advancing struct {
+	done       chan struct{}
+	deliveries instance.Runs
+	err        error
+	isAwaited  atomic.Bool
+}
+
+// startAdvance returns nil if an advance is under way, or the process is stopping.
+func (p *Pipeline) startAdvance(ctx context.Context, r pass) *advancing {
+	a := &advancing{done: make(chan struct{})}
+	if !p.schedule.begin(p.instance, a) {
+		return nil
+	}
+	work := func(ctx context.Context) {
+		defer p.schedule.end()
+		a.deliveries, a.err = p.advance(ctx, r)
+		if a.err != nil && !a.isAwaited.Load() {
+			p.instance.Log.Warn("results are delayed", "error", a.err)
+		}
+	}
+	if p.instance.Background == nil {
+		a.isAwaited.Store(true)
+		work(ctx)
+	} else if !p.instance.Background(work) {
+		p.schedule.end()
+		return nil
+	}
+	return a
+}
+
+// await returns the deliveries and the error of an advance, or neither if it outlasts the caller's time.
+func (p *Pipeline) await(ctx context.Context, a *advancing) (instance.Runs, error) {
+	a.isAwaited.Store(true)
+	defer a.isAwaited.Store(false)
+	ctx, cancel := context.WithTimeout(ctx, p.instance.Tuning.MergeWait)
+	defer cancel()
+	select {
+	case <-a.done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-a.done:
+		return a.deliveries, a.err
+	default:
+		return nil, nil
+	}
+}
+
+// advanceForTick lets an advance that is under way end, and then makes one of its own.
+func (p *Pipeline) advanceForTick(ctx context.Context) (instance.Runs, error) {
+	if running := p.schedule.current(); running != nil {
+		_, _ = p.await(ctx, running) // its error is for the call that started it
+	}
+	if started := p.startAdvance(ctx, pass{tendLanes: true, tick: true}); started != nil {
+		return p.await(ctx, started)
+	}
+	return nil, nil
+}
+
+// mergeAfterBatch starts an advance if one is due. The batch waits for a whole merge, which is
+// quick. A round can be long, so then it waits only while its own lane is too far ahead.
+func (p *Pipeline) mergeAfterBatch(ctx context.Context, l *lane.Lane, arrived value.Time) error {
+	in := p.instance
+	for waited := time.Duration(0); ; waited += in.Tuning.Poll {
+		var started *advancing
+		if p.schedule.mergeDue(in) {
+			// While a backlog is read, the other partitions are behind and not quiet.
+			caughtUp := arrived > in.Now().Add(-time.Minute)
+			started = p.startAdvance(ctx, pass{tendLanes: caughtUp && p.schedule.takeQuietTurn(in)})
+		}
+		isSharded := p.commits.Head().Merge.Sharding.On
+		if started != nil && (!isSharded || in.Background == nil) {
+			if _, err := p.await(ctx, started); err != nil {
+				return err
+			}
+		}
+		if !isSharded || waited >= in.Tuning.MergeWait || !p.merger.IsBehind(l, p.lanes.Known()) {
+			return nil
+		}
+		if in.Sleep(ctx, in.Tuning.Poll) != nil {
+			return nil //nolint:nilerr // the batch is durable, and has waited as long as it can
+		}
+	}
+}

@@ -1,0 +1,208 @@
+package shard
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+
+	"sluice/shared/query/engine"
+	"sluice/shared/query/keygroup"
+	"sluice/shared/query/value"
+	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/lane"
+	"sluice/shared/runtime/parallel"
+	"sluice/shared/runtime/state"
+)
+
+// Plan returns the next round, without its number, or nil if one would do nothing.
+//
+// The first round after a split only catches up. It takes what the whole merge had taken
+// since its snapshot, and so gives no row that is not committed.
+func (r *Rounds) Plan(ctx context.Context, committed *state.Merge, heads lane.Heads) (*state.Round, error) {
+	round := &state.Round{Lanes: map[string]state.Stretch{}}
+	stretches, err := r.longestStretches(ctx, committed, heads)
+	if err != nil {
+		return nil, err
+	}
+	catchesUp := !committed.Sharding.CaughtUp
+	isUseful := catchesUp
+	for _, f := range r.Job.Stateful {
+		id := f.ID(&committed.Generation)
+		watermark := committed.ReleaseOf(id).Watermark
+		if reached := lowestWatermark(f, id, heads, stretches); reached > watermark && !catchesUp {
+			watermark = reached
+			isUseful = true
+		}
+		round.Flows = append(round.Flows, state.RoundFlow{ID: id, Watermark: watermark})
+	}
+
+	var input int64
+	for i, h := range heads {
+		taken := committed.Snapshot.Lanes[h.Name]
+		if stretch := stretches[i]; stretch.After < stretch.Segment && (catchesUp || r.needs(round, h, taken)) {
+			round.Lanes[h.Name] = stretch
+			input += stretch.Payloads - taken.Payloads
+			isUseful = true
+		}
+	}
+	if !isUseful {
+		return nil, nil
+	}
+	if !catchesUp {
+		round.Amendments = len(committed.Sharding.Amendments)
+	}
+	return round, r.addShards(ctx, round, committed, heads, input)
+}
+
+// longestStretches returns, for each head, as much of its lane as one round may take.
+func (r *Rounds) longestStretches(
+	ctx context.Context, committed *state.Merge, heads lane.Heads,
+) ([]state.Stretch, error) {
+	ids := r.Job.StatefulIDs(&committed.Generation)
+	most := LimitOf(&r.Instance.Tuning, committed, len(heads)).Segments
+	stretches := make([]state.Stretch, len(heads))
+	return stretches, parallel.Each(r.Instance.Tuning.Workers, heads, func(i int, h lane.Head) error {
+		taken := committed.Snapshot.Lanes[h.Name]
+		after := h.Unneeded(ids, taken.Segment)
+		last := min(h.Segment.Number, after+most)
+		if !committed.Sharding.CaughtUp {
+			last = committed.Taken[h.Name]
+		}
+		stretches[i] = state.Stretch{After: after, Taken: taken}
+		if last <= after {
+			return nil
+		}
+
+		segment := h.Segment
+		if last < segment.Number {
+			var err error
+			if segment, err = h.Journal.Read(ctx, last); err != nil {
+				return err
+			}
+		}
+		stretches[i].Taken = segment.AsTaken(ids)
+		return nil
+	})
+}
+
+func lowestWatermark(f *flow.Flow, id string, heads lane.Heads, stretches []state.Stretch) value.Time {
+	lowest := value.MaxTime
+	for i, h := range heads {
+		if f.Reads(h.Input) {
+			lowest = min(lowest, stretches[i].Watermark(id))
+		}
+	}
+	return lowest
+}
+
+// needs reports whether a lane's next segments can hold a row of the round. The rows
+// of a lane that is ahead wait in the lane, and not in a shard.
+func (r *Rounds) needs(round *state.Round, h lane.Head, taken state.Taken) bool {
+	for i, f := range r.Job.Stateful {
+		plan := round.Flows[i]
+		if f.Reads(h.Input) && taken.Watermark(plan.ID) <= plan.Watermark {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Rounds) addShards(
+	ctx context.Context, round *state.Round, committed *state.Merge, heads lane.Heads, input int64,
+) error {
+	stored, err := r.Snapshots.PartsOf(ctx, committed.Snapshot)
+	if err != nil {
+		return err
+	}
+	in := r.Instance
+	for i, f := range r.Job.Stateful {
+		plan := &round.Flows[i]
+		for stage := range f.Statement.Stages {
+			l := layout{
+				// A shard has room to grow by more than was foreseen.
+				target:    in.Tuning.StateRoom(in.Budget.ShardRoom()) / 2,
+				narrowest: narrowest(f, stage, heads),
+				widest:    widthFor(heads.Writers(in.Now())),
+			}
+			l.foresee(stored, plan.ID, stage, input)
+			plan.Shards = append(plan.Shards, l.split(keygroup.All))
+		}
+	}
+	return nil
+}
+
+// widthFor returns how many key groups each shard has, if there are to be at least so many equal ones.
+func widthFor(shards int) int { return keygroup.Count >> bits.Len(uint(max(shards, 1)-1)) }
+
+// narrowest returns the width of the range below which a stage's shards cannot be halved to any effect.
+func narrowest(f *flow.Flow, stage int, heads lane.Heads) int {
+	if !f.Statement.Stages[stage].Keyed {
+		return keygroup.Count
+	}
+	if stage != engine.ExchangeStage {
+		return 1
+	}
+	partitions := 1
+	for _, h := range heads.Of(f) {
+		partitions = max(partitions, h.Number+1)
+	}
+	return widthFor(partitions)
+}
+
+// A layout chooses the shards of one stage. Each is a half, a quarter and so on of all the key groups.
+type layout struct {
+	target            int64 // the size that a shard should not pass
+	narrowest, widest int   // in key groups
+
+	parts  []state.Part
+	growth int64 // of all the shards together
+}
+
+// foresee notes the stage's size, and how much some bytes of input may add to it.
+func (l *layout) foresee(stored []state.Part, flowID string, stage int, input int64) {
+	l.parts = slices.DeleteFunc(slices.Clone(stored), func(part state.Part) bool {
+		// Little of a whole statement's state is rows that wait for their turn.
+		return !part.Holds(flowID, stage) || stage == engine.ExchangeStage && part.Stage != stage
+	})
+	if stage == engine.ExchangeStage {
+		return
+	}
+	// Input grows in memory about as the stored state does.
+	const mostExpansion = 6
+	storedBytes := int64(state.NewSnapshot(0, l.parts).Bytes)
+	expansion := float64(state.SizeOf(l.parts)) / float64(max(storedBytes, 1))
+	l.growth = int64(float64(input) * min(max(expansion, 1), mostExpansion))
+}
+
+func (l *layout) split(keys keygroup.Range) []keygroup.Range {
+	const narrowestForGrowth = keygroup.Count / 1024 // a guess alone must not make a round of countless tasks
+	size := l.growth * int64(keys.Len()) / keygroup.Count
+	if keys.Len() <= narrowestForGrowth {
+		size = 0
+	}
+	for _, part := range l.parts {
+		size += part.Size * int64(part.Keys.Shared(keys)) / int64(part.Keys.Len())
+	}
+	fits := size <= l.target && keys.Len() <= l.widest
+	if fits || keys.Len() <= l.narrowest {
+		return []keygroup.Range{keys}
+	}
+	lower, upper := keys.Halves()
+	return append(l.split(lower), l.split(upper)...)
+}
+
+// A Limit is the most of one lane that is worth a round.
+type Limit struct{ Segments, Bytes int64 }
+
+// LimitOf returns the limit of each of a job's lanes. A round loads and stores all the
+// state, so its input has to grow with the state for the cost of an event to stay the same.
+func LimitOf(tuning *instance.Tuning, committed *state.Merge, lanes int) Limit {
+	const statePerSegment = 512 << 10
+	const leastBytes = 256 << 20
+	snapshot := &committed.Snapshot
+	segments := max(int64(tuning.RoundSegments), state.SizeOf(snapshot.Parts)/statePerSegment)
+	bytes := max(leastBytes, int64(snapshot.Bytes))
+	count := int64(max(lanes, 1))
+	return Limit{Segments: max(segments/count, 1), Bytes: bytes / count}
+}

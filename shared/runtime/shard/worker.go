@@ -1,0 +1,193 @@
+package shard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"sluice/shared/query/engine"
+	"sluice/shared/query/keygroup"
+	"sluice/shared/runtime/flow"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/lane"
+	"sluice/shared/runtime/state"
+)
+
+// errOutgrown ends the run of a shard that has to be halved.
+var errOutgrown = errors.New("the shard has outgrown its room")
+
+// A worker runs one task.
+type worker struct {
+	*Rounds
+	committed *state.Merge
+	round     *state.Round
+	heads     lane.Heads
+	claim     *claim
+	room      int64 // for the shard's state
+	busy      instance.Stopwatch
+}
+
+// run stores the task's result. A shard that outgrows its room starts again, as two halves in turn.
+func (w *worker) run(ctx context.Context) error {
+	t := w.claim.task
+	earlier, err := w.resultsBefore(ctx, t.flow, t.stage)
+	if err != nil {
+		return err
+	}
+	stored, err := w.Snapshots.PartsOf(ctx, w.committed.Snapshot)
+	if err != nil {
+		return err
+	}
+
+	var done result
+	todo := []keygroup.Range{w.round.Flows[t.flow].Shards[t.stage][t.shard]}
+	for len(todo) > 0 {
+		keys := todo[0]
+		todo = todo[1:]
+		r := w.newShardRun(ctx, keys)
+		err := r.run(ctx, stored, runsTo(earlier, t.stage, t.shard), &done)
+		if errors.Is(err, errOutgrown) {
+			lower, upper := keys.Halves()
+			todo = append(todo, lower, upper)
+		} else if err != nil {
+			return err
+		}
+	}
+	done.Busy = w.busy.Total()
+	_, err = w.createJSON(ctx, w.resultName(w.round, t), done)
+	return err
+}
+
+// whileWaiting makes a call to the store in the middle of the operators' work.
+func (w *worker) whileWaiting(ctx context.Context, call func() error) error {
+	defer w.busy.Pause(w.Instance.Clock)()
+	if err := w.claim.renew(ctx); err != nil {
+		return err
+	}
+	return call()
+}
+
+// A shardRun takes one range of key groups through a round.
+type shardRun struct {
+	*worker
+	flow   *flow.Flow
+	plan   *state.RoundFlow
+	stage  int
+	keys   keygroup.Range
+	shard  *engine.Shard
+	tables flow.Tables
+	sender *sender
+	gauge  Gauge
+}
+
+func (w *worker) newShardRun(ctx context.Context, keys keygroup.Range) *shardRun {
+	t := w.claim.task
+	r := &shardRun{worker: w, flow: w.Job.Stateful[t.flow], plan: &w.round.Flows[t.flow], stage: t.stage, keys: keys}
+	r.tables.Use(ctx, w.Job)
+	r.sender = newSender(ctx, w, r.plan)
+	r.shard = r.flow.Statement.NewShard(r.stage, keys, r.tables.At, r.sender.send)
+	r.gauge = Gauge{Measure: r.shard.Size}
+	return r
+}
+
+// run adds the shard's new state and its messages to a result.
+func (r *shardRun) run(ctx context.Context, stored []state.Part, input []run, to *result) error {
+	own := slices.DeleteFunc(slices.Clone(stored), func(part state.Part) bool {
+		return !part.Holds(r.plan.ID, r.stage) || part.Keys.Shared(r.keys) == 0
+	})
+	if r.leavesUnchanged(own, input) {
+		to.Parts = append(to.Parts, own...)
+		return nil
+	}
+	if err := r.restore(ctx, own); err != nil {
+		return err
+	}
+	if err := r.takeInput(ctx, input); err != nil {
+		return err
+	}
+	runs, err := r.sender.close()
+	if err != nil {
+		return err
+	}
+
+	parts := []state.Part{{
+		Flow: r.plan.ID, Stage: r.stage, Keys: r.keys, Size: int64(r.shard.Size()), Due: r.shard.Due(),
+	}}
+	write := func(_ int, w io.Writer) error { return r.shard.Snapshot(w) }
+	if err := r.Snapshots.Save(ctx, r.round.Number, parts, write); err != nil {
+		return fmt.Errorf("save the state: %w", err)
+	}
+	to.Parts = append(to.Parts, parts...)
+	to.Runs = append(to.Runs, runs...)
+	return nil
+}
+
+// leavesUnchanged reports whether the shard's stored part can stay, because the round neither gives it
+// a message nor reaches anything that it has due. The first stage always runs, since it keeps the watermark.
+func (r *shardRun) leavesUnchanged(own []state.Part, input []run) bool {
+	isOnePart := len(own) == 1 && own[0].Stage == r.stage && own[0].Keys == r.keys
+	return isOnePart && r.stage != engine.ExchangeStage && len(input) == 0 && own[0].Due >= r.plan.Watermark
+}
+
+func (r *shardRun) restore(ctx context.Context, own []state.Part) error {
+	for _, part := range own {
+		keys := r.keys
+		if part.Stage == r.stage && part.Keys.Shared(keys) == part.Keys.Len() {
+			keys = keygroup.All // every key of the part is the shard's, so none need be hashed
+		}
+		restore := func(from io.Reader) error { return r.shard.Restore(from, keys) }
+		if err := r.Snapshots.Load(ctx, part, restore); err != nil {
+			return err
+		}
+	}
+	r.shard.EndRestore()
+	return r.checkSize(r.gauge.Remeasure())
+}
+
+func (r *shardRun) takeInput(ctx context.Context, input []run) error {
+	defer r.busy.Run(r.Instance.Clock)()
+	var err error
+	if r.stage == engine.ExchangeStage {
+		err = r.takeSegments(ctx)
+	} else {
+		err = r.readMessages(ctx, input, r.keys, r.takeMessage)
+	}
+	if err != nil {
+		return err
+	}
+	r.shard.Release(r.plan.Watermark)
+	return r.tables.Err
+}
+
+func (r *shardRun) takeMessage(m *engine.Message) error {
+	if err := r.shard.Take(m); err != nil {
+		return err
+	}
+	return r.check(m.Size())
+}
+
+// check follows some bytes of input, and fails if the run must end.
+func (r *shardRun) check(input int) error {
+	if err := cmp.Or(r.sender.err, r.tables.Err); err != nil {
+		return err
+	}
+	return r.checkSize(r.gauge.Grow(input, r.room))
+}
+
+func (r *shardRun) checkSize(size int64) error {
+	if size <= r.room {
+		return nil
+	}
+	if r.keys.Len() > narrowest(r.flow, r.stage, r.heads) {
+		return errOutgrown
+	}
+	if limit := r.Instance.Budget.Limit; size > limit/10*8 {
+		return fmt.Errorf("one key of the %s step of output %s holds more than %d MB, and a key cannot be split; "+
+			"give the step a finer key or a shorter span, or the app larger instances",
+			r.flow.Statement.Stages[r.stage].Name, r.flow.Name, limit/10*8>>20)
+	}
+	return nil
+}
