@@ -2,6 +2,7 @@ package eventhub_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,5 +44,35 @@ func TestMessagesCarryKeysAndProperties(t *testing.T) {
 	hasProperties := strings.HasPrefix(string(e.Properties), properties)
 	if e.PartitionKey != "7" || string(e.Body) != `{"device":7,"x":1}` || !hasProperties {
 		t.Errorf("got the key %s, the body %s and the properties %s", e.PartitionKey, e.Body, e.Properties)
+	}
+}
+
+// A job that reads the hub would take a key's rows as late if another key's later rows came first.
+func TestAPartitionGetsItsRowsInOrderWhateverTheirKeys(t *testing.T) {
+	const count, keys = 60, 20 // so that the four partitions each have several keys
+	var rows []string
+	for n := range count {
+		rows = append(rows, fmt.Sprintf(`{"n":"%02d","k":%d}`, n, n%keys))
+	}
+	o := outputtest.New(t, "type: eventhub, hub: next, partitionKey: k", nil)
+	sinktest.NewBatch(0, rows...).WriteTo(t, o.Open())
+
+	next, err := eventhub.Open(o.Services().Connection("AnotherSetting"), "next")
+	testenv.Must(t, err)
+	total := 0
+	for partition := range 4 {
+		events, err := next.Read(t.Context(), fmt.Sprint(partition), stream.Start{}, count)
+		testenv.Must(t, err)
+		var bodies []string
+		for _, e := range events {
+			bodies = append(bodies, string(e.Body))
+		}
+		if !slices.IsSorted(bodies) {
+			t.Errorf("partition %d has %s", partition, bodies)
+		}
+		total += len(bodies)
+	}
+	if total != count {
+		t.Errorf("got %d rows, want %d", total, count)
 	}
 }

@@ -93,8 +93,7 @@ func TestAReplayedLetterStaysUntilItsRowIsDelivered(t *testing.T) {
 
 func TestAReplayedLetterStaysWhileItsFirstRowIsQueued(t *testing.T) {
 	out := stagetest.Cursor()
-	out.Refuses = "bad"
-	out.After = func() error { return errors.New("down") }
+	refusesThenFails(out)
 	r := stagetest.New(t, expanding, out)
 	p := r.Start("a")
 	p.Accept(0, r.Send(0, `{"list":["bad"]}`))
@@ -102,7 +101,7 @@ func TestAReplayedLetterStaysWhileItsFirstRowIsQueued(t *testing.T) {
 		t.Fatal("the row has left its queue")
 	}
 
-	out.Refuses, out.After = "", nil
+	mend(out)
 	replayer := r.Start("b")
 	_, err := newRedriver(replayer).Run(t.Context(), nil)
 	r.Must(errors.Join(err, replayer.Outboxes.OfCommits(replayer.Commits).Deliver(t.Context()).Wait(t.Context())))

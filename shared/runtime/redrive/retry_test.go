@@ -99,3 +99,26 @@ func TestEditingAWindowedQueryLeavesOneLetterForAnEvent(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplayedRowLandsOnceIfItsTableIsMendedBeforeTheRetry(t *testing.T) {
+	out := stagetest.Cursor()
+	out.Refuses = "bad"
+	r := stagetest.New(t, "SELECT v INTO o FROM i", out)
+	p := r.Start("a")
+	p.Accept(0, r.Send(0, `{"v":"bad"}`))
+	r.Must(p.Deliver())
+
+	r.Skip(time.Minute)
+	refusesThenFails(out)
+	_, err := newRedriver(p).Run(t.Context(), nil)
+	r.Must(err)
+	if err := p.Deliver(); !errors.Is(err, errDown) {
+		t.Fatalf("got %v", err)
+	}
+
+	mend(out)
+	r.Skip(time.Minute)
+	r.Must(p.Deliver())
+	replay(t, p)
+	out.Want(t, `{"v":"bad"}`)
+}
