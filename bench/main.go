@@ -18,6 +18,7 @@ import (
 // A bench is one run of the command.
 type bench struct {
 	sluice, duckdb, handlers string
+	azurite                  string
 	dir                      string // for inputs and outputs
 	seed                     uint64
 	scale                    float64
@@ -30,6 +31,7 @@ func main() {
 	flag.StringVar(&b.sluice, "sluice", "bin/sluice", "the `binary` to time")
 	flag.StringVar(&b.duckdb, "duckdb", "", "DuckDB's command-line `binary`, to time beside it")
 	flag.StringVar(&b.handlers, "handlers", "", "a `binary` of hand-written handlers, run as JOB IMPLEMENTATION FILE")
+	flag.StringVar(&b.azurite, "azurite", "", "the `binary` azurite-blob, for the tables state, merge and resume")
 	flag.StringVar(&b.dir, "dir", "", "a `folder` to keep the inputs in; those already there are used as they are")
 	flag.Uint64Var(&b.seed, "seed", rand.Uint64N(1000), "the seed of the events")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies the number of events")
@@ -63,6 +65,9 @@ func (b *bench) run(only string, names []string) (err error) {
 		"start":    b.startTable,
 		"dev":      b.devTable,
 		"sinks":    b.sinkTable,
+		"state":    b.stateTable,
+		"merge":    b.mergeTable,
+		"resume":   b.resumeTable,
 	}
 	if len(names) == 0 {
 		names = []string{"query", "serve"}

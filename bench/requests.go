@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 )
 
@@ -26,7 +27,7 @@ func (b *bench) requests(in input, events, batchSize int) (string, error) {
 			if len(batch) < batchSize && sent+len(batch) < events {
 				return nil
 			}
-			_, err := fmt.Fprintln(w, hostRequest(batch, sent))
+			_, err := w.Write(append(hostRequest(batch, 0, sent), '\n'))
 			sent += len(batch)
 			batch = nil
 			return err
@@ -34,59 +35,68 @@ func (b *bench) requests(in input, events, batchSize int) (string, error) {
 	})
 }
 
-func hostRequest(bodies [][]byte, firstSequence int) string {
-	var keys, offsets, sequences, times, properties, system []any
+// A jsonArray is built as text, since some tables send tens of millions of events.
+type jsonArray []byte
+
+func (a *jsonArray) addf(format string, args ...any) {
+	separator := byte(',')
+	if len(*a) == 0 {
+		separator = '['
+	}
+	*a = fmt.Appendf(append(*a, separator), format, args...)
+}
+
+func (a jsonArray) String() string { return string(a) + "]" }
+
+func hostRequest(bodies [][]byte, partitionID, firstSequence int) []byte {
+	var keys, offsets, sequences, times, properties, system jsonArray
+	var at string
 	for i, body := range bodies {
 		sequence := firstSequence + i
-		offset := 1<<32 + sequence*1024
-		at := enqueued(body, sequence).Format("2006-01-02T15:04:05.999")
-		keys = append(keys, nil)
-		offsets = append(offsets, fmt.Sprint(offset))
-		sequences = append(sequences, sequence)
-		times = append(times, at)
-		properties = append(properties, object{})
-		system = append(system, object{
-			"x-opt-sequence-number", sequence,
-			"x-opt-offset", fmt.Sprint(offset),
-			"x-opt-enqueued-time", at + "+00:00",
-			"SequenceNumber", sequence,
-			"Offset", offset,
-			"OffsetString", fmt.Sprint(offset),
-			"PartitionKey", nil,
-			"EnqueuedTimeUtc", at,
-		})
+		offset := strconv.Itoa(1<<32 + sequence*1024)
+		at = enqueued(body, sequence).Format("2006-01-02T15:04:05.999")
+		keys.addf("null")
+		offsets.addf(`"%s"`, offset)
+		sequences.addf("%d", sequence)
+		times.addf(`"%s"`, at)
+		properties.addf("{}")
+		system.addf(`{"x-opt-sequence-number":%[1]d,"x-opt-offset":"%[2]s","x-opt-enqueued-time":"%[3]s+00:00",`+
+			`"SequenceNumber":%[1]d,"Offset":%[2]s,"OffsetString":"%[2]s","PartitionKey":null,"EnqueuedTimeUtc":"%[3]s"}`,
+			sequence, offset, at)
 	}
 	partition := object{
 		"IsCheckpointingAfterInvocation", true,
 		"FullyQualifiedNamespace", "example.servicebus.windows.net",
 		"EventHubName", "events",
 		"ConsumerGroup", "bench",
-		"PartitionId", "0",
+		"PartitionId", strconv.Itoa(partitionID),
 	}
 	invocationID := newGenerator(uint64(firstSequence)).guid()
 	// The host sends each array as a string of JSON.
 	metadata := object{
 		"TriggerPartitionContext", partition,
 		"PartitionContext", partition,
-		"PartitionKeyArray", marshal(keys),
-		"OffsetArray", marshal(offsets),
-		"OffsetStringArray", marshal(offsets),
-		"SequenceNumberArray", marshal(sequences),
-		"EnqueuedTimeUtcArray", marshal(times),
-		"PropertiesArray", marshal(properties),
-		"SystemPropertiesArray", marshal(system),
-		"sys", object{"MethodName", "bench", "UtcNow", times[len(times)-1], "RandGuid", invocationID},
+		"PartitionKeyArray", keys.String(),
+		"OffsetArray", offsets.String(),
+		"OffsetStringArray", offsets.String(),
+		"SequenceNumberArray", sequences.String(),
+		"EnqueuedTimeUtcArray", times.String(),
+		"PropertiesArray", properties.String(),
+		"SystemPropertiesArray", system.String(),
+		"sys", object{"MethodName", "bench", "UtcNow", at, "RandGuid", invocationID},
 		"RetryContext", object{"RetryCount", 0, "MaxRetryCount", -1, "Exception", nil},
 	}
-	return marshal(object{"Data", object{"events", marshal(bodies)}, "Metadata", metadata})
+	return appendJSON(nil, object{"Data", object{"events", marshal(bodies)}, "Metadata", metadata})
 }
 
 // enqueued is just after the event's own time, so that no event is late.
 func enqueued(body []byte, sequence int) time.Time {
-	_, rest, _ := bytes.Cut(body, []byte(`"CreatedAt":"`))
+	_, rest, hasTime := bytes.Cut(body, []byte(`"CreatedAt":"`))
 	text, _, _ := bytes.Cut(rest, []byte(`"`))
-	if created, err := time.Parse(time.RFC3339, string(text)); err == nil {
-		return created.Add(50 * time.Millisecond)
+	if hasTime {
+		if created, err := time.Parse(time.RFC3339, string(text)); err == nil {
+			return created.Add(50 * time.Millisecond)
+		}
 	}
 	return firstTime.Add(time.Duration(sequence) * time.Millisecond)
 }

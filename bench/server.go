@@ -91,16 +91,18 @@ func (s *server) start(c command) error {
 		if err == nil {
 			return connection.Close()
 		}
-		if time.Since(s.started) > 10*time.Second {
+		if time.Since(s.started) > 30*time.Second {
 			return s.stop(err)
 		}
 		time.Sleep(time.Millisecond)
 	}
 }
 
+func (s *server) dataDir() string { return filepath.Join(s.dir, "data") }
+
 // args adds the flags that name the server's app and its data.
 func (s *server) args(args ...string) []string {
-	return append(args, "--app", s.dir, "--data", filepath.Join(s.dir, "data"))
+	return append(args, "--app", s.dir, "--data", s.dataDir())
 }
 
 // stop kills the server, as the host does, and adds its log to a failure.
@@ -110,7 +112,7 @@ func (s *server) stop(failure error) error {
 	if failure != nil {
 		failure = fmt.Errorf("%w\n%s", failure, &s.log)
 	}
-	return errors.Join(failure, os.RemoveAll(filepath.Join(s.dir, "data")))
+	return errors.Join(failure, os.RemoveAll(s.dataDir()))
 }
 
 func (s *server) call(method, path, contentType string, body []byte) ([]byte, error) {
