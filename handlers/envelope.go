@@ -55,9 +55,7 @@ func (e *Envelope) Decode(request []byte, withMetadata bool) (*stream.Batch, err
 	e.batch = stream.Batch{Events: e.batch.Events[:0]}
 	// The bodies fit, with room for the vector decoder to write past their end.
 	e.arena = slices.Grow(e.arena[:0], len(request)+32)
-	for i := range e.lists {
-		e.lists[i].reset()
-	}
+	defer e.resetLists()
 	w := walker{text: request}
 	w.object(func(key string) {
 		switch key {
@@ -85,6 +83,12 @@ func (e *Envelope) Decode(request []byte, withMetadata bool) (*stream.Batch, err
 		}
 	}
 	return &e.batch, nil
+}
+
+func (e *Envelope) resetLists() {
+	for i := range e.lists {
+		e.lists[i].reset()
+	}
 }
 
 func (e *Envelope) readData(w *walker, key string) {

@@ -3,6 +3,7 @@ package handlers
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 
 	"sluice/shared/format"
@@ -125,7 +126,11 @@ type list struct {
 	found bool
 }
 
-func (l *list) reset() { l.items, l.found = l.items[:0], false }
+// reset lets go of the request, which the items borrow.
+func (l *list) reset() {
+	clear(l.items)
+	*l = list{items: l.items[:0]}
+}
 
 // at returns NULL if the request had no such list.
 func (l *list) at(i int) value.Value {
@@ -144,7 +149,7 @@ func (w *walker) list(l *list) {
 	if w.plainList(l) {
 		return
 	}
-	l.items = l.items[:0]
+	l.items = slices.Delete(l.items, 0, len(l.items))
 	v := w.value()
 	if text := v.Text(); strings.HasPrefix(strings.TrimSpace(text), "[") {
 		v = w.parse([]byte(text))

@@ -3,33 +3,27 @@
 package handlers
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
-	"sync"
 	"time"
 
 	"sluice/shared/app"
 	"sluice/shared/app/job"
 )
 
-const (
-	// deadline comes before host.json's functionTimeout, which would kill the
-	// process and every invocation in it.
-	deadline = 4 * time.Minute
-	// maxRequest is far above any batch that fits an instance.
-	maxRequest = 1 << 30
-)
+// deadline comes before host.json's functionTimeout, which would kill the
+// process and every invocation in it.
+const deadline = 4 * time.Minute
 
 type handlers struct {
-	app *app.App
+	app     *app.App
+	resumes *resumes
 }
 
 // New returns the routes that the Functions host calls.
 func New(a *app.App) *http.ServeMux {
-	h := handlers{a}
+	h := handlers{app: a, resumes: new(resumes)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, struct{}{}) })
 	mux.HandleFunc("POST /{function}", h.events)
@@ -38,49 +32,6 @@ func New(a *app.App) *http.ServeMux {
 	mux.HandleFunc("POST /api/"+job.IngestFunction, h.ingest)
 	mux.HandleFunc("POST /api/"+job.IngestFunction+"/{path...}", h.ingest)
 	return mux
-}
-
-// A buffer is the memory of one invocation.
-type buffer struct {
-	request  bytes.Buffer
-	envelope Envelope
-}
-
-var buffers = sync.Pool{New: func() any { return new(buffer) }}
-
-func (h handlers) events(w http.ResponseWriter, r *http.Request) {
-	began := time.Now()
-	f, err := h.app.Function(r.PathValue("function"))
-	if err != nil {
-		h.fail(w, r, http.StatusNotFound, err)
-		return
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), deadline)
-	defer cancel()
-	partition, events, err := deliver(ctx, f, w, r)
-	if err != nil {
-		h.fail(w, r, http.StatusInternalServerError, err)
-		return
-	}
-	f.Pace(ctx, partition, events, began)
-	succeed(w)
-}
-
-func deliver(
-	ctx context.Context, f app.Function, w http.ResponseWriter, r *http.Request,
-) (partition string, events int, err error) {
-	b, _ := buffers.Get().(*buffer)
-	defer buffers.Put(b)
-	b.request.Reset()
-	b.request.Grow(int(min(max(r.ContentLength, 0), 64<<20)) + bytes.MinRead)
-	if _, err := b.request.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequest)); err != nil {
-		return "", 0, fmt.Errorf("read the request: %w", err)
-	}
-	batch, err := b.envelope.Decode(b.request.Bytes(), f.NeedsMetadata())
-	if err != nil {
-		return "", 0, err
-	}
-	return batch.Partition, len(batch.Events), f.Deliver(ctx, batch)
 }
 
 func (h handlers) tick(w http.ResponseWriter, r *http.Request) {

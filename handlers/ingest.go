@@ -30,7 +30,7 @@ func AddSendAPI(mux *http.ServeMux, a *app.App) error {
 				return
 			}
 		}
-		handlers{a}.send(w, r, r.PathValue("hub"), r.PathValue("path"))
+		handlers{app: a}.send(w, r, r.PathValue("hub"), r.PathValue("path"))
 	})
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"sluice/shared/app/job"
 	"sluice/shared/connect/eventhub"
 	"sluice/shared/connect/eventhub/hub"
-	"sluice/shared/workbench/sample"
 )
 
 // A namedHub is a hub, with what the app knows of its events.
@@ -47,7 +46,7 @@ func (e *env) withHub(name, connection string, do func(namedHub) error) error {
 		for _, j := range a.Jobs() {
 			for _, in := range j.Inputs {
 				if in.Config.Hub == h.input.Hub && h.sample == "" {
-					h.sample = sample.Path(j.Dir, in.Name)
+					h.sample = job.SamplePath(j.Dir, in.Name)
 				}
 			}
 		}

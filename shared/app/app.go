@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"sluice/shared/query/diag"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/status"
 )
@@ -37,6 +38,7 @@ type Options struct {
 	Log      *slog.Logger
 	Observer instance.Observer
 	Now      func() time.Time
+	Budget   *budget.Budget // by default, the process's
 }
 
 // An App is the jobs of one folder. It is safe for concurrent use.
@@ -44,6 +46,8 @@ type App struct {
 	Options
 	Services *Services
 	Skipped  error // the mistakes of the jobs that Partial left out
+
+	batchSize int // the most events that the host puts in a batch
 
 	reloading sync.Mutex
 	mu        sync.RWMutex // protects jobs
@@ -59,10 +63,12 @@ func Open(o Options) (*App, error) {
 	}
 	o.Instance = cmp.Or(o.Instance, rand.Text())
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	o.Budget = cmp.Or(o.Budget, budget.Process())
 	if o.Now == nil {
 		o.Now = time.Now
 	}
 	a := &App{Options: o, Skipped: mistakes, Services: NewServices(o.ServicesOptions)}
+	a.batchSize = batchSizeOf(o.Dir, o.Settings)
 	a.declareHubs(compiled)
 	var errs []error
 	links := a.links(compiled)

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"sluice/shared/app/host"
 	"sluice/shared/connect"
 	"sluice/shared/runtime/stream"
 )
@@ -47,7 +46,7 @@ func (a *App) consumers(tick time.Duration) ([]connect.Consumer, error) {
 				continue
 			}
 			consumer, err := in.Config.Source.Consumer(connection, connect.ConsumerOptions{
-				MaxBatch: host.MaxBatch,
+				MaxBatch: a.batchSize,
 				MaxWait:  max(min(j.Pace, tick), minBatchWait),
 				Tick:     tick,
 				Log:      a.Log.With("function", j.Function(i)),
@@ -69,6 +68,16 @@ func (a *App) deliverTo(function string) func(context.Context, *stream.Batch) er
 		if err != nil {
 			return err
 		}
+		// The events are in memory already. The room is for what is made of them.
+		size := 0
+		for i := range batch.Events {
+			size += batch.Events[i].Size()
+		}
+		room, err := a.Budget.Requests.Take(ctx, 2*int64(size))
+		if err != nil {
+			return err
+		}
+		defer room.Release()
 		return f.Deliver(ctx, batch)
 	}
 }

@@ -20,6 +20,9 @@ func Generate(dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := addHostFile(files, dir, jobs); err != nil {
+		return nil, err
+	}
 	written, err := generate.Write(dir, files)
 	if err != nil {
 		return nil, err

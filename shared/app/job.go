@@ -62,6 +62,7 @@ func (a *App) newJob(c *Compiled, links []link) (*Job, error) {
 		Instance:   a.Instance,
 		Guest:      j.Guest,
 		Background: j.work.Go,
+		Budget:     a.Budget,
 		Tuning:     tuning,
 		Now:        a.Now,
 		Log:        a.Log.With("job", c.Name),

@@ -1,19 +1,17 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"sluice/shared/app/host"
 )
 
-// nearlyFull is the size of batch that a Pacer aims for. It stops short of a full batch,
-// which would be followed at once by a tiny one.
-const nearlyFull = host.MaxBatch * 95 / 100
-
 // A Pacer spaces out one partition's batches by holding back its replies to the host.
 // The batches are then larger, and the store is called less.
 type Pacer struct {
+	Full    int       // the events in a full batch; by default, host.MaxBatch
 	began   time.Time // when the last batch arrived
 	Replied time.Time // when to reply to it
 }
@@ -21,9 +19,12 @@ type Pacer struct {
 // Hold sets Replied for a batch that arrived at began and was durable at done.
 // The reply is held back if the batch came soon after the last reply, and is not full.
 func (p *Pacer) Hold(pace time.Duration, began, done time.Time, events int) {
+	full := cmp.Or(p.Full, host.MaxBatch)
+	// The aim stops short of a full batch, which would be followed at once by a tiny one.
+	nearlyFull := time.Duration(full * 95 / 100)
 	reply := done
 	cameSoon := began.Sub(p.Replied) < pace/2
-	if cameSoon && events < host.MaxBatch {
+	if cameSoon && events < full {
 		timeToFill := began.Sub(p.began) * nearlyFull / time.Duration(max(events, 1))
 		if held := began.Add(min(pace, timeToFill)); held.After(done) {
 			reply = held
@@ -42,6 +43,7 @@ func (f Function) Pace(ctx context.Context, partition string, events int, began 
 	key := f.Name + "/" + partition
 	j.mu.Lock()
 	pacer := j.pacers[key]
+	pacer.Full = j.BatchSize()
 	pacer.Hold(j.Pace, began, time.Now(), events)
 	j.pacers[key] = pacer
 	j.mu.Unlock()

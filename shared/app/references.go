@@ -13,7 +13,6 @@ import (
 	"sluice/shared/app/job"
 	"sluice/shared/connect/sqltable"
 	"sluice/shared/format"
-	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/reference"
 	"sluice/shared/runtime/state"
@@ -28,7 +27,7 @@ func (j *Job) openReferences(config *pipeline.Config) (files [][sha256.Size]byte
 		entry := j.References[j.References.Index(target.Name)]
 		from := entry.Config
 		r := &reference.Reference{Target: target, Format: ReferenceFormat(from, from.File+from.Path)}
-		r.Budget = budget.Process()
+		r.Budget = j.app.Budget
 		j.Tables = append(j.Tables, r)
 		opener := referenceOpener{job: j, config: config, name: entry.Name, from: from, reference: r}
 		r.Source, err = opener.open()

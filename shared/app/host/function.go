@@ -12,7 +12,10 @@ const (
 	HTTPTrigger     = "httpTrigger"
 )
 
-// MaxBatch is host.json's maxEventBatchSize.
+// File holds the host's settings, in an app's folder.
+const File = "host.json"
+
+// MaxBatch is the maxEventBatchSize of a new app.
 const MaxBatch = 2500
 
 // A Function is one function.json, under its folder's name.

@@ -28,6 +28,21 @@ import (
 // pollEvery is how soon events that another process sent are seen.
 const pollEvery = 100 * time.Millisecond
 
+// batchesAtOnce is how many partitions of one function are read and invoked at a time.
+// This host shares the handler's process, so its batches must fit beside the handler's.
+const batchesAtOnce = 4
+
+// slots holds a request buffer for each batch that may be under way.
+type slots chan []byte
+
+func newSlots() slots {
+	s := make(slots, batchesAtOnce)
+	for range batchesAtOnce {
+		s <- nil
+	}
+	return s
+}
+
 // A Source is an embedded stream that keeps its consumers' checkpoints.
 type Source interface {
 	stream.Source
@@ -52,10 +67,10 @@ type Host struct {
 
 // Run delivers events until ctx ends.
 func (h *Host) Run(ctx context.Context) error {
-	return h.each(ctx, func(l Listener, partition string) error {
+	return h.each(ctx, func(l Listener, free slots, partition string) error {
 		for ctx.Err() == nil {
 			changed := l.Source.Changed() // taken before the read, so that no send is missed
-			err := h.deliver(ctx, l, partition)
+			err := h.deliver(ctx, l, free, partition)
 			if err != nil && ctx.Err() == nil {
 				h.Log.Error("could not read the embedded hub", "function", l.Name, "partition", partition, "error", err)
 				sleep(ctx, nil, 5*time.Second)
@@ -68,7 +83,9 @@ func (h *Host) Run(ctx context.Context) error {
 
 // Drain delivers the events that are in the hubs now.
 func (h *Host) Drain(ctx context.Context) error {
-	return h.each(ctx, func(l Listener, partition string) error { return h.deliver(ctx, l, partition) })
+	return h.each(ctx, func(l Listener, free slots, partition string) error {
+		return h.deliver(ctx, l, free, partition)
+	})
 }
 
 // RunTimer invokes a timer function until ctx ends. A laptop's timer is quicker
@@ -89,15 +106,16 @@ func (h *Host) Fire(ctx context.Context, f Function) error {
 }
 
 // each calls do for every partition of every listener, all at once.
-func (h *Host) each(ctx context.Context, do func(l Listener, partition string) error) error {
+func (h *Host) each(ctx context.Context, do func(l Listener, free slots, partition string) error) error {
 	var tasks []func() error
 	for _, l := range h.Listeners {
 		partitions, err := l.Source.Partitions(ctx)
 		if err != nil {
 			return fmt.Errorf("function %s: %w", l.Name, err)
 		}
+		free := newSlots()
 		for _, partition := range partitions {
-			tasks = append(tasks, func() error { return do(l, partition) })
+			tasks = append(tasks, func() error { return do(l, free, partition) })
 		}
 	}
 	var group sync.WaitGroup
@@ -110,26 +128,21 @@ func (h *Host) each(ctx context.Context, do func(l Listener, partition string) e
 }
 
 // deliver invokes the function until the partition has nothing unread.
-func (h *Host) deliver(ctx context.Context, l Listener, partition string) error {
+func (h *Host) deliver(ctx context.Context, l Listener, free slots, partition string) error {
 	trigger := l.Trigger()
 	at, err := l.Source.Checkpoint(ctx, trigger.ConsumerGroup, partition)
 	if err != nil {
 		return err
 	}
-	var request []byte // reused from batch to batch
 	for {
+		request := <-free
 		events, err := l.Source.Read(ctx, partition, stream.Start{Sequence: at.Sequence + 1}, MaxBatch)
 		if err != nil || len(events) == 0 {
+			free <- request
 			return err
 		}
 		batch := &stream.Batch{Hub: trigger.EventHubName, Partition: partition, Events: events}
-		invocation := uuid.NewString()
-		attempt := 0
-		err = retry.Do(ctx, func() error {
-			request = AppendEventRequest(request[:0], l.Function, batch, attempt)
-			attempt++
-			return h.invoke(ctx, l.Function, invocation, request)
-		}, retryOptions(l.Retry)...)
+		err = h.invokeBatch(ctx, l.Function, batch, free, request)
 		if ctx.Err() != nil {
 			return ctx.Err() // a host that is stopping writes no checkpoint
 		}
@@ -142,6 +155,22 @@ func (h *Host) deliver(ctx context.Context, l Listener, partition string) error 
 			return err
 		}
 	}
+}
+
+// invokeBatch tries a batch as the function's retry policy says. The first try has the slot
+// of request. No slot is held between tries, so a failing partition holds up no other.
+func (h *Host) invokeBatch(ctx context.Context, f Function, batch *stream.Batch, free slots, request []byte) error {
+	invocation := uuid.NewString()
+	attempt := 0
+	return retry.Do(ctx, func() error {
+		if attempt > 0 {
+			request = <-free
+		}
+		request = AppendEventRequest(request[:0], f, batch, attempt)
+		attempt++
+		defer func() { free <- request }()
+		return h.invoke(ctx, f, invocation, request)
+	}, retryOptions(f.Retry)...)
 }
 
 func retryOptions(policy *Retry) []backoff.RetryOption {

@@ -124,3 +124,14 @@ func ReadUDFs(dir string) (map[string]string, error) {
 	}
 	return udfs, nil
 }
+
+// SamplePath returns the sample of a job's input, sample/<input>.<format>, or "".
+func SamplePath(jobDir, input string) string {
+	entries, _ := os.ReadDir(filepath.Join(jobDir, "sample")) // a job need not have one
+	for _, entry := range entries {
+		if strings.EqualFold(strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name())), input) {
+			return filepath.Join(jobDir, "sample", entry.Name())
+		}
+	}
+	return ""
+}

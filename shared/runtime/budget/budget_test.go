@@ -26,11 +26,11 @@ func TestReferencesTakeFromTheMergesShareDownToItsFloor(t *testing.T) {
 func TestLargeWorkRunsAloneAndIsNotOvertaken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := budget.NewPool(100)
-		admitted := make(chan func(), 3)
+		admitted := make(chan budget.Grant, 3)
 		for _, bytes := range []int64{10, 5000, 20} {
 			go func() {
-				release, _ := pool.Take(t.Context(), bytes)
-				admitted <- release
+				grant, _ := pool.Take(t.Context(), bytes)
+				admitted <- grant
 			}()
 			synctest.Wait()
 		}
@@ -38,7 +38,8 @@ func TestLargeWorkRunsAloneAndIsNotOvertaken(t *testing.T) {
 			if len(admitted) != 1 || pool.Taken() != want {
 				t.Fatalf("%d are admitted with %d bytes, want one with %d", len(admitted), pool.Taken(), want)
 			}
-			(<-admitted)()
+			grant := <-admitted
+			grant.Release()
 			synctest.Wait()
 		}
 	})
@@ -47,15 +48,29 @@ func TestLargeWorkRunsAloneAndIsNotOvertaken(t *testing.T) {
 func TestAWaitEndsWithItsContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := budget.NewPool(100)
-		release, _ := pool.Take(t.Context(), 100)
+		grant, _ := pool.Take(t.Context(), 100)
 		ctx, cancel := context.WithCancel(t.Context())
 		go cancel()
 		if _, err := pool.Take(ctx, 1); !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v, want the context's error", err)
 		}
-		release()
+		grant.Release()
 		if pool.Taken() != 0 {
 			t.Errorf("%d bytes are still taken", pool.Taken())
+		}
+	})
+}
+
+func TestSmallWorkPassesAFullPoolAndAGrantCanShrink(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // a wait would fail as a deadlock
+		pool := budget.NewPool(1 << 20)
+		all, _ := pool.Take(t.Context(), pool.Size())
+		small, _ := pool.Take(t.Context(), pool.Small())
+		small.Release()
+		all.Shrink(1000)
+		_, _ = pool.Take(t.Context(), pool.Size()-1000)
+		if pool.Taken() != pool.Size() {
+			t.Errorf("%d bytes are taken, want %d", pool.Taken(), pool.Size())
 		}
 	})
 }

@@ -24,8 +24,8 @@ func (h *Holding) Room() int64 {
 // TakeShard waits until no other shard is in memory, and returns how much this one may hold.
 // The caller calls release once.
 func (b *Budget) TakeShard(ctx context.Context) (room int64, release func(), err error) {
-	release, err = b.shardTurn.Take(ctx, 1)
-	return b.ShardRoom(), release, err
+	turn, err := b.shardTurn.Take(ctx, 1)
+	return b.ShardRoom(), turn.Release, err
 }
 
 // ShardRoom returns how much a shard may hold beside the merges that are whole.

@@ -18,14 +18,10 @@ func (q *queue) nextFile(ctx context.Context, head *state.Entry) (more bool, err
 		return true, q.writeRecordedFile(ctx, stored)
 	}
 
-	reached := q.origin.reached(head)
-	if q.set.ended.Load() {
-		reached = value.MaxTime
-	}
-	full := q.fillsAFile(stored)
-	if _, end := fileWindow(q.flow, stored.Delivered.Arrival); !full && reached < end {
+	if !q.fileMayClose(head) {
 		return false, nil
 	}
+	reached := q.reached(head)
 
 	rows, after, err := q.readWindow(ctx, stored)
 	if err != nil {
@@ -35,7 +31,7 @@ func (q *queue) nextFile(ctx context.Context, head *state.Entry) (more bool, err
 	first := rows[0].Arrival
 	start, end := fileWindow(q.flow, first)
 	hasLaterRows := after.Rows < stored.Rows
-	closed := full || reached >= end || hasLaterRows
+	closed := q.fillsAFile(stored) || reached >= end || hasLaterRows
 
 	file := stored.File
 	if closed {
@@ -51,6 +47,21 @@ func (q *queue) nextFile(ctx context.Context, head *state.Entry) (more bool, err
 	return true, q.send(ctx, rows, sink.File{Number: file.Number, Time: file.Time}, after)
 }
 
+// reached is the time before which no more rows will arrive.
+func (q *queue) reached(head *state.Entry) value.Time {
+	if q.set.ended.Load() {
+		return value.MaxTime
+	}
+	return q.origin.reached(head)
+}
+
+// fileMayClose reports whether the queue fills a file, or the window of its cursor has ended.
+func (q *queue) fileMayClose(head *state.Entry) bool {
+	stored := head.Queues[q.flow.Queue]
+	_, end := fileWindow(q.flow, stored.Delivered.Arrival)
+	return q.fillsAFile(stored) || q.reached(head) >= end
+}
+
 // hasRecordedFile reports whether a file is recorded, and not known to be written.
 func hasRecordedFile(stored state.Queue) bool { return stored.File.End > stored.Delivered.Rows }
 
@@ -64,19 +75,15 @@ func (q *queue) writeRecordedFile(ctx context.Context, stored state.Queue) error
 }
 
 func (q *queue) fillsAFile(stored state.Queue) bool {
-	traits := q.flow.Traits
-	maxBytes := min(maxWriteBytes, q.instance.Tuning.BacklogMax)
-	if traits.MaxBytes > 0 {
-		maxBytes = min(maxBytes, int64(traits.MaxBytes))
-	}
-	enoughRows := traits.MaxRows > 0 && stored.Pending() >= int64(traits.MaxRows)
-	return enoughRows || stored.PendingBytes() >= maxBytes
+	maxRows, maxBytes := q.writeLimits()
+	enoughBytes := stored.PendingBytes() >= min(int64(maxBytes), q.instance.Tuning.BacklogMax)
+	return enoughBytes || stored.Pending() >= int64(maxRows)
 }
 
 // readWindow returns the rows that arrived in the first row's window, up to the sink's limits.
 func (q *queue) readWindow(ctx context.Context, stored state.Queue) ([]state.Row, state.Cursor, error) {
 	var end value.Time
-	withinLimits := q.upToLimits(maxWriteBytes)
+	withinLimits := q.upToLimits()
 	return q.reader.Read(ctx, stored, func(row *state.Row) bool {
 		if row.Number == stored.Delivered.Rows {
 			_, end = fileWindow(q.flow, row.Arrival)

@@ -15,9 +15,6 @@ import (
 	"sluice/shared/runtime/stream"
 )
 
-// maxWriteBytes bounds one write, and so one file, for a 512 MB instance.
-const maxWriteBytes = 64 << 20
-
 // A queue is this process's work on one output's rows in one journal.
 type queue struct {
 	*Outbox
@@ -30,7 +27,7 @@ type queue struct {
 	// turn admits one request at a time. It is let go between requests, so a
 	// caller that needs only a few rows delivered does not wait for all.
 	turn    *semaphore.Weighted
-	reader  state.QueueReader
+	reader  *state.QueueReader // of the caller whose turn it is
 	earlier instance.EarlierLetters
 	tried   bool
 }
@@ -65,7 +62,7 @@ func (q *queue) deliverAll(ctx context.Context) error {
 func (q *queue) deliverWhile(ctx context.Context, needed func(state.Queue) bool) error {
 	var err error
 	for more := true; more && err == nil; {
-		more, err = q.takeTurn(ctx, needed)
+		more, err = q.deliverStretch(ctx, needed)
 	}
 	if err != nil {
 		q.retryAt.Store(int64(q.instance.Now().Add(q.instance.Tuning.RetryAfter)))
@@ -73,7 +70,36 @@ func (q *queue) deliverWhile(ctx context.Context, needed func(state.Queue) bool)
 	return q.instance.Report(ctx, state.NewTopic(state.TopicOutput, q.flow.Name), err)
 }
 
-func (q *queue) takeTurn(ctx context.Context, needed func(state.Queue) bool) (more bool, err error) {
+// deliverStretch makes some requests with one grant of memory, and reports whether more may follow.
+// It keeps its entry between them, so that a large one is not fetched for each small request.
+//
+// The room is taken before the turn. A caller that waited for room in its turn could
+// wait for ever on one that has the room and wants the turn.
+func (q *queue) deliverStretch(ctx context.Context, needed func(state.Queue) bool) (more bool, err error) {
+	granted := q.memoryNeeded(q.journal.Head())
+	release, err := q.set.takeRoom(ctx, q.flow.Queue, granted)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+
+	reader := &state.QueueReader{Journal: q.journal, Name: q.flow.Queue}
+	end := q.stored().Delivered.Bytes + 2*int64(q.instance.Tuning.PieceBytes) // then other queues get the room
+	for q.stored().Delivered.Bytes < end {
+		if outgrown := q.memoryNeeded(q.journal.Head()) > 2*granted; outgrown {
+			break
+		}
+		more, err = q.takeTurn(ctx, reader, needed)
+		if !more || err != nil {
+			return more, err
+		}
+	}
+	return true, nil
+}
+
+func (q *queue) takeTurn(
+	ctx context.Context, reader *state.QueueReader, needed func(state.Queue) bool,
+) (more bool, err error) {
 	if err := q.turn.Acquire(ctx, 1); err != nil {
 		return false, err
 	}
@@ -81,15 +107,12 @@ func (q *queue) takeTurn(ctx context.Context, needed func(state.Queue) bool) (mo
 
 	// A batch waits for the rows of an idempotent sink, so a pause must not pass for their delivery.
 	paused := q.set.paused.Load() && q.flow.Traits.Delivery != sink.Idempotent
-	if needed(q.stored()) && !paused {
-		q.reader.Journal = q.journal
-		q.reader.Name = q.flow.Queue
-		more, err = q.step(ctx)
+	if !needed(q.stored()) || paused {
+		return false, nil
 	}
-	if !more || err != nil {
-		q.reader = state.QueueReader{} // it holds an entry, which can be large
-	}
-	return more, err
+	q.reader = reader
+	defer func() { q.reader = nil }() // it holds an entry, which can be large
+	return q.step(ctx)
 }
 
 // step makes one request or file, or claims the queue. It reports whether another may follow.
@@ -134,7 +157,7 @@ func (q *queue) claim(ctx context.Context) (claimed bool, err error) {
 }
 
 func (q *queue) nextRequest(ctx context.Context, stored state.Queue) error {
-	rows, after, err := q.reader.Read(ctx, stored, q.upToLimits(q.instance.Tuning.PieceBytes))
+	rows, after, err := q.reader.Read(ctx, stored, q.upToLimits())
 	if err != nil {
 		return err
 	}
@@ -142,18 +165,15 @@ func (q *queue) nextRequest(ctx context.Context, stored state.Queue) error {
 }
 
 // upToLimits returns a test that takes rows up to the sink's limits, and never
-// parts the rows of one event. maxBytes is for a sink that sets no size.
-func (q *queue) upToLimits(maxBytes int) func(*state.Row) bool {
-	traits := q.flow.Traits
-	if traits.MaxBytes > 0 {
-		maxBytes = min(traits.MaxBytes, maxWriteBytes)
-	}
+// parts the rows of one event.
+func (q *queue) upToLimits() func(*state.Row) bool {
+	maxRows, maxBytes := q.writeLimits()
 	var rows, size int
 	var last stream.Position
 	return func(row *state.Row) bool {
 		at := q.origin.position(row)
 		tooLarge := size+len(row.Data) > maxBytes
-		tooMany := traits.MaxRows > 0 && rows >= traits.MaxRows
+		tooMany := rows >= maxRows
 		if (tooLarge || tooMany) && rows > 0 && at != last {
 			return false
 		}

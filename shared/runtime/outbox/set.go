@@ -40,6 +40,7 @@ type Set struct {
 	ended  atomic.Bool // no event will follow
 	paused atomic.Bool // no request may start
 	boxes  sync.Map    // by journal
+	halves sync.Map    // each output's half of the budget for rows, by queue
 }
 
 // OfLane returns a lane's outbox.

@@ -22,6 +22,7 @@ import (
 
 	"sluice"
 	"sluice/shared/app/generate"
+	"sluice/shared/app/host"
 	"sluice/shared/app/job"
 	"sluice/shared/format"
 )
@@ -30,7 +31,7 @@ import (
 const (
 	Dir      = "dist"
 	ZipFile  = "app.zip"
-	HostFile = "host.json"
+	HostFile = host.File
 	Handler  = "sluice"
 )
 

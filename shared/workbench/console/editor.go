@@ -9,13 +9,13 @@ import (
 	"unicode/utf16"
 
 	"sluice/shared/app"
+	"sluice/shared/app/job"
 	"sluice/shared/query/builtin"
 	"sluice/shared/query/diag"
 	"sluice/shared/query/shape"
 	"sluice/shared/query/syntax"
 	"sluice/shared/query/value"
 	"sluice/shared/workbench/filerun"
-	"sluice/shared/workbench/sample"
 )
 
 type editorData struct {
@@ -47,7 +47,7 @@ func (c *Console) editor(r *http.Request, j *app.Job) (any, error) {
 		objects := objectsOf(events)
 		if err == nil && len(objects) > 0 {
 			data.Source = "recent"
-		} else if path := sample.Path(j.Dir, in.Name); path != "" {
+		} else if path := job.SamplePath(j.Dir, in.Name); path != "" {
 			// A sample that cannot be read shows in the results.
 			keep := func(slots []value.Value) { objects = append(objects, slots[shape.WholeSlot].Clone()) }
 			_ = filerun.Path(path).Each(new(shape.Shape), keep)

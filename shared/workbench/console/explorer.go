@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"sluice/shared/app"
+	"sluice/shared/app/job"
 	"sluice/shared/connect/eventhub/hub"
 	"sluice/shared/format"
 	"sluice/shared/query/value"
@@ -53,7 +54,7 @@ func (c *Console) explorer(r *http.Request, j *app.Job) (any, error) {
 		}
 	}
 	seed := uint64(time.Now().UnixNano())
-	if generator, err := sample.NewGenerator(sample.Path(j.Dir, j.Inputs[0].Name), seed); err == nil {
+	if generator, err := sample.NewGenerator(job.SamplePath(j.Dir, j.Inputs[0].Name), seed); err == nil {
 		var indented bytes.Buffer
 		_ = json.Indent(&indented, generator.Next(time.Now()), "", "  ") // it is JSON
 		data.Body = indented.String()

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"sluice/shared/app"
+	"sluice/shared/app/job"
 	"sluice/shared/format"
 	"sluice/shared/query/value"
 	"sluice/shared/workbench/examine"
 	"sluice/shared/workbench/filerun"
-	"sluice/shared/workbench/sample"
 )
 
 const (
@@ -73,7 +73,7 @@ func (c *Console) addInputs(ctx context.Context, r *http.Request, t *trial) erro
 	t.config.Options.Time.Enabled = source != "sample" && source != "upload"
 	for i, in := range t.compiled.Inputs {
 		file := filerun.Memory(in.Name+".json", nil)
-		switch path := sample.Path(t.compiled.Dir, in.Name); {
+		switch path := job.SamplePath(t.compiled.Dir, in.Name); {
 		case t.config.Options.Time.Enabled:
 			events, err := c.recentOf(ctx, in.Config.Hub, in.Config.Codec())
 			if err != nil {

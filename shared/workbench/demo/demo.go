@@ -102,7 +102,7 @@ func Stream(ctx context.Context, a *app.App, handler http.Handler) error {
 func eachSample(a *app.App, do func(j *app.Job, in job.Input, path string) error) error {
 	for _, j := range a.Jobs() {
 		for _, in := range j.Inputs {
-			if path := sample.Path(j.Dir, in.Name); path != "" {
+			if path := job.SamplePath(j.Dir, in.Name); path != "" {
 				if err := do(j, in.Config, path); err != nil {
 					return err
 				}

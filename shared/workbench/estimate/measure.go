@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"sluice/shared/app"
-	"sluice/shared/app/host"
+	"sluice/shared/app/job"
 	"sluice/shared/format"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/instance"
@@ -58,7 +58,7 @@ func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 	events := eventsToRun
 	for input := range j.Program.Inputs {
 		entry := j.Input(input)
-		path := sample.Path(j.Dir, entry.Name)
+		path := job.SamplePath(j.Dir, entry.Name)
 		if path == "" {
 			return Usage{}, fmt.Errorf("job %s has no events to measure with; put some in sample/%s.json",
 				j.Name, entry.Name)
@@ -72,6 +72,7 @@ func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 		for number := range partitions {
 			m.partitions = append(m.partitions, &partition{
 				input: input, number: number, generator: generator, last: stream.Position{Sequence: -1},
+				Pacer:    app.Pacer{Full: j.BatchSize()},
 				interval: time.Duration(float64(partitions) / rate * float64(time.Second)),
 				next:     began.Add(time.Duration((float64(number) + 0.3) / rate * float64(time.Second))),
 			})
@@ -162,7 +163,7 @@ func (p *partition) due() time.Time {
 
 func (m *model) deliver(ctx context.Context, to *pipeline.Pipeline, p *partition) error {
 	batch := &stream.Batch{Partition: strconv.Itoa(p.number)}
-	for ; !p.next.After(m.now) && len(batch.Events) < host.MaxBatch; p.next = p.next.Add(p.interval) {
+	for ; !p.next.After(m.now) && len(batch.Events) < p.Full; p.next = p.next.Add(p.interval) {
 		body := p.generator.Next(p.next)
 		m.usage.Bytes += float64(len(body))
 		body, err := sender.Compress(body, m.job.Input(p.input).Config.Codec().Compression)

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 
 	"sluice/shared/app"
+	"sluice/shared/app/job"
 	"sluice/shared/query/diag"
 	"sluice/shared/workbench/filerun"
-	"sluice/shared/workbench/sample"
 )
 
 // FileConfig returns the job's query for a run over files, with no inputs yet.
@@ -24,7 +24,7 @@ func FileConfig(c *app.Compiled) filerun.Config {
 		if entry.Config.File != "" {
 			file = filerun.Path(filepath.Join(c.Dir, entry.Config.File))
 			file.Options = app.ReferenceFormat(entry.Config, entry.Config.File)
-		} else if path := sample.Path(c.Dir, entry.Name); path != "" {
+		} else if path := job.SamplePath(c.Dir, entry.Name); path != "" {
 			file = filerun.Path(path)
 		}
 		config.References[entry.Name] = []filerun.File{file}
@@ -42,7 +42,7 @@ func Job(ctx context.Context, c *app.Compiled) (diag.List, error) {
 	config := FileConfig(c)
 	config.Options.Time.Enabled = false // a sample has no arrival times
 	for _, in := range c.Inputs {
-		path := sample.Path(c.Dir, in.Name)
+		path := job.SamplePath(c.Dir, in.Name)
 		if path == "" {
 			return c.Program.Warnings, nil
 		}

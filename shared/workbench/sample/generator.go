@@ -7,11 +7,8 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,17 +17,6 @@ import (
 	"sluice/shared/query/value"
 	"sluice/shared/workbench/filerun"
 )
-
-// Path returns the sample of a job's input, sample/<input>.<format>, or "".
-func Path(jobDir, input string) string {
-	entries, _ := os.ReadDir(filepath.Join(jobDir, "sample")) // a job need not have one
-	for _, entry := range entries {
-		if strings.EqualFold(strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name())), input) {
-			return filepath.Join(jobDir, "sample", entry.Name())
-		}
-	}
-	return ""
-}
 
 // A Generator copies events of a sample at random. Their top-level times become
 // now, their GUIDs are new, and a field that counts up in the sample goes on counting.

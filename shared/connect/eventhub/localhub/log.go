@@ -18,7 +18,7 @@ const (
 	// chunkEvents bounds what a short read has to load.
 	chunkEvents = 1000
 	// readBytes bounds the memory of one Read.
-	readBytes = 16 << 20
+	readBytes = 4 << 20
 )
 
 var errEnough = errors.New("the read is complete")
