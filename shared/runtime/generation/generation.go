@@ -94,7 +94,7 @@ func (k *Keeper) open(ctx context.Context) (*state.Entry, error) {
 		return head, err
 	}
 	if err := k.mayReplace(&head.Merge.Generation); err != nil {
-		return nil, err
+		return k.ownHeadOr(err)
 	}
 	reached, err := k.latestArrival(ctx, &head.Merge.Generation)
 	if err != nil {
@@ -120,9 +120,18 @@ func (k *Keeper) open(ctx context.Context) (*state.Entry, error) {
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return k.ownHeadOr(err)
 	}
 	return k.ownHead()
+}
+
+// ownHeadOr returns err, unless another call of this process has opened the generation meanwhile.
+// To a call that read the head before that, the process looks like one of an older deployment.
+func (k *Keeper) ownHeadOr(err error) (*state.Entry, error) {
+	if head := k.Commits.Head(); errors.Is(err, instance.ErrSuperseded) && k.isOurs(head) {
+		return head, nil
+	}
+	return nil, err
 }
 
 // recordSources adds the sources to a generation that version 0.1.0 opened, so

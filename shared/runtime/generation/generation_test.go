@@ -6,9 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/store/memory"
 	"sluice/shared/testkit/stagetest"
 )
 
@@ -91,5 +94,21 @@ func TestAGuestReplacesNothing(t *testing.T) {
 	guest.Generations.Guest = true
 	if _, err := current(t, guest); err == nil || guest.Commits.Head().Merge.Generation.Number != 1 {
 		t.Errorf("got %v and %+v", err, guest.Commits.Head().Merge.Generation)
+	}
+}
+
+func TestCallsThatOpenAGenerationSideBySideAllGetIt(t *testing.T) {
+	r := stagetest.New(t, "SELECT v INTO o FROM i", stagetest.Cursor())
+	for range 3000 {
+		r.Store = memory.New()
+		p := r.Start("a")
+		var calls errgroup.Group
+		for range 4 {
+			calls.Go(func() error {
+				_, err := p.Generations.Current(t.Context())
+				return err
+			})
+		}
+		r.Must(calls.Wait())
 	}
 }
