@@ -53,6 +53,21 @@ func TestSendAndTailOnTheEmbeddedHub(t *testing.T) {
 	}
 }
 
+func TestSendRefusesAWholeFileThatNeedsALocale(t *testing.T) {
+	t.Parallel()
+	s := shippedApp(t)
+	file := filepath.Join(t.TempDir(), "orders.csv")
+	rows := "id;units\n" + strings.Repeat("1;0,5\n", 30_000) + "2;40.000\n"
+	if err := os.WriteFile(file, []byte(rows), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	out, err := s.command("send", "calls", file).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "set locale") {
+		t.Errorf("got %s, %v", out, err)
+	}
+	s.wantLines(0, "tail", "calls", "--from", "start", "--exit")
+}
+
 func TestAPowerShellScriptWithItsOwnToken(t *testing.T) {
 	pwsh := needs(t, "SLUICE_TEST_PWSH")
 	t.Parallel()

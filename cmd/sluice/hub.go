@@ -14,8 +14,9 @@ import (
 // A namedHub is a hub, with what the app knows of its events.
 type namedHub struct {
 	hub.Hub
-	input  job.Input
-	sample string // a path, or ""
+	input       job.Input
+	sample      string // a path, or ""
+	lacksLocale string // a job that reads the hub and sets no locale, or ""
 }
 
 func addConnectionFlag(cmd *cobra.Command, connection *string) {
@@ -47,6 +48,9 @@ func (e *env) withHub(name, connection string, do func(namedHub) error) error {
 			for _, in := range j.Inputs {
 				if in.Config.Hub == h.input.Hub && h.sample == "" {
 					h.sample = job.SamplePath(j.Dir, in.Name)
+				}
+				if in.Config.Hub == h.input.Hub && j.Locale == "" {
+					h.lacksLocale = j.Name
 				}
 			}
 		}

@@ -62,6 +62,7 @@ func (f *sendFlags) generates() bool { return f.generate > 0 || f.rate > 0 }
 
 func (f *sendFlags) run(ctx context.Context, env *env, h namedHub, paths []string) (err error) {
 	f.Hub, f.Compression = h, h.input.Codec().Compression
+	f.LacksLocale = h.lacksLocale
 	if f.gzip {
 		f.Compression = format.Gzip
 	} else if f.raw {
@@ -92,16 +93,15 @@ func (f *sendFlags) run(ctx context.Context, env *env, h namedHub, paths []strin
 	}
 	_ = bar.Finish()
 	fmt.Fprintf(env.stderr, "sent %s to %s\n", filerun.Count(int64(f.Sent), "event"), h.input.Hub)
-	if f.NeedsLocale != "" {
-		const note = "note: unless the job sets locale, such as de-DE, it cannot tell whether %s has decimals\n"
-		fmt.Fprintf(env.stderr, note, f.NeedsLocale)
-	}
 	return err
 }
 
 func (f *sendFlags) sendGenerated(ctx context.Context, path string) error {
 	if path == "" {
 		return usageError("no job has a sample for this hub; give a FILE of events to copy")
+	}
+	if err := f.checkFile(path); err != nil {
+		return err
 	}
 	generator, err := sample.NewGenerator(path, uint64(time.Now().UnixNano()))
 	if err != nil {
@@ -110,7 +110,7 @@ func (f *sendFlags) sendGenerated(ctx context.Context, path string) error {
 	return f.Generate(ctx, generator.Next, f.generate, float64(f.rate))
 }
 
-// sendFiles sends nothing unless every path names a file.
+// sendFiles sends nothing unless every path names a file, and no file needs a locale that a job lacks.
 func (f *sendFlags) sendFiles(ctx context.Context, env *env, paths []string, hubFormat format.Format) error {
 	if len(paths) == 0 {
 		paths = []string{"-"}
@@ -128,9 +128,36 @@ func (f *sendFlags) sendFiles(ctx context.Context, env *env, paths []string, hub
 		files = append(files, found...)
 	}
 	for _, path := range files {
+		if path != "-" && !f.sendsWhole(hubFormat) && hubFormat != format.PlainText {
+			if err := f.checkFile(path); err != nil {
+				return err
+			}
+		}
+	}
+	for _, path := range files {
 		if err := f.sendFile(ctx, env, path, hubFormat); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (f *sendFlags) sendsWhole(hubFormat format.Format) bool {
+	return f.raw || hubFormat == format.CSV || hubFormat == format.Avro
+}
+
+// checkFile leaves a named pipe to be checked as it is sent, since that can be read only once.
+func (f *sendFlags) checkFile(path string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := f.CheckFile(file, format.OptionsFor(path)); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
 }
@@ -151,7 +178,7 @@ func (f *sendFlags) sendFile(ctx context.Context, env *env, path string, hubForm
 	if hubFormat == format.PlainText {
 		saved.Format = hubFormat
 	}
-	if f.raw || hubFormat == format.CSV || hubFormat == format.Avro {
+	if f.sendsWhole(hubFormat) {
 		err = f.AddRaw(ctx, file)
 	} else {
 		err = add(ctx, file, saved, func(bad *format.BadEvent) {

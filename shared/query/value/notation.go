@@ -49,6 +49,21 @@ func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 // Such text is not a bad value, so nothing may turn it into NULL.
 var ErrLocale = errors.New("set locale in job.yaml, or pass --locale")
 
+// RestsOnNotation reports whether a string would convert otherwise if it lost its notation.
+func (v Value) RestsOnNotation() bool {
+	if v.Notation() == 0 || Readings(v.Text()) == 0 {
+		return false
+	}
+	for _, kind := range []Kind{Float, Datetime} {
+		with, errWith := v.To(kind)
+		without, errWithout := v.In(0).To(kind)
+		if (errWith == nil) != (errWithout == nil) || errWith == nil && with.Brief() != without.Brief() {
+			return true
+		}
+	}
+	return false
+}
+
 // misread is the error for text that n cannot read, or can read in two ways.
 func (n Notation) misread(text, as, why, examples string) error {
 	if n&Stated != 0 {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -34,9 +33,9 @@ type Sender struct {
 	Sent     int
 	Progress func(sent int)
 
-	// NeedsLocale is the first number sent, such as 40.000, whose point may not mark decimals in its
-	// file. An event does not carry what the rest of its file shows, so only a job's locale can tell.
-	NeedsLocale string
+	// LacksLocale names a job that reads the hub and sets no locale, if there is one. An event does not carry
+	// what the rest of its file shows, so a file is refused if that job would read its text differently.
+	LacksLocale string
 
 	waiting []hub.Message
 	size    int
@@ -90,23 +89,13 @@ func (s *Sender) AddFile(ctx context.Context, file io.Reader, saved format.Optio
 		} else if saved.Format == format.PlainText {
 			body = slots[shape.WholeSlot].Field("text").AppendText(body[:0])
 		} else {
+			if err := s.checkEvent(slots[shape.WholeSlot], reader.Line()); err != nil {
+				return err
+			}
 			body = slots[shape.WholeSlot].AppendJSON(body[:0])
-			s.noteDoubtfulNumber(slots[shape.WholeSlot])
 		}
 		if err := s.Add(ctx, body); err != nil {
 			return err
-		}
-	}
-}
-
-func (s *Sender) noteDoubtfulNumber(event value.Value) {
-	if s.NeedsLocale != "" || event.Notation()&value.DecimalComma == 0 {
-		return
-	}
-	for _, field := range event.Fields() {
-		if text := field.Text(); value.Readings(text) == value.EitherMark {
-			s.NeedsLocale = strings.Clone(text)
-			return
 		}
 	}
 }

@@ -104,12 +104,28 @@ func TestAPackedFileIsNotPackedAgain(t *testing.T) {
 	}
 }
 
-func TestANumberThatOnlyItsFileExplainsIsNoted(t *testing.T) {
-	for file, want := range map[string]string{"a;b\n40.000;0,5\n": "40.000", "a,b\n40.000,0.5\n": ""} {
-		var s Sender
-		err := s.AddFile(t.Context(), strings.NewReader(file), format.Options{Format: format.CSV}, nil)
-		if err != nil || s.NeedsLocale != want {
-			t.Errorf("%q: got %q, %v", file, s.NeedsLocale, err)
+func TestTextThatOnlyItsFileExplainsNeedsALocale(t *testing.T) {
+	for file, refused := range map[string]string{
+		"a;b\n40.000;0,5\n":                       `line 2: "40.000"`,
+		"a;b\n1;2\n40.000;3\n":                    `line 3: "40.000"`,
+		"a,b\n\"1,500\",0.5\n":                    `line 2: "1,500"`,
+		"a,b\n25/07/2024,1\n06/07/2024,2\n":       `line 3: "06/07/2024"`,
+		`{"a":{"b":["40.000"]},"c":"14.03.2026"}`: `line 1: "40.000"`,
+		"a,b\n40.000,0.5\n":                       "",
+		"a;b\n1.234,5;25.07.2024\n":               "",
+		"a,b\n06/07/2024,1\n":                     "", // the job's own error is the same as that of a query
+	} {
+		s := Sender{LacksLocale: "orders"}
+		for _, err := range []error{
+			s.CheckFile(strings.NewReader(file), format.Options{}),
+			s.AddFile(t.Context(), strings.NewReader(file), format.Options{}, nil),
+		} {
+			if (err != nil) != (refused != "") || err != nil && !strings.HasPrefix(err.Error(), refused) {
+				t.Errorf("%q: got %v, want %s", file, err, refused)
+			}
+		}
+		if err := new(Sender).AddFile(t.Context(), strings.NewReader(file), format.Options{}, nil); err != nil {
+			t.Errorf("%q, for jobs that set a locale: %v", file, err)
 		}
 	}
 }
