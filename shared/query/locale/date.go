@@ -4,13 +4,21 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 	_ "time/tzdata" // a static binary may find no zone files
+	"unicode/utf8"
+)
 
-	"golang.org/x/text/language"
+// The widths of a field.
+const (
+	numeric  = "numeric"
+	twoDigit = "2-digit"
+	short    = "short"
+	long     = "long"
 )
 
 // DateOptions are those options of JavaScript's Intl.DateTimeFormat that are supported.
@@ -34,6 +42,9 @@ func (o DateOptions) check() error {
 	if hasFields && o.DateStyle+o.TimeStyle != "" {
 		return errors.New("dateStyle and timeStyle cannot be used with single fields, such as year or hour")
 	}
+	if o.Hour != "" && o.Minute == "" && o.Second != "" {
+		return errors.New("hour and second need minute")
+	}
 	return cmp.Or(
 		checkChoice("dateStyle", o.DateStyle, "full", long, "medium", short),
 		checkChoice("timeStyle", o.TimeStyle, "medium", short),
@@ -44,38 +55,121 @@ func (o DateOptions) check() error {
 		checkChoice("hour", o.Hour, numeric, twoDigit),
 		checkChoice("minute", o.Minute, numeric, twoDigit),
 		checkChoice("second", o.Second, numeric, twoDigit),
-		checkChoice("hourCycle", o.HourCycle, "h12", "h23"),
+		checkChoice("hourCycle", o.HourCycle, "h11", "h12", "h23"),
 	)
 }
 
+// key names a pattern. generate.js makes the same keys.
+func (o DateOptions) key() string {
+	return strings.Join([]string{
+		o.DateStyle, o.TimeStyle, o.Weekday, o.Year, o.Month, o.Day, o.Hour, o.Minute, o.Second, o.HourCycle,
+	}, ",")
+}
+
+// yearsAhead holds the calendars that have the Gregorian months and days, and what each adds to the year.
+var yearsAhead = map[string]int{"gregory": 0, "buddhist": 543}
+
 // FormatDate writes the parts of t that the options ask for.
 func (l *Locale) FormatDate(t time.Time, o DateOptions) (string, error) {
-	if l.speaks("ar", "bn", "fa", "mr", "my", "ne", "ps", "th") { // these have digits or calendars of their own
-		return "", l.cannot("writing a date")
-	}
 	if err := o.check(); err != nil {
 		return "", err
+	}
+	if _, known := yearsAhead[l.cldr.Calendar]; !known && o.HasDate() {
+		return "", l.cannot("the " + l.cldr.Calendar + " calendar")
 	}
 	zone, err := findZone(o.TimeZone)
 	if err != nil {
 		return "", err
 	}
-	date, err := l.chooseDate(o)
-	if err != nil {
-		return "", err
-	}
-	clock, err := l.chooseTime(o)
-	if err != nil {
-		return "", err
-	}
-	if date.has(weekday) && l.speaks("fi") { // the library has only its inflected name
-		return "", l.cannot("a weekday")
-	}
 	t = t.In(zone)
-	if date == nil || clock == nil {
-		return l.write(t, append(date, clock...)), nil
+	if t.Year() < 1 {
+		return "", l.cannot("a date before the year 1")
 	}
-	return l.write(t, date) + l.beforeTime(date) + l.write(t, clock), nil
+	if t.Year() < 1583 && l.cldr.Calendar != "gregory" { // until then, its days are those of the Julian calendar
+		return "", l.cannot("a date before the year 1583")
+	}
+	pattern, err := l.pattern(o)
+	if err != nil {
+		return "", err
+	}
+
+	var text strings.Builder
+	for literal, field := range l.cldr.split(pattern) {
+		text.WriteString(literal)
+		text.WriteString(l.cldr.spell(field, t))
+	}
+	return text.String(), nil
+}
+
+// pattern returns the locale's own pattern for the options, or else joins those of the date and the time.
+func (l *Locale) pattern(o DateOptions) (string, error) {
+	o.HourCycle = l.hourCycle(o)
+	if whole, known := l.cldr.Patterns[o.key()]; known {
+		return whole, nil
+	}
+	date := DateOptions{Weekday: o.Weekday, Year: o.Year, Month: o.Month, Day: o.Day}
+	clock := DateOptions{Hour: o.Hour, Minute: o.Minute, Second: o.Second, HourCycle: o.HourCycle}
+	join, known := l.cldr.Joins[date.key()]
+	if !known || o.DateStyle != "" || !o.HasTime() {
+		return "", l.cannot("this choice of dateStyle, weekday, year, month and day")
+	}
+	return strings.Replace(join, "{time}", l.cldr.Patterns[clock.key()], 1), nil
+}
+
+// hourCycle returns the cycle that the options ask for. It is empty for the locale's own.
+func (l *Locale) hourCycle(o DateOptions) string {
+	region, _ := l.Tag.Region()
+	switch {
+	case o.Hour == "" && o.TimeStyle == "":
+		return ""
+	case o.Hour12 == nil:
+		return o.HourCycle
+	case !*o.Hour12:
+		return "h23"
+	case region.String() == "JP": // the one region whose 12 hours count from 0
+		return "h11"
+	}
+	return "h12"
+}
+
+// split yields each literal text of a pattern with the field after it. The last has the zero spelling.
+func (p *patterns) split(pattern string) iter.Seq2[string, spelling] {
+	return func(yield func(string, spelling) bool) {
+		for piece := range strings.SplitSeq(pattern, "}") {
+			var field spelling
+			literal, number, _ := strings.Cut(piece, "{")
+			if i, err := strconv.Atoi(number); err == nil {
+				field = p.Spellings[i]
+			}
+			if !yield(literal, field) {
+				return
+			}
+		}
+	}
+}
+
+func (p *patterns) spell(s spelling, t time.Time) string {
+	switch s.Field {
+	case "year":
+		year := t.Year() + yearsAhead[p.Calendar]
+		if utf8.RuneCountInString(s.Texts[0]) == 2 {
+			return p.inOwnDigits(fmt.Sprintf("%02d", year%100))
+		}
+		return p.inOwnDigits(strconv.Itoa(year))
+	case "month":
+		return s.Texts[t.Month()-1]
+	case "day":
+		return s.Texts[t.Day()-1]
+	case "weekday":
+		return s.Texts[t.Weekday()]
+	case "hour", "dayPeriod":
+		return s.Texts[t.Hour()]
+	case "minute":
+		return s.Texts[t.Minute()]
+	case "second":
+		return s.Texts[t.Second()]
+	}
+	return ""
 }
 
 var zones sync.Map // by name; the zone database bounds its size
@@ -94,68 +188,4 @@ func findZone(name string) (*time.Location, error) {
 	}
 	zones.Store(name, zone)
 	return zone, nil
-}
-
-// wordsBeforeTime holds what the commonest languages write between a date in words and its time.
-var wordsBeforeTime = map[string]string{
-	"de": " um ", "en": " at ", "es": " a las ", "fr": " à ", "it": " alle ore ", "nl": " om ", "pt": " às ",
-}
-
-// beforeTime returns what stands between a date and its time. The library lacks this part of CLDR.
-func (l *Locale) beforeTime(date layout) string {
-	i := date.index(month)
-	if word, known := wordsBeforeTime[l.language]; known && i >= 0 && date[i].width == long {
-		return word
-	}
-	if l.speaks("cs", "et", "fi", "fr", "hr", "hu", "ja", "ko", "lt", "lv", "sk", "sv", "tr", "zh") {
-		return " "
-	}
-	return ", "
-}
-
-func (l *Locale) write(t time.Time, parts layout) string {
-	numbers := [...]int{year: t.Year(), month: int(t.Month()), day: t.Day(), hour: t.Hour()}
-	if parts.has(dayPeriod) {
-		numbers[hour] = (t.Hour()+11)%12 + 1
-	}
-	weekdayName := l.cldr.WeekdaysWide()[t.Weekday()]
-	monthName := l.cldr.MonthsWide()[t.Month()-1]
-	var text strings.Builder
-	for _, p := range parts {
-		switch {
-		case p.field == literal:
-			// Browsers write a plain space where CLDR has a narrow one, since scripts look for it.
-			text.WriteString(strings.ReplaceAll(p.text, "\u202f", " "))
-		case p.field == dayPeriod:
-			text.WriteString(l.dayPeriod(t))
-		case p.field == weekday && p.width == long:
-			text.WriteString(weekdayName)
-		case p.field == weekday:
-			text.WriteString(cmp.Or(l.cldr.WeekdaysAbbreviated()[t.Weekday()], weekdayName))
-		case p.width == long:
-			text.WriteString(monthName)
-		case p.width == short:
-			text.WriteString(cmp.Or(l.cldr.MonthsAbbreviated()[t.Month()-1], monthName))
-		case p.field == minute:
-			text.WriteString(t.Format("04"))
-		case p.field == second:
-			text.WriteString(t.Format("05"))
-		case p.width == twoDigit:
-			fmt.Fprintf(&text, "%02d", numbers[p.field]%100)
-		default:
-			text.WriteString(strconv.Itoa(numbers[p.field]))
-		}
-	}
-	return text.String()
-}
-
-// dayPeriod is AM or PM, as a kind of English spells it.
-func (l *Locale) dayPeriod(t time.Time) string {
-	switch region, _ := l.Tag.Region(); region {
-	case language.MustParseRegion("US"), language.MustParseRegion("PH"):
-		return t.Format("PM")
-	case language.MustParseRegion("CA"), language.MustParseRegion("IE"):
-		return t.Format("pm")[:1] + ".m."
-	}
-	return t.Format("pm")
 }

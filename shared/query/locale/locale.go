@@ -1,8 +1,8 @@
 // Package locale knows how a locale writes numbers and dates, from the data of Unicode's CLDR.
 //
 // It gives the notation in which a job reads text, and writes numbers and dates as JavaScript's
-// Intl does. Whatever it has no data for is an error, and never a fallback to English. Its data,
-// time zones included, is in the binary. Start at [Notation] and [Find].
+// Intl does, by the patterns that ICU chooses. Whatever it has no pattern for is an error, and never
+// a fallback to English. Its data, time zones included, is in the binary. Start at [Notation] and [Find].
 package locale
 
 import (
@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bep/golocales"
 	"golang.org/x/text/language"
 
 	"sluice/shared/query/value"
@@ -19,9 +18,8 @@ import (
 
 // A Locale does not change, so goroutines can share it.
 type Locale struct {
-	Tag      language.Tag
-	language string // such as de
-	cldr     golocales.Translator
+	Tag  language.Tag
+	cldr *patterns
 }
 
 var found sync.Map // by tag; CLDR's locales bound its size
@@ -38,18 +36,16 @@ func Find(name string) (*Locale, error) {
 	if len(tag.Extensions()) > 0 || len(tag.Variants()) > 0 {
 		return nil, fmt.Errorf("the locale %q has more than a language, a script and a region", name)
 	}
-	// CLDR files some regions under their script too, as it does zh-CN under zh-Hans-CN.
-	base, _ := tag.Base()
-	script, _ := tag.Script()
-	region, _ := tag.Region()
-	for _, key := range []string{tag.String(), base.String() + "-" + script.String() + "-" + region.String()} {
-		if cldr := golocales.New(strings.ToLower(strings.ReplaceAll(key, "-", "_"))); cldr != nil {
-			l := &Locale{Tag: tag, language: base.String(), cldr: cldr}
-			found.Store(tag, l)
-			return l, nil
-		}
+	data, err := readPatterns(tag.String())
+	if err != nil {
+		return nil, fmt.Errorf("read the locale %s: %w", tag, err)
 	}
-	return nil, unknown(name)
+	if data == nil {
+		return nil, unknown(name)
+	}
+	l := &Locale{Tag: tag, cldr: data}
+	found.Store(tag, l)
+	return l, nil
 }
 
 func unknown(name string) error {
@@ -66,18 +62,20 @@ func Notation(name string) (value.Notation, error) {
 		return 0, err
 	}
 	n := value.Stated | value.DecimalPoint
-	if l.cldr.FormatNumber(1.5, 1) == "1,5" {
+	if l.cldr.Layouts[l.cldr.Styles[decimal].Layout].Decimal == "," {
 		n = value.Stated | value.DecimalComma
 	}
 	// A locale that puts the year first is read in the order in which it has the rest.
-	short := l.dateLayout(l.cldr.FormatDateShort)
-	if short.index(day) < short.index(month) {
-		return n | value.DayFirst, nil
+	for _, field := range l.cldr.split(l.cldr.Patterns[DateOptions{DateStyle: short}.key()]) {
+		switch field.Field {
+		case "day":
+			return n | value.DayFirst, nil
+		case "month":
+			return n | value.MonthFirst, nil
+		}
 	}
-	return n | value.MonthFirst, nil
+	return n, nil
 }
-
-func (l *Locale) speaks(languages ...string) bool { return slices.Contains(languages, l.language) }
 
 // cannot is the error for something that there is no data for.
 func (l *Locale) cannot(what string) error {

@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"math/big"
-	"strconv"
+	"regexp"
+	"slices"
 	"strings"
-
-	"golang.org/x/text/currency"
-	"golang.org/x/text/message"
-	"golang.org/x/text/number"
 )
 
 // NumberOptions are those options of JavaScript's Intl.NumberFormat that are supported.
@@ -24,44 +20,82 @@ type NumberOptions struct {
 
 const mostDigits = 20
 
-// FormatNumber writes a number, a percentage or an amount of money. It rounds halves away from zero.
-func (l *Locale) FormatNumber(n float64, o NumberOptions) (string, error) {
-	if err := checkChoice("style", o.Style, "decimal", "percent", "currency"); err != nil {
-		return "", err
+// The styles of a number.
+const (
+	decimal  = "decimal"
+	percent  = "percent"
+	currency = "currency"
+)
+
+var currencyCode = regexp.MustCompile(`^[A-Za-z]{3}$`)
+
+func (o NumberOptions) check() error {
+	isCurrency := currencyCode.MatchString(o.Currency) && !strings.EqualFold(o.Currency, "XXX") // the code for none
+	if (o.Style == currency || o.Currency != "") && !isCurrency {
+		return fmt.Errorf("unknown currency %q: use a code such as EUR", o.Currency)
 	}
-	least, most, err := o.fractionDigits()
-	if err != nil {
-		return "", err
+	if width := o.MinimumIntegerDigits; width != nil && (*width < 1 || *width > mostDigits+1) {
+		return errors.New("minimumIntegerDigits must be from 1 to 21")
 	}
-	digits, err := l.digits(math.Abs(n), least, most, o)
-	if err != nil {
-		return "", err
-	}
-	// One library groups digits as every locale does, and the other knows where signs and symbols go.
-	const placeholder = 7
-	standIn := math.Copysign(placeholder, n)
-	text := l.cldr.FormatNumber(standIn, 0)
-	switch o.Style {
-	case "percent":
-		text = l.cldr.FormatPercent(standIn, 0)
-	case "currency":
-		text = l.cldr.FormatCurrency(standIn, 0, o.Currency)
-	}
-	return strings.Replace(text, strconv.Itoa(placeholder), digits, 1), nil
+	return checkChoice("style", o.Style, decimal, percent, currency)
 }
 
-func (o NumberOptions) fractionDigits() (least, most int, err error) {
-	most = 3
-	switch o.Style {
-	case "percent":
-		most = 0
-	case "currency":
-		unit, err := currency.ParseISO(o.Currency)
-		if err != nil {
-			return 0, 0, fmt.Errorf("unknown currency %q: use a code such as EUR", o.Currency)
-		}
-		least, _ = currency.Standard.Rounding(unit)
-		most = least
+// FormatNumber writes a number, a percentage or an amount of money. It rounds halves away from zero.
+// The number is text, as strconv writes a float, so that one of any length keeps its digits.
+func (l *Locale) FormatNumber(number string, o NumberOptions) (string, error) {
+	if err := o.check(); err != nil {
+		return "", err
+	}
+	layout, symbol := l.numberLayout(o)
+	least, most, err := o.fractionDigits(layout.Places)
+	if err != nil {
+		return "", err
+	}
+	fill := func(pattern, digits string) string {
+		return strings.Replace(strings.Replace(pattern, "#", digits, 1), "¤", symbol, 1)
+	}
+	switch number {
+	case "NaN":
+		return fill(layout.NaN, ""), nil
+	case "+Inf":
+		return fill(layout.Infinity, ""), nil
+	case "-Inf":
+		return fill(layout.NegativeInfinity, ""), nil
+	}
+
+	magnitude, isNegative := strings.CutPrefix(number, "-")
+	exact, isNumber := new(big.Rat).SetString(magnitude)
+	if !isNumber {
+		return "", fmt.Errorf("%q is not a number", number)
+	}
+	if o.Style == percent {
+		exact.Mul(exact, big.NewRat(100, 1))
+	}
+	whole, fraction, _ := strings.Cut(exact.FloatString(most), ".")
+	fraction = fraction[:max(least, len(strings.TrimRight(fraction, "0")))]
+	digits := l.wholePart(whole, layout, o)
+	if fraction != "" {
+		digits += layout.Decimal + l.cldr.inOwnDigits(fraction)
+	}
+	if isNegative {
+		return fill(layout.Negative, digits), nil
+	}
+	return fill(layout.Positive, digits), nil
+}
+
+func (l *Locale) numberLayout(o NumberOptions) (layout numberLayout, symbol string) {
+	style := l.cldr.Styles[cmp.Or(o.Style, decimal)]
+	code := strings.ToUpper(o.Currency)
+	if own, known := l.cldr.Styles[code]; known && o.Style == currency {
+		style = own
+	}
+	return l.cldr.Layouts[style.Layout], cmp.Or(style.Symbol, code)
+}
+
+func (o NumberOptions) fractionDigits(places int) (least, most int, err error) {
+	most = places
+	if o.Style == currency {
+		least = places
 	}
 	if o.MinimumFractionDigits != nil {
 		least = *o.MinimumFractionDigits
@@ -72,38 +106,28 @@ func (o NumberOptions) fractionDigits() (least, most int, err error) {
 		least = *cmp.Or(o.MinimumFractionDigits, new(min(least, most)))
 	}
 	if least < 0 || least > most || most > mostDigits {
-		return 0, 0, fmt.Errorf("the fraction digits must be from 0 to %d, and the minimum the lower", mostDigits)
+		return 0, 0, fmt.Errorf(
+			"minimumFractionDigits and maximumFractionDigits must be from 0 to %d, in that order", mostDigits)
 	}
 	return least, most, nil
 }
 
-// digits writes a number that is not negative.
-func (l *Locale) digits(n float64, least, most int, o NumberOptions) (string, error) {
-	exact, isFinite := new(big.Rat).SetString(strconv.FormatFloat(n, 'g', -1, 64))
-	if !isFinite {
-		return message.NewPrinter(l.Tag).Sprint(number.Decimal(n)), nil
+// wholePart pads and groups the digits before the decimal mark.
+func (l *Locale) wholePart(digits string, layout numberLayout, o NumberOptions) string {
+	if width := o.MinimumIntegerDigits; width != nil {
+		digits = strings.Repeat("0", max(*width-len(digits), 0)) + digits
 	}
-	if o.Style == "percent" {
-		exact.Mul(exact, big.NewRat(100, 1))
-	}
-	rounded := exact.FloatString(most)
-	_, fraction, _ := strings.Cut(rounded, ".")
-	places := max(least, len(strings.TrimRight(fraction, "0")))
-	n, _ = strconv.ParseFloat(rounded, 64)
-
-	options := []number.Option{number.Scale(places)}
-	grouped := n >= 10_000 || l.cldr.FormatNumber(1000, 0) != "1000" // some locales leave four digits together
+	grouped := len(digits) >= layout.GroupsFrom
 	if o.UseGrouping != nil {
 		grouped = *o.UseGrouping
 	}
-	if !grouped {
-		options = append(options, number.NoSeparator())
+
+	var groups []string
+	for size := layout.LastGroup; grouped && len(digits) > size; size = layout.OtherGroups {
+		groups = append(groups, l.cldr.inOwnDigits(digits[len(digits)-size:]))
+		digits = digits[:len(digits)-size]
 	}
-	if width := o.MinimumIntegerDigits; width != nil {
-		if *width < 1 || *width > mostDigits+1 {
-			return "", errors.New("minimumIntegerDigits must be from 1 to 21")
-		}
-		options = append(options, number.MinIntegerDigits(*width))
-	}
-	return message.NewPrinter(l.Tag).Sprint(number.Decimal(n, options...)), nil
+	groups = append(groups, l.cldr.inOwnDigits(digits))
+	slices.Reverse(groups)
+	return strings.Join(groups, layout.Group)
 }
