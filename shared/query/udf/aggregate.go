@@ -64,8 +64,11 @@ func (a *Aggregate) feed(method string, rows Rows) error {
 		return nil
 	}
 	for v, t := range rows {
-		_, err := a.call(method, toJS(a.vm, v), toJS(a.vm, value.Instant(t)))
+		args, err := toJS(a.vm, v, value.Instant(t))
 		if err != nil {
+			return err
+		}
+		if _, err := a.call(method, args...); err != nil {
 			return err
 		}
 	}

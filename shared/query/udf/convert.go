@@ -14,13 +14,38 @@ import (
 	"sluice/shared/query/value"
 )
 
-func toJS(vm *goja.Runtime, v value.Value) goja.Value {
+// toJS converts the arguments of one call.
+func toJS(vm *goja.Runtime, args ...value.Value) ([]goja.Value, error) {
+	in := importer{vm: vm}
+	converted := make([]goja.Value, len(args))
+	for i, arg := range args {
+		converted[i] = in.convert(arg)
+	}
+	if in.isFull() {
+		return nil, errArguments
+	}
+	return converted, nil
+}
+
+// An importer counts as it goes, since two bytes of JSON can become an object of hundreds.
+type importer struct {
+	vm    *goja.Runtime
+	bytes int
+}
+
+func (in *importer) isFull() bool { return in.bytes > MaxMemory }
+
+// convert leaves out the rest of an array or a record once the importer is full.
+func (in *importer) convert(v value.Value) goja.Value {
+	vm := in.vm
+	in.bytes += itemBytes
 	switch v.Kind() {
 	case value.Bit:
 		return vm.ToValue(v.Bool())
 	case value.Bigint, value.Float:
 		return vm.ToValue(v.Float())
 	case value.String:
+		in.bytes += v.Size()
 		return vm.ToValue(strings.Clone(v.Text())) // the result could hold it, and must borrow nothing
 	case value.Datetime:
 		date, err := vm.New(vm.Get("Date"), vm.ToValue(v.Time().Std().UnixMilli()))
@@ -29,18 +54,27 @@ func toJS(vm *goja.Runtime, v value.Value) goja.Value {
 		}
 		return date
 	case value.Array:
+		in.bytes += objectBytes
 		var items []any
 		for _, item := range v.Elements() {
-			items = append(items, toJS(vm, item))
+			if in.isFull() {
+				break
+			}
+			items = append(items, in.convert(item))
 		}
 		return vm.NewArray(items...)
 	case value.Record:
+		in.bytes += objectBytes
 		object := vm.NewObject()
 		for name, field := range v.Fields() {
+			if in.isFull() {
+				break
+			}
+			in.bytes += fieldBytes + name.Size()
 			const writable, configurable, enumerable = goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE
 			key := strings.Clone(name.Text())
 			// Unlike Set, this takes __proto__ as any other name. It cannot fail on a new object.
-			_ = object.DefineDataProperty(key, toJS(vm, field), writable, configurable, enumerable)
+			_ = object.DefineDataProperty(key, in.convert(field), writable, configurable, enumerable)
 		}
 		return object
 	}

@@ -14,12 +14,12 @@ type extension struct {
 	install func(*Runner, *goja.Runtime)
 }
 
-var extensions = []extension{
-	{lengthening, limitLengthening},
+var extensions = append(guardExtensions(), []extension{
+	{searchingMethods, limitSearches},
 	{[]string{"console"}, installConsole},
 	{[]string{"atob", "btoa"}, installBase64},
 	{[]string{"toLocale", "localeCompare", "Intl"}, installLocales},
-}
+}...)
 
 func extensionsFor(source string) (named []extension) {
 	for _, e := range extensions {
@@ -38,6 +38,14 @@ func prototypeOf(vm *goja.Runtime, class string) *goja.Object {
 func define(object *goja.Object, vm *goja.Runtime, name string, method any) {
 	const writable, configurable, enumerable = goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE
 	_ = object.DefineDataProperty(name, vm.ToValue(method), writable, configurable, enumerable)
+}
+
+// must returns what a script's function returned, or else throws its exception on.
+func must(result goja.Value, err error) goja.Value {
+	if err != nil {
+		panic(err) // a panic is how a native function throws
+	}
+	return result
 }
 
 // throw ends a native function with an exception of a class such as RangeError.

@@ -2,7 +2,7 @@ package udf
 
 import (
 	"math"
-	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,13 +17,19 @@ import (
 )
 
 // localeMethods replaces the interpreter's own, which ignore their locale and options.
-type localeMethods struct{ vm *goja.Runtime }
+type localeMethods struct {
+	runner *Runner
+	vm     *goja.Runtime
+}
+
+// maxMilliseconds is how far from 1970 a Date can be.
+const maxMilliseconds = 8.64e15
 
 // dateParts says which parts of a date a method writes if its options name none.
 type dateParts struct{ date, time bool }
 
-func installLocales(_ *Runner, vm *goja.Runtime) {
-	m := localeMethods{vm}
+func installLocales(r *Runner, vm *goja.Runtime) {
+	m := localeMethods{r, vm}
 	dates := prototypeOf(vm, "Date")
 	define(dates, vm, "toLocaleString", m.dateMethod(dateParts{date: true, time: true}))
 	define(dates, vm, "toLocaleDateString", m.dateMethod(dateParts{date: true}))
@@ -47,6 +53,12 @@ func installLocales(_ *Runner, vm *goja.Runtime) {
 func (m localeMethods) check(err error) {
 	if err != nil {
 		throw(m.vm, "RangeError", err.Error())
+	}
+}
+
+func (m localeMethods) require(holds bool, otherwise string) {
+	if !holds {
+		throw(m.vm, "RangeError", otherwise)
 	}
 }
 
@@ -78,9 +90,13 @@ func (m localeMethods) readOptions(options goja.Value, targets map[string]any) {
 		switch target := targets[name].(type) {
 		case *string:
 			*target = option.String()
+			m.require(*target != "", "the option "+name+" cannot be empty")
 		case **bool:
+			// The standard gives meanings of their own to some strings, such as useGrouping: 'min2'.
+			m.require(!goja.IsString(option), "the option "+name+" must be true or false")
 			*target = new(option.ToBoolean())
 		case **int:
+			m.require(option.ToFloat() >= 0, "the option "+name+" must be a number that is not negative")
 			*target = new(int(option.ToInteger()))
 		default:
 			throw(m.vm, "RangeError", "the option "+name+" is not supported")
@@ -100,6 +116,8 @@ func (m localeMethods) dateOptions(options goja.Value) (o locale.DateOptions) {
 func (m localeMethods) dateMethod(parts dateParts) func(goja.FunctionCall) goja.Value {
 	return func(call goja.FunctionCall) goja.Value {
 		o := m.dateOptions(call.Argument(1))
+		m.require(parts.date || o.DateStyle == "", "the option dateStyle needs a method that writes a date")
+		m.require(parts.time || o.TimeStyle == "", "the option timeStyle needs a method that writes a time")
 		// A method for both parts writes only those that the options name.
 		if parts.date && parts.time && (o.HasDate() || o.HasTime()) {
 			return m.formatDate(call.This, call.Argument(0), o, dateParts{})
@@ -110,6 +128,10 @@ func (m localeMethods) dateMethod(parts dateParts) func(goja.FunctionCall) goja.
 
 func (m localeMethods) formatInstant(date, names, options goja.Value) goja.Value {
 	o := m.dateOptions(options)
+	if goja.IsUndefined(date) {
+		date = m.vm.ToValue(m.runner.env.Now.Std().UnixMilli())
+	}
+	m.require(math.Abs(date.ToFloat()) <= maxMilliseconds, "the date is invalid")
 	return m.formatDate(date, names, o, dateParts{date: !o.HasTime()})
 }
 
@@ -141,15 +163,19 @@ func (m localeMethods) formatNumber(number, names, options goja.Value) goja.Valu
 		"minimumIntegerDigits":  &o.MinimumIntegerDigits,
 		"minimumFractionDigits": &o.MinimumFractionDigits, "maximumFractionDigits": &o.MaximumFractionDigits,
 	})
-	if whole, isBigInt := number.Export().(*big.Int); isBigInt {
-		if whole.CmpAbs(big.NewInt(value.MaxExactInteger)) > 0 {
-			throw(m.vm, "RangeError", "a BigInt above 2^53 cannot be written for a locale")
-		}
-		number = m.vm.ToValue(whole.Int64())
-	}
-	text, err := m.locale(names).FormatNumber(number.ToFloat(), o)
+	text, err := m.locale(names).FormatNumber(exactText(number), o)
 	m.check(err)
 	return m.vm.ToValue(text)
+}
+
+var plainDecimal = regexp.MustCompile(`^-?\d{1,300}(\.\d{1,300})?$`)
+
+// exactText keeps the digits of a BigInt or a string that a float would round.
+func exactText(number goja.Value) string {
+	if goja.IsBigInt(number) || goja.IsString(number) && plainDecimal.MatchString(number.String()) {
+		return number.String()
+	}
+	return strconv.FormatFloat(number.ToFloat(), 'g', -1, 64)
 }
 
 // arrayMethod passes its locale and options on to each element.
@@ -169,11 +195,7 @@ func (m localeMethods) arrayMethod(call goja.FunctionCall) goja.Value {
 		if !ok {
 			throw(m.vm, "TypeError", "an element has no toLocaleString")
 		}
-		text, err := method(item, call.Arguments...)
-		if err != nil {
-			panic(err) // a panic is how a native function throws
-		}
-		texts[i] = text.String()
+		texts[i] = must(method(item, call.Arguments...)).String()
 	}
 	return m.vm.ToValue(strings.Join(texts, ","))
 }
@@ -201,6 +223,19 @@ var sensitivities = map[string][]collate.Option{
 	"base":    {collate.IgnoreCase, collate.IgnoreDiacritics},
 }
 
+// collation returns the name under which the library has a locale's order.
+func (m localeMethods) collation(names goja.Value) language.Tag {
+	tag := m.locale(names).Tag
+	base, _ := tag.Base()
+	switch base.String() {
+	case "nb", "no": // it has Norwegian only as Nynorsk
+		return language.Make("nn")
+	case "th": // it does not pass over punctuation, as Thai does
+		throw(m.vm, "RangeError", "localeCompare is not supported for the locale "+tag.String())
+	}
+	return tag
+}
+
 func (m localeMethods) compare(call goja.FunctionCall) goja.Value {
 	sensitivity := "variant"
 	numeric := new(false)
@@ -212,6 +247,6 @@ func (m localeMethods) compare(call goja.FunctionCall) goja.Value {
 	if *numeric {
 		options = append([]collate.Option{collate.Numeric}, options...)
 	}
-	collator := collate.New(m.locale(call.Argument(1)).Tag, options...)
+	collator := collate.New(m.collation(call.Argument(1)), options...)
 	return m.vm.ToValue(collator.CompareString(call.This.String(), call.Argument(0).String()))
 }

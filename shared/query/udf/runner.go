@@ -40,9 +40,9 @@ func (r *Runner) Call(env Env, args []value.Value) (value.Value, error) {
 		if !ok {
 			return nil, errors.New("the script's entry point is not a function")
 		}
-		converted := make([]goja.Value, len(args))
-		for i, arg := range args {
-			converted[i] = toJS(vm, arg)
+		converted, err := toJS(vm, args...)
+		if err != nil {
+			return nil, err
 		}
 		return function(goja.Undefined(), converted...)
 	}
@@ -149,6 +149,9 @@ func explain(err error) (plain error) {
 	if interrupted, ok := errors.AsType[*goja.InterruptedError](err); ok {
 		return interrupted.Unwrap()
 	}
+	if errors.Is(err, errLimit) {
+		return err
+	}
 	if _, ok := errors.AsType[*goja.StackOverflowError](err); ok {
 		return fmt.Errorf("the script's calls are nested more than %d deep", maxCallDepth)
 	}
@@ -159,6 +162,9 @@ func explain(err error) (plain error) {
 		}
 	}()
 	text := err.Error()
+	if isSearchTimeout(text) {
+		return errSearchTime
+	}
 	if exception, ok := errors.AsType[*goja.Exception](err); ok {
 		// A script may throw its whole event, of which JavaScript says only [object Object].
 		text = strings.Replace(text, exception.Value().String(), describe(exception.Value()), 1)

@@ -155,3 +155,59 @@ func TestADeclaredResultType(t *testing.T) {
 		t.Error("an unknown type is accepted")
 	}
 }
+
+func TestARegularExpressionObeysTheTimeLimit(t *testing.T) {
+	for name, body := range map[string]string{
+		"one search":    `return /^(\w+\s?)+\1$/.test("a".repeat(100) + "!")`,
+		"caught":        `for (;;) try { /^(\w+\s?)+\1$/.test("a".repeat(100) + "!") } catch (e) {}`,
+		"many searches": `return ("a".repeat(16) + "!").repeat(1e4).replace(/(a+a*)+\1b|!/g, "")`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, err := runner(t, "function main() { "+body+" }").Call(Env{}, nil)
+			if err == nil || !strings.Contains(err.Error(), "ran for more than 1s") {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestALongTextIsSearchedAsAShortOne(t *testing.T) {
+	r := runner(t, `function main(padding) {
+		const text = "k1=é v2=😀" + " ".repeat(padding)
+		return [
+			text.replace(/(?<name>\w)(\d)/g, "$2$<name>").trim(), text.replaceAll(/\d/g, (n, at) => n + at).trim(),
+			text.match(/[^\w =]/gu), text.match(/x/g),
+		]
+	}`)
+	const want = `["1k=é 2v=😀","k11=é v26=😀",["é","😀"],null]`
+	for padding := range int64(freezeAfter + 10) {
+		if got, err := r.Call(Env{}, []value.Value{value.Int(padding)}); err != nil || got.String() != want {
+			t.Fatalf("padded by %d: got %v, %v", padding, got, err)
+		}
+	}
+}
+
+func TestWhatWouldFillMemoryIsRefusedBeforeItIsMade(t *testing.T) {
+	objects := "[" + strings.Repeat("{},", 3_000_000) + "{}]"
+	array := value.RawComposite(value.Array, []byte(objects), false)
+	for body, arg := range map[string]value.Value{
+		`return x.length`:                 array,
+		`return JSON.parse(x).length`:     value.Text(objects),
+		`return x.split("").length`:       value.Text(objects),
+		`return Array.from(x).length`:     value.Text(objects),
+		`return Array(x).fill(0).length`:  value.Int(1e7),
+		`return "".padEnd(x * 10).length`: value.Int(1e7),
+	} {
+		_, err := runner(t, "function main(x) { "+body+" }").Call(Env{}, []value.Value{arg})
+		if err == nil || !strings.Contains(err.Error(), " would ") {
+			t.Errorf("%s: got %v", body, err)
+		}
+	}
+
+	fullMessage := value.RawComposite(value.Array, []byte("["+strings.Repeat("0,", 499_999)+"0]"), false)
+	got, err := runner(t, "function main(x) { return x.length }").Call(Env{}, []value.Value{fullMessage})
+	if err != nil || got.Int() != 500_000 {
+		t.Errorf("1 MB of numbers: got %v, %v", got, err)
+	}
+}
