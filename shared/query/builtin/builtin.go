@@ -56,10 +56,12 @@ type Function struct {
 	DatePart  bool         // the first argument is a bare word such as hour, passed as a constant string
 	TakesNull bool         // otherwise a NULL argument gives NULL
 	Result    value.Kind   // Any if unknown; Number if it is that of the first argument
+	Slow      bool         // one call can take seconds
 
-	// A scalar function has one of these two. prepare does the work that
-	// depends only on constant arguments.
+	// A scalar function has one of these three. prepare does the work that depends
+	// only on constant arguments, and find looks into an array or a record.
 	call    Call
+	find    func(f *value.Finder, a args) value.Value
 	prepare func(constants []value.Value) (Call, error)
 }
 
@@ -97,12 +99,18 @@ func (f *Function) Takes(n int) bool {
 func (f *Function) ArgKind(i int) value.Kind { return f.Args[min(i, len(f.Args)-1)] }
 
 // Scalar reports whether f has code that Bind can return.
-func (f *Function) Scalar() bool { return f.call != nil || f.prepare != nil }
+func (f *Function) Scalar() bool { return f.call != nil || f.prepare != nil || f.Finds() }
+
+// Finds reports whether f looks into an array or a record, and so can use [Function.BindFinder].
+func (f *Function) Finds() bool { return f.find != nil }
 
 // Bind returns the code for one call in a query, NULL checks and conversions
 // included. constants has an item for each argument: its value if that is
 // known at compile time, or else NULL. An error is a mistake in the query.
 func (f *Function) Bind(constants []value.Value) (Call, error) {
+	if f.Finds() {
+		return f.BindFinder(nil), nil
+	}
 	call := f.call
 	if f.prepare != nil {
 		var err error
@@ -111,7 +119,17 @@ func (f *Function) Bind(constants []value.Value) (Call, error) {
 			return nil, err
 		}
 	}
-	wanted := make(kinds, len(constants))
+	return f.converting(call, len(constants)), nil
+}
+
+// BindFinder is Bind for a function that Finds. Its code serves the finder's goroutine.
+func (f *Function) BindFinder(finder *value.Finder) Call {
+	return f.converting(func(a args) (value.Value, error) { return f.find(finder, a), nil }, len(f.Args))
+}
+
+// converting puts the NULL checks and conversions of count arguments before a call.
+func (f *Function) converting(call Call, count int) Call {
+	wanted := make(kinds, count)
 	for i := range wanted {
 		wanted[i] = f.ArgKind(i)
 	}
@@ -132,7 +150,7 @@ func (f *Function) Bind(constants []value.Value) (Call, error) {
 			}
 		}
 		return call(a)
-	}, nil
+	}
 }
 
 // Shorthand for the table.

@@ -1,13 +1,9 @@
 package builtin
 
 import (
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
-
-	"github.com/dlclark/regexp2/v2"
 
 	"sluice/shared/query/value"
 )
@@ -34,11 +30,13 @@ var patternFunctions = []*Function{
 		Args: kinds{value.String, value.String}, Result: value.Bigint,
 		Doc: "Gives the position of the first match of an ECMAScript pattern, ignoring case, or 0. " +
 			"A bad pattern gives 0.",
+		Slow: true,
 		prepare: func(args) (Call, error) {
 			compiled := Cached(compileRegex)
 			return func(a args) (value.Value, error) {
 				text, pattern := a[0].Text(), a[1].Text()
-				return matchRegex(compiled(pattern), text)
+				position, err := compiled(pattern).position(text)
+				return value.Int(int64(position)), err
 			}, nil
 		},
 	},
@@ -65,32 +63,4 @@ func Cached[T any](compile func(string) T) func(string) T {
 		known.Store(source, compiled)
 		return compiled
 	}
-}
-
-// regexTimeout stops a pattern that backtracks without end.
-const regexTimeout = 2 * time.Second
-
-// compileRegex returns nil for a bad pattern.
-func compileRegex(pattern string) *regexp2.Regexp {
-	re, err := regexp2.Compile("(?s)"+pattern, regexp2.ECMAScript|regexp2.IgnoreCase)
-	if err != nil {
-		return nil
-	}
-	re.MatchTimeout = regexTimeout
-	return re
-}
-
-func matchRegex(re *regexp2.Regexp, s string) (value.Value, error) {
-	if re == nil {
-		return value.Int(0), nil
-	}
-	match, err := re.FindStringMatch(s)
-	switch {
-	case err != nil: // the library's error would quote all of s
-		brief := value.Text(s).Brief()
-		return value.Value{}, fmt.Errorf("the pattern backtracks too much on %s (the limit is %v)", brief, regexTimeout)
-	case match == nil:
-		return value.Int(0), nil
-	}
-	return value.Int(int64(match.RuneIndex) + 1), nil
 }

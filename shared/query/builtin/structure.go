@@ -12,19 +12,19 @@ var structureFunctions = []*Function{
 		Name: "GetArrayElement", Group: Structure, Params: "array, index",
 		Args: kinds{value.Array, value.Bigint}, Result: Any,
 		Doc:  "Gives the element at an index from 0, or NULL if there is none.",
-		call: func(a args) (value.Value, error) { return a[0].Index(a[1].Int()), nil },
+		find: func(f *value.Finder, a args) value.Value { return f.Index(a[0], a[1].Int()) },
 	},
 	{
 		Name: "GetArrayLength", Group: Structure, Params: "array",
 		Args: kinds{value.Array}, Result: value.Bigint,
 		Doc:  "Counts the elements.",
-		call: func(a args) (value.Value, error) { return value.Int(int64(a[0].Len())), nil },
+		find: func(f *value.Finder, a args) value.Value { return value.Int(int64(f.Len(a[0]))) },
 	},
 	{
 		Name: "GetRecordPropertyValue", Group: Structure, Params: "record, name",
 		Args: kinds{value.Record, value.String}, Result: Any,
 		Doc:  "Gives the field with a computed name or dotted path, or NULL if there is none.",
-		call: func(a args) (value.Value, error) { return property(a[0], a[1].Text()), nil },
+		find: func(f *value.Finder, a args) value.Value { return property(f, a[0], a[1].Text()) },
 	},
 	{
 		Name: "GetType", Group: Structure, Params: "value",
@@ -51,9 +51,9 @@ var structureFunctions = []*Function{
 
 // property takes path as one name if there is such a field. Otherwise it follows
 // the path as a query would, where a.[b.c] is the field b.c of the field a.
-func property(v value.Value, path string) value.Value {
+func property(f *value.Finder, v value.Value, path string) value.Value {
 	for {
-		if field, ok := v.Lookup(path); ok {
+		if field, ok := f.Lookup(v, path); ok {
 			return field
 		}
 		name, rest, more := strings.Cut(path, ".")
@@ -61,7 +61,7 @@ func property(v value.Value, path string) value.Value {
 			name = path[1:end]
 			rest, more = strings.CutPrefix(path[end+1:], ".")
 		}
-		v = v.Field(name)
+		v = f.Field(v, name)
 		path = rest
 		if !more || v.IsNull() {
 			return v

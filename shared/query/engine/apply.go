@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
@@ -20,6 +21,7 @@ func (ev *evaluator) apply(op *plan.Apply, next push) push {
 	arg := ev.expr(op.Arg)
 	columns := ev.layout(op.Columns)
 	expand := ev.expander(op, next)
+	finder := ev.finderDuring(op)
 	wanted := value.Array
 	if op.Properties {
 		wanted = value.Record
@@ -33,7 +35,9 @@ func (ev *evaluator) apply(op *plan.Apply, next push) push {
 			_, err = v.To(wanted) // only for its message
 			return failure(op.Pos, err)
 		}
+		finder.Begin()
 		rows, err := expand(v)
+		finder.End()
 		ev.expanded += int(rows)
 		switch {
 		case err != nil:
@@ -47,6 +51,43 @@ func (ev *evaluator) apply(op *plan.Apply, next push) push {
 		return nil
 	}
 }
+
+func isApply(n *plan.Node) bool {
+	_, is := n.Op.(*plan.Apply)
+	return is
+}
+
+// finderDuring returns the finder, if no value's memory can change while an APPLY pushes its rows. In a lane
+// none does. In the merge, a stateful operator after the APPLY may read one row after another into one buffer.
+func (ev *evaluator) finderDuring(op *plan.Apply) *value.Finder {
+	nodes := ev.plan.Nodes
+	at := slices.IndexFunc(nodes, func(n *plan.Node) bool { return n.Op == plan.Operator(op) })
+	mayHaveState := func(n *plan.Node) bool {
+		switch n.Op.(type) {
+		case *plan.Apply, *plan.Compute, *plan.Filter, *plan.Union:
+			return false
+		}
+		return n.Merged
+	}
+	if nodes[at].Merged && slices.ContainsFunc(nodes[at:], mayHaveState) {
+		return nil
+	}
+	return ev.finder
+}
+
+// newBytes returns the size of a row's values, but for those that it only borrows from the row before.
+func newBytes(row, earlier []value.Value) (size int) {
+	before := earlier[max(len(earlier)-len(row), 0):]
+	for i, v := range row {
+		if len(before) == 0 || !v.SharesMemory(before[i]) {
+			size += v.Size()
+		}
+	}
+	return size
+}
+
+// BodyRowBytes returns the size of the rows that the lane has made of the latest body.
+func (l *Lane) BodyRowBytes() int { return l.bodyRowBytes }
 
 func (ev *evaluator) expander(op *plan.Apply, next push) expander {
 	position := new(value.Value) // a register of no column, if nothing reads the position

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
+	"sluice/shared/query/builtin"
 	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/udf"
@@ -20,8 +22,10 @@ type evaluator struct {
 	pools     []*aggregate.Pool
 	// scriptEnv gives user functions a clock and a seed that a retry would give again.
 	scriptEnv func() udf.Env
-	counts    []int64 // by node; nil unless rows are counted
-	expanded  int     // rows that APPLY has made of the current event
+	counts    []int64       // by node; nil unless rows are counted
+	expanded  int           // rows that APPLY has made of the current event
+	finder    *value.Finder // nil if the statement has no APPLY
+	overdue   func() error  // or nil
 }
 
 // A push hands the row in the registers to an operator.
@@ -35,10 +39,28 @@ func (s *Statement) newEvaluator(tables Tables) *evaluator {
 		runners:   map[string]*udf.Runner{},
 		scriptEnv: func() udf.Env { return udf.Env{} },
 	}
+	if slices.ContainsFunc(s.plan.Nodes, isApply) {
+		ev.finder = new(value.Finder)
+	}
 	if s.program.options.CountRows {
 		ev.counts = make([]int64, len(s.plan.Nodes))
 	}
 	return ev
+}
+
+// LimitTime has overdue asked before each call that can take a second or more. Its error fails the call.
+// Each call has a limit of its own, but one body can ask for any number of them.
+func (ev *evaluator) LimitTime(overdue func() error) { ev.overdue = overdue }
+
+func (ev *evaluator) unlessOverdue(call builtin.Call) builtin.Call {
+	return func(args []value.Value) (value.Value, error) {
+		if ev.overdue != nil {
+			if err := ev.overdue(); err != nil {
+				return value.Value{}, err
+			}
+		}
+		return call(args)
+	}
 }
 
 // RowCounts returns how many rows have left each of the statement's Operators

@@ -121,7 +121,7 @@ func (ev *evaluator) computed(e *plan.Expr) computation {
 	case plan.Timestamp:
 		return func() (value.Value, error) { return value.Instant(ev.now), nil }
 	case plan.Field:
-		return ev.unary(e, func(v value.Value) (value.Value, error) { return v.Field(e.Name), nil })
+		return ev.unary(e, func(v value.Value) (value.Value, error) { return ev.finder.Field(v, e.Name), nil })
 	case plan.Cast:
 		return ev.unary(e, func(v value.Value) (value.Value, error) { return cast(v, e.Kind) })
 	case plan.TryCast:
@@ -139,12 +139,18 @@ func (ev *evaluator) computed(e *plan.Expr) computation {
 	case plan.Record:
 		return ev.record(e)
 	case plan.Function:
+		if e.Function.Slow {
+			return ev.call(e, ev.functionArguments(e), ev.unlessOverdue(e.Call))
+		}
+		if e.Function.Finds() {
+			return ev.call(e, ev.functionArguments(e), e.Function.BindFinder(ev.finder))
+		}
 		if e.Kind == value.String && ev.program.notation == 0 { // a locale applies to any text anyway
 			return ev.textCall(e)
 		}
 		return ev.call(e, ev.functionArguments(e), e.Call)
 	case plan.Script:
-		return ev.call(e, ev.exprs(e.Args), ev.userFunction(e.Name))
+		return ev.call(e, ev.exprs(e.Args), ev.unlessOverdue(ev.userFunction(e.Name)))
 	case plan.Elapsed:
 		unit := e.Value.Float()
 		return ev.binary(e, func(from, to value.Value) (value.Value, error) {

@@ -16,12 +16,12 @@ import (
 // the merge to see that 1 is 1.0.
 type partialWriter struct {
 	*aggregator
-	index     int // of its exchange
-	evaluator *evaluator
-	panes     window.PaneFinder
-	groups    container.Table // a key is the pane's end and then the encoded values
-	cache     *cellCache      // only for pushAndCommit
-	scratch   []byte
+	index   int // of its exchange
+	lane    *Lane
+	panes   window.PaneFinder
+	groups  container.Table // a key is the pane's end and then the encoded values
+	cache   *cellCache      // only for pushAndCommit
+	scratch []byte
 
 	// The rows of the current event wait here for commit. The arguments of the last
 	// one are not copied: they are still in the aggregator.
@@ -52,7 +52,7 @@ func (l *Lane) newPartialWriter(index int, x exchange) (exchangeWriter, push) {
 	w := &partialWriter{
 		aggregator: l.newAggregator(x.partial.Keys, x.partial.Aggregates),
 		index:      index,
-		evaluator:  l.evaluator,
+		lane:       l,
 		panes:      window.PaneFinder{Lengths: x.partial.Windows[0].Lengths},
 	}
 	keys := w.keys.list
@@ -90,13 +90,14 @@ func (w *partialWriter) push() error {
 	if len(w.stagedEnds) > 0 {
 		w.stagedArgs = append(w.stagedArgs, w.args.values...)
 	}
-	keys, _, err := w.evaluate()
+	keys, args, err := w.evaluate()
 	if err != nil {
 		return err
 	}
-	w.stagedKeys = appendPaneKey(w.stagedKeys, w.panes.End(w.evaluator.now), keys)
+	start := len(w.stagedKeys)
+	w.stagedKeys = appendPaneKey(w.stagedKeys, w.panes.End(w.lane.now), keys)
 	w.stagedEnds = append(w.stagedEnds, len(w.stagedKeys))
-	return nil
+	return w.lane.countRowBytes(len(w.stagedKeys) - start + newBytes(args, w.stagedArgs))
 }
 
 // pushAndCommit is push for the usual query, in which one column is the key and
@@ -106,7 +107,7 @@ func (w *partialWriter) pushAndCommit() error {
 	if err != nil {
 		return err
 	}
-	end := w.panes.End(w.evaluator.now)
+	end := w.panes.End(w.lane.now)
 	var cached *cachedCell
 	short, isShort := w.cache.column.Short()
 	if isShort {

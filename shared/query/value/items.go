@@ -86,9 +86,9 @@ func (v Value) Items() []Value {
 
 // Len counts the elements of an Array or the fields of a Record.
 func (v Value) Len() int {
-	items := 0
 	cursor := v.Cursor()
-	for {
+	items := len(cursor.items)
+	for v.isRaw() {
 		if _, ok := cursor.Next(); !ok {
 			break
 		}
@@ -102,6 +102,9 @@ func (v Value) Len() int {
 
 // Index returns an element of an Array, or NULL if there is none.
 func (v Value) Index(i int64) Value {
+	if built := v.Items(); v.Kind() == Array && i >= 0 && i < int64(len(built)) {
+		return built[i]
+	}
 	for n, item := range v.Elements() {
 		if int64(n) == i {
 			return item
