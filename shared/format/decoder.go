@@ -77,6 +77,9 @@ func (d *Decoder) Decode(body []byte) ([][]value.Value, error) {
 	return events, nil
 }
 
+// Size returns the length of the last body that was decoded, as JSON.
+func (d *Decoder) Size() int { return d.json.Size() }
+
 // holdsMuchMemory reports whether a rare, large body has left the decoder's buffers large.
 func (d *Decoder) holdsMuchMemory() bool {
 	const mostBytes = 4 << 20

@@ -16,6 +16,7 @@ var ErrEmpty = errors.New("the body is empty")
 type BodyDecoder struct {
 	scanner jsonscan.Scanner
 	text    []byte // a copy of the body, with the scanner's padding
+	size    int
 	rows    jsonscan.Rows
 	events  [][]value.Value
 }
@@ -28,6 +29,7 @@ func NewBodyDecoder(wanted *shape.Shape) BodyDecoder {
 // Decode returns the slots of each event in the body, valid until the next call.
 // Its error is [ErrEmpty] or a *[jsonscan.Error].
 func (d *BodyDecoder) Decode(body []byte) ([][]value.Value, error) {
+	d.size = len(body)
 	if d.scan(append(d.text[:0], body...)) {
 		return d.events, nil
 	}
@@ -39,6 +41,9 @@ func (d *BodyDecoder) Decode(body []byte) ([][]value.Value, error) {
 	}
 	return nil, d.scanner.Err()
 }
+
+// Size returns the length of the last body.
+func (d *BodyDecoder) Size() int { return d.size }
 
 // Held returns the size of the decoder's buffer, and how many rows of slots the last body took.
 func (d *BodyDecoder) Held() (bytes, rows int) {

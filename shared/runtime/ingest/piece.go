@@ -43,6 +43,7 @@ type piece struct {
 	superseded []string // the ids of earlier letters
 	undecoded  int      // messages whose body could not be read
 	size       int      // about how much memory the results take
+	timer      *pieceTimer
 
 	// These are set for each event.
 	event *stream.Event
@@ -78,6 +79,9 @@ func buildPiece(job *flow.Job, input int) *piece {
 	p.stage = job.NewStage(input, &p.tables)
 	for _, f := range job.Reading(input) {
 		p.routes = append(p.routes, p.newRoute(f))
+	}
+	for _, lane := range p.stage.Lanes {
+		lane.LimitTime(func() error { return p.timer.overdue() })
 	}
 	return p
 }
@@ -169,13 +173,19 @@ func (p *piece) beginAt(head *state.Entry, generation *state.Generation, only []
 	return nil
 }
 
-// run takes events until the piece is full, and returns how many it took.
+// run takes events until the piece is full or its time is up, and returns how many it took.
 func (p *piece) run(events []stream.Event) (int, error) {
 	in := p.partition.ingest.Instance
+	p.timer = startPieceTimer(p.ctx, in.Tuning)
+	defer p.timer.stop()
 	taken := 0
-	for ; taken < len(events) && p.size < in.Tuning.PieceBytes; taken++ {
+	for taken < len(events) {
 		if err := p.runEvent(&events[taken]); err != nil {
 			return 0, errors.Join(p.tables.Err, err)
+		}
+		taken++
+		if p.size >= in.Tuning.PieceBytes || p.timer.isUp() {
+			break
 		}
 	}
 	if p.tables.Err != nil {
@@ -245,7 +255,19 @@ func (p *piece) runEvent(e *stream.Event) error {
 			return err
 		}
 	}
+	p.countGrowth()
 	return nil
+}
+
+// countGrowth adds to the piece's size what its payloads may hold beyond the body in hand, as it
+// was sent. Decompression and APPLY can each make a thousand times as much.
+func (p *piece) countGrowth() {
+	for _, s := range p.statements {
+		if s.lane.Stateful && !s.lane.Skip {
+			made := max(p.decoder.Size(), s.lane.BodyRowBytes())
+			p.size += max(made-len(p.event.Body), 0)
+		}
+	}
 }
 
 // record creates the lane's next segment, or returns [state.ErrStale] if the

@@ -2,7 +2,7 @@ package instance
 
 import "time"
 
-// Tuning trades delay against calls to the store. No result depends on it.
+// Tuning trades delay against calls to the store. No result depends on it, but for the limit BodyTime.
 type Tuning struct {
 	MergeEvery    time.Duration // the least time between an instance's merges
 	QuietEvery    time.Duration // the least time between its looks at quiet partitions
@@ -18,6 +18,8 @@ type Tuning struct {
 	MergeWait     time.Duration // how long an invocation waits for the merge, which then goes on without it
 	Poll          time.Duration // the least time between two looks at a round that other instances are running
 	SplitAfter    time.Duration // how long a merge is busy before it splits to use more instances
+	PieceTime     time.Duration // how long events are run before their results are stored
+	BodyTime      time.Duration // how much longer the body in hand may go on calling scripts and patterns
 	BlockSize     int           // entries that share a fence; fixed for the life of a job's state
 	PieceBytes    int           // the most that one segment or commit holds, roughly
 	BacklogMax    int64         // bytes in one queue, past which the job waits
@@ -52,6 +54,8 @@ var Deployed = Tuning{
 	MergeWait:     3 * time.Minute,
 	Poll:          100 * time.Millisecond,
 	SplitAfter:    4 * time.Second,
+	PieceTime:     10 * time.Second,
+	BodyTime:      time.Minute,
 	BlockSize:     32,
 	PieceBytes:    8 << 20,
 	BacklogMax:    256 << 20,
