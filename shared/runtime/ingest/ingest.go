@@ -48,10 +48,10 @@ type Ingest struct {
 	Outputs     Outputs
 
 	answers sync.Map // of the inputs' writers, by input
+	idle    sync.Map // of *idlePieces, by input
 
 	mu         sync.Mutex
 	partitions map[*lane.Lane]*partition
-	idle       map[int][]*piece // by input
 }
 
 // A partition is this process's work on one lane.

@@ -15,9 +15,6 @@ import (
 	"sluice/shared/runtime/stream"
 )
 
-// maxIdlePieces is how many pieces of one input keep their buffers between batches.
-const maxIdlePieces = 4
-
 // A piece runs some events of a batch through an input's flows, in memory, and
 // then makes the result durable. Any partition of the input can reuse it.
 type piece struct {
@@ -27,6 +24,7 @@ type piece struct {
 	routes     []route      // one for each flow
 	statements []*statement // of the routes that run a query
 	direct     []*directRoute
+	largest    int // the size of its largest earlier work, which its buffers keep room for
 
 	// These are set for each call.
 	ctx       context.Context
@@ -52,7 +50,7 @@ type piece struct {
 
 // newPiece returns a piece for one call's work, which ends with release.
 func (p *partition) newPiece(ctx context.Context) *piece {
-	piece := p.ingest.takeIdle(p.Input)
+	piece := p.ingest.idleOf(p.Input).take()
 	if piece == nil {
 		piece = buildPiece(p.ingest.Job, p.Input)
 	}
@@ -60,17 +58,6 @@ func (p *partition) newPiece(ctx context.Context) *piece {
 	piece.partition = p
 	piece.tables.Use(ctx, p.ingest.Job)
 	return piece
-}
-
-func (in *Ingest) takeIdle(input int) *piece {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	idle := in.idle[input]
-	if len(idle) == 0 {
-		return nil
-	}
-	in.idle[input] = idle[:len(idle)-1]
-	return idle[len(idle)-1]
 }
 
 func buildPiece(job *flow.Job, input int) *piece {
@@ -96,15 +83,7 @@ func (p *piece) release() {
 		clear(r.sources)
 	}
 
-	in, input := p.partition.ingest, p.partition.Input
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.idle == nil {
-		in.idle = map[int][]*piece{}
-	}
-	if len(in.idle[input]) < maxIdlePieces {
-		in.idle[input] = append(in.idle[input], p)
-	}
+	p.partition.ingest.idleOf(p.partition.Input).put(p)
 }
 
 // take makes the first of the events durable, as many as fill a piece, and
@@ -164,6 +143,7 @@ func (p *piece) beginAt(head *state.Entry, generation *state.Generation, only []
 	p.copies = eventCopies{}
 	p.superseded = nil
 	p.undecoded = 0
+	p.largest = max(p.largest, p.size)
 	p.size = 0
 	for _, r := range p.routes {
 		if err := r.begin(only); err != nil {
