@@ -57,7 +57,7 @@ func printStatus(out io.Writer, s *status.Job) error {
 			p.Hub, p.Partition, p.Lag, timeOrDash(p.Watermark), timeOrDash(p.LastBatch),
 			c.Events, c.Late, c.Early, c.OutOfOrder, c.Dropped)
 	}
-	err := w.Flush()
+	err := errors.Join(w.Flush(), printShards(out, s.Shards))
 	for _, problem := range s.Problems {
 		fmt.Fprintln(out, "  problem:", problem)
 	}
@@ -65,6 +65,18 @@ func printStatus(out io.Writer, s *status.Job) error {
 		fmt.Fprintln(out, "  note:", waiting)
 	}
 	return err
+}
+
+func printShards(out io.Writer, shards []status.Shard) error {
+	if len(shards) == 0 {
+		return nil
+	}
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "  shard of\tstep\tkeys\tsize\tlag")
+	for _, s := range shards {
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%.1f MB\t%.0f s\n", s.Output, s.Step, s.Keys, float64(s.Bytes)/(1<<20), s.Lag)
+	}
+	return w.Flush()
 }
 
 func timeOrDash(t time.Time) string {

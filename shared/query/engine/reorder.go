@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"unsafe"
 
 	"sluice/shared/query/engine/container"
-	"sluice/shared/query/keygroup"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
@@ -88,6 +86,9 @@ func (m *Merge) newReorderBuffer(x exchange, next push) *reorderBuffer {
 func (b *reorderBuffer) add(input, partition int, r *wire.Reader) {
 	inputRank := max(slices.Index(b.merge.Inputs, input), 0)
 	added := b.readRun(inputRank, partition, r)
+	if shard := b.merge.shard; shard != nil {
+		added = b.within(shard.keys, added)
+	}
 	for i := range added.rows {
 		row := &added.rows[i]
 		if b.keys != nil {
@@ -138,13 +139,22 @@ func (b *reorderBuffer) hold(added *run) {
 	}
 }
 
+// keyOf returns a row's partition with its substream, or else with its event. It is borrowed.
+func (b *reorderBuffer) keyOf(from *run, row *waitingRow) []byte {
+	key := wire.AppendInt(b.merge.scratch[:0], from.partition)
+	if b.keys == nil {
+		key = wire.AppendInt(key, row.sequence)
+	} else {
+		b.columns.decode(from.valuesOf(row))
+		key, _ = b.keys.appendKey(key) // the lane has evaluated the keys without an error
+	}
+	b.merge.scratch = key
+	return key
+}
+
 // orderByKey applies the out-of-order policy within the row's substream.
 func (b *reorderBuffer) orderByKey(from *run, row *waitingRow) {
-	b.columns.decode(from.valuesOf(row))
-	key := wire.AppendInt(b.merge.scratch[:0], from.partition)
-	key, _ = b.keys.appendKey(key) // the lane has evaluated the keys without an error
-	b.merge.scratch = key
-
+	key := b.keyOf(from, row)
 	policy := b.merge.program.options.Time
 	newest, known := b.newest[string(key)]
 	earliest := newest.Add(-policy.OutOfOrder)
@@ -187,67 +197,11 @@ func (b *reorderBuffer) fire(t value.Time) {
 }
 
 // expire forgets each key whose newest row the watermark has reached, since no later row
-// can be out of order with that one. It looks only when the keys have doubled.
+// can be out of order with that one. It looks only when the keys have doubled, or all can go.
 func (b *reorderBuffer) expire(watermark value.Time) {
-	if len(b.newest) > b.sweepAt {
+	allCanGo := len(b.newest) > 0 && len(b.runs) == 0
+	if allCanGo || len(b.newest) > b.sweepAt {
 		maps.DeleteFunc(b.newest, func(_ string, newest value.Time) bool { return newest <= watermark })
 		b.sweepAt = 2 * len(b.newest)
 	}
-}
-
-// A record of the snapshot starts by saying whether it is a run or a key's newest time.
-const runRecord, newestRecord = true, false
-
-func (b *reorderBuffer) save(w *snapshotWriter) {
-	bySerial := func(x, y *run) int { return cmp.Compare(x.serial, y.serial) }
-	var rows []byte
-	for _, held := range slices.SortedFunc(slices.Values(b.runs), bySerial) {
-		rows = rows[:0]
-		for _, row := range held.rows {
-			rows = row.appendTo(rows, held.valuesOf(&row))
-		}
-		record := wire.AppendBool(w.Begin(), runRecord)
-		record = wire.AppendInt(record, held.inputRank)
-		record = wire.AppendInt(record, held.partition)
-		w.End(wire.AppendBytes(record, rows))
-	}
-	for key, newest := range b.newest {
-		record := wire.AppendBool(w.Begin(), newestRecord)
-		record = wire.AppendBytes(record, key)
-		w.End(wire.AppendInt(record, newest))
-	}
-}
-
-// restore keeps the records of the partitions in a range.
-func (b *reorderBuffer) restore(r *wire.Reader, keys keygroup.Range) {
-	isRun := r.Bool()
-	switch {
-	case isRun:
-		inputRank := r.Index(len(b.merge.Inputs))
-		partition := int(r.Int())
-		held := b.readRun(inputRank, partition, r)
-		if keys.Has(keygroup.OfPartition(partition)) {
-			b.hold(held)
-		}
-	case b.newest != nil:
-		key := r.Bytes()
-		newest := value.Time(r.Int())
-		partition := (&wire.Reader{Rest: key}).Int()
-		if keys.Has(keygroup.OfPartition(int(partition))) {
-			b.newest[string(key)] = newest
-		}
-	default:
-		r.Fail()
-	}
-}
-
-func (*reorderBuffer) reorder() {}
-
-func (b *reorderBuffer) size() int {
-	const perKey = 96
-	size := len(b.newest) * perKey
-	for _, held := range b.runs {
-		size += len(held.data) + cap(held.rows)*int(unsafe.Sizeof(waitingRow{}))
-	}
-	return size
 }

@@ -110,11 +110,17 @@ type partialSender struct {
 }
 
 // add stamps each partial aggregate with the watermark, so that it arrives before its window ends.
-func (p partialSender) add(_, _ int, r *wire.Reader) {
+// If several shards share the partition, the first sends them all.
+func (p partialSender) add(_, partition int, r *wire.Reader) {
 	s := p.shard
+	isFirst := s.keys.Has(keygroup.Group(keygroup.OfPartition(partition).From))
+	m := Message{Time: s.watermark, route: p.route}
 	p.window.SplitPartials(r, func(group keygroup.Group, partial []byte) {
-		m := Message{Time: s.watermark, Group: group, route: p.route, data: partial}
-		s.send(p.stage, &m)
+		if isFirst {
+			m.Group = group
+			m.data = partial
+			s.send(p.stage, &m)
+		}
 	})
 }
 

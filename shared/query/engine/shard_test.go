@@ -65,7 +65,7 @@ func (d *delivery) check(err error) {
 func (d *delivery) restoreParts(into *engine.Merge, parts []savedPart, stage int, keys keygroup.Range) {
 	for _, part := range parts {
 		ofStage := part.stage == stage || part.stage == everyStage || stage == everyStage
-		if ofStage && part.keys.Shared(keys) > 0 {
+		if ofStage && part.keys.Overlaps(keys) {
 			d.check(into.Restore(bytes.NewReader(part.data), keys))
 		}
 	}
@@ -88,11 +88,11 @@ func (d *delivery) shardedRound(parts []savedPart, payloads []payloadFrom, to va
 	var saved []savedPart
 	for stage := range s.Stages {
 		slices.SortStableFunc(inboxes[stage], (*engine.Message).Compare)
-		for _, keys := range randomRanges(d.r, keygroup.All, s.Stages[stage].Keyed) {
+		for _, keys := range randomRanges(d.r, keygroup.All, s.Stages[stage].Keyed, stage == 0 && d.oneIn(4)) {
 			shard := s.NewShard(stage, keys, d.tables, d.sendInOrder(inboxes))
 			d.restoreParts(shard.Merge, parts, stage, keys)
 			for _, p := range payloads {
-				if stage == engine.ExchangeStage && keys.Has(keygroup.OfPartition(p.partition)) {
+				if stage == engine.ExchangeStage && keys.Overlaps(keygroup.OfPartition(p.partition)) {
 					d.check(shard.Add(p.input, p.partition, p.data))
 				}
 			}
@@ -127,13 +127,14 @@ func (d *delivery) sendInOrder(inboxes [][]*engine.Message) func(int, *engine.Me
 	}
 }
 
-func randomRanges(r *rand.Rand, keys keygroup.Range, keyed bool) []keygroup.Range {
-	const narrowest = keygroup.Count / 8
-	if !keyed || keys.Len() == narrowest || r.IntN(4) == 0 {
+func randomRanges(r *rand.Rand, keys keygroup.Range, keyed, deep bool) []keygroup.Range {
+	// With deep, the lowest range is halved until it parts the rows of partition 0.
+	goesDeep := deep && keys.From == 0 && keys.Len() > 16
+	if !keyed || !goesDeep && (keys.Len() <= keygroup.Count/8 || r.IntN(4) == 0) {
 		return []keygroup.Range{keys}
 	}
 	lower, upper := keys.Halves()
-	return append(randomRanges(r, upper, true), randomRanges(r, lower, true)...)
+	return append(randomRanges(r, upper, true, deep), randomRanges(r, lower, true, deep)...)
 }
 
 // Each query has a step that can tell the order of rows within an instant, after a step with another key.
@@ -150,6 +151,7 @@ func TestShardsKeepTheOrderOfAWholeMerge(t *testing.T) {
 		"SELECT y.K, x.ID FROM a x @ JOIN b y @ ON x.K = y.K AND DATEDIFF(second, x, y) BETWEEN -5 AND 5",
 		`SELECT K, LAG(ID) OVER (PARTITION BY V LIMIT DURATION(second, 30)) AS ID,
 			ISFIRST(second, 9) OVER (PARTITION BY V) AS f FROM a @`,
+		"SELECT K, ID FROM a @ OVER K",
 		"SELECT K, ID FROM b @ UNION SELECT K, MAX(ID) AS ID FROM a @ GROUP BY K, TumblingWindow(second, 2)",
 	}
 	readers := []string{

@@ -13,7 +13,8 @@ type Stage struct {
 	Keyed bool
 }
 
-// ExchangeStage is the first stage of every merge. It puts the lanes' rows in time order, and its key is the partition.
+// ExchangeStage is the first stage of every merge. It puts the lanes' rows in time order.
+// Its key groups are those of [keygroup.OfPartition].
 const ExchangeStage = 0
 
 // OutputStage is the stage after the last, which takes the statement's rows.

@@ -20,9 +20,20 @@ type Group uint16
 // Of returns the group of a key.
 func Of(key []byte) Group { return Group(xxhash.Sum64(key) >> 48) }
 
-// OfPartition returns the group of a hub's partition. Its bits are the partition's in
-// reverse, so each half of a range gets every second partition.
-func OfPartition(partition int) Group { return Group(bits.Reverse16(uint16(partition))) }
+// partitionWidth is how many groups each partition has.
+const partitionWidth = 64
+
+// OfPartition returns the groups of a hub's partition. They start at the partition's number
+// with its bits in reverse, so each half of a range gets every second partition.
+func OfPartition(partition int) Range {
+	from := int(bits.Reverse16(uint16(partition))) / partitionWidth * partitionWidth
+	return Range{From: from, To: from + partitionWidth}
+}
+
+// InPartition returns the group of a key among those of a partition.
+func InPartition(partition int, key []byte) Group {
+	return Group(OfPartition(partition).From) + Of(key)%partitionWidth
+}
 
 // A Range is the groups from From up to, but not including, To. Its zero is empty.
 type Range struct {
@@ -44,6 +55,12 @@ func (r Range) Len() int { return r.To - r.From }
 
 // Shared is the number of groups that both ranges hold.
 func (r Range) Shared(other Range) int { return max(0, min(r.To, other.To)-max(r.From, other.From)) }
+
+// Overlaps reports whether the ranges share a group.
+func (r Range) Overlaps(other Range) bool { return r.Shared(other) > 0 }
+
+// Covers reports whether r has every group of another range.
+func (r Range) Covers(other Range) bool { return r.From <= other.From && other.To <= r.To }
 
 // Halves returns the two halves of a range of at least two groups.
 func (r Range) Halves() (lower, upper Range) {

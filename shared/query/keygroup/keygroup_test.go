@@ -20,7 +20,7 @@ func TestHalvesShareThePartitionsEvenly(t *testing.T) {
 	for _, r := range ranges {
 		held := 0
 		for partition := range 32 {
-			if r.Has(OfPartition(partition)) {
+			if r.Covers(OfPartition(partition)) {
 				held++
 			}
 		}

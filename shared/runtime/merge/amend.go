@@ -53,11 +53,10 @@ func (a *Amendment) AddRow(f *flow.Flow, row *state.Row) {
 // AddPayload gives a stateful flow a payload whose first row is stamped earliest.
 // It reports false, and adds nothing, if that row's window has closed.
 func (a *Amendment) AddPayload(f *flow.Flow, input int, payload []byte, earliest value.Time) (bool, error) {
-	index := slices.Index(a.config.Job.Stateful, f)
 	if a.operators == nil {
-		return a.keepPayload(index, input, payload, earliest), nil
+		return a.keepPayload(f, input, payload, earliest), nil
 	}
-	merge := a.operators.statements[index].merge
+	merge := a.operators.statements[slices.Index(a.config.Job.Stateful, f)].merge
 	if !merge.Accepts(earliest) {
 		return false, nil
 	}
@@ -65,10 +64,9 @@ func (a *Amendment) AddPayload(f *flow.Flow, input int, payload []byte, earliest
 	return true, merge.Add(driver.Source{Input: input, Partition: shard.ReplayPartition}, payload)
 }
 
-func (a *Amendment) keepPayload(index, input int, payload []byte, earliest value.Time) bool {
-	f := a.config.Job.Stateful[index]
+func (a *Amendment) keepPayload(f *flow.Flow, input int, payload []byte, earliest value.Time) bool {
 	id := f.ID(&a.committed.Generation)
-	if !f.Statement.AcceptsAt(a.nextRoundsStart(index, id), earliest) {
+	if !f.Statement.AcceptsAt(a.nextRoundsStart(id), earliest) {
 		return false
 	}
 	name := a.config.Job.Program.Inputs[input].Name
@@ -78,9 +76,9 @@ func (a *Amendment) keepPayload(index, input int, payload []byte, earliest value
 }
 
 // nextRoundsStart returns the watermark that a flow will have reached when a round next opens.
-func (a *Amendment) nextRoundsStart(index int, flowID string) value.Time {
+func (a *Amendment) nextRoundsStart(flowID string) value.Time {
 	if round := a.committed.Sharding.Round; round != nil {
-		return round.Flows[index].Watermark
+		return round.FlowOf(flowID).Watermark
 	}
 	return a.committed.ReleaseOf(flowID).Watermark
 }

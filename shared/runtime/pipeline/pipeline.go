@@ -75,11 +75,12 @@ func New(c Config) *Pipeline {
 		Lanes:      lanes,
 	}
 	outboxes := &outbox.Set{Instance: in, Job: job, Generations: generations, Lanes: lanes}
+	rounds := shard.NewRounds(in, job, c.Store, prefix)
 	merger := merge.New(merge.Config{
 		Instance:    in,
 		Job:         job,
 		Commits:     commits,
-		Rounds:      shard.NewRounds(in, job, c.Store, prefix),
+		Rounds:      rounds,
 		Generations: generations,
 		Lanes:       lanes,
 		Outputs:     outboxes,
@@ -99,7 +100,9 @@ func New(c Config) *Pipeline {
 		redriver: &redrive.Redriver{
 			Instance: in, Job: job, Commits: commits, Generations: generations, Lanes: lanes, Merger: merger,
 		},
-		status: &status.Reader{Instance: in, Job: job, Deployment: c.Deployment, Commits: commits, Lanes: lanes},
+		status: &status.Reader{
+			Instance: in, Job: job, Deployment: c.Deployment, Commits: commits, Lanes: lanes, Rounds: rounds,
+		},
 	}
 	outboxes.Watermarks = &recentWatermarks{pipeline: p, known: chain.Watermarks{}, asked: map[string]time.Time{}}
 	return p

@@ -60,6 +60,23 @@ func (r *Rounds) readBoard(ctx context.Context, round *state.Round) (*board, err
 
 func (b *board) isDone(t task) bool { return b.names[b.resultName(b.round, t)] }
 
+// Finished returns a test of whether an open round has run all the keys of a part. Any goroutine may call it.
+func (r *Rounds) Finished(ctx context.Context, round *state.Round) (func(state.Part) bool, error) {
+	b, err := r.readBoard(ctx, round)
+	return func(part state.Part) bool {
+		flow := slices.IndexFunc(round.Flows, func(f state.RoundFlow) bool { return f.ID == part.Flow })
+		if flow < 0 || part.Stage == state.EveryStage {
+			return false
+		}
+		for shard, keys := range round.Flows[flow].Shards[part.Stage] {
+			if keys.Overlaps(part.Keys) && !b.isDone(task{flow, part.Stage, shard}) {
+				return false
+			}
+		}
+		return true
+	}, err
+}
+
 // claims counts a task's claims.
 func (b *board) claims(t task) int {
 	count := 0

@@ -118,13 +118,18 @@ func (r *Rounds) addShards(
 	in := r.Instance
 	for i, f := range r.Job.Stateful {
 		plan := &round.Flows[i]
-		for stage := range f.Statement.Stages {
-			l := layout{
-				// A shard has room to grow by more than was foreseen.
-				target:    in.Tuning.StateRoom(in.Budget.ShardRoom()) / 2,
-				narrowest: narrowest(f, stage, heads),
-				widest:    widthFor(heads.Writers(in.Now())),
+		for stage, step := range f.Statement.Stages {
+			if !step.Keyed {
+				plan.Shards = append(plan.Shards, []keygroup.Range{keygroup.All})
+				continue
 			}
+			// Every instance should have a shard, but two that share a partition would both read it.
+			shards := heads.Writers(in.Now())
+			if stage == engine.ExchangeStage {
+				shards = min(shards, partitionsOf(heads.Of(f)))
+			}
+			// A shard has room to grow by more than was foreseen.
+			l := layout{target: in.Tuning.StateRoom(in.Budget.ShardRoom()) / 2, widest: widthFor(shards)}
 			l.foresee(stored, plan.ID, stage, input)
 			plan.Shards = append(plan.Shards, l.split(keygroup.All))
 		}
@@ -135,25 +140,18 @@ func (r *Rounds) addShards(
 // widthFor returns how many key groups each shard has, if there are to be at least so many equal ones.
 func widthFor(shards int) int { return keygroup.Count >> bits.Len(uint(max(shards, 1)-1)) }
 
-// narrowest returns the width of the range below which a stage's shards cannot be halved to any effect.
-func narrowest(f *flow.Flow, stage int, heads lane.Heads) int {
-	if !f.Statement.Stages[stage].Keyed {
-		return keygroup.Count
-	}
-	if stage != engine.ExchangeStage {
-		return 1
-	}
-	partitions := 1
-	for _, h := range heads.Of(f) {
+// partitionsOf counts the partitions of the input that has most.
+func partitionsOf(heads lane.Heads) (partitions int) {
+	for _, h := range heads {
 		partitions = max(partitions, h.Number+1)
 	}
-	return widthFor(partitions)
+	return partitions
 }
 
 // A layout chooses the shards of one stage. Each is a half, a quarter and so on of all the key groups.
 type layout struct {
-	target            int64 // the size that a shard should not pass
-	narrowest, widest int   // in key groups
+	target int64 // the size that a shard should not pass
+	widest int   // in key groups
 
 	parts  []state.Part
 	growth int64 // of all the shards together
@@ -181,11 +179,15 @@ func (l *layout) split(keys keygroup.Range) []keygroup.Range {
 	if keys.Len() <= narrowestForGrowth {
 		size = 0
 	}
+	target := l.target
 	for _, part := range l.parts {
 		size += part.Size * int64(part.Keys.Shared(keys)) / int64(part.Keys.Len())
+		if keys.Covers(part.Keys) && part.Keys != keys {
+			target = l.target * 2 / 3 // shards are slow to join, so that they do not go back and forth
+		}
 	}
-	fits := size <= l.target && keys.Len() <= l.widest
-	if fits || keys.Len() <= l.narrowest {
+	fits := size <= target && keys.Len() <= l.widest
+	if fits || keys.Len() == 1 {
 		return []keygroup.Range{keys}
 	}
 	lower, upper := keys.Halves()

@@ -18,9 +18,24 @@ const ReplayPartition = -1
 
 // A cursor is a shard's place in one lane of a round.
 type cursor struct {
-	lane        *lane.Lane
+	lane        lane.Head
 	taken, last int64
 	watermark   value.Time
+}
+
+// cursors returns the shard's place in each lane that the round has segments of for it.
+func (r *shardRun) cursors() (cursors []*cursor) {
+	if r.stage != engine.ExchangeStage {
+		return nil
+	}
+	for _, h := range r.heads.Of(r.flow) {
+		stretch := r.round.Lanes[h.Name]
+		if stretch.After < stretch.Segment && r.keys.Overlaps(keygroup.OfPartition(h.Number)) {
+			watermark := r.committed.Snapshot.Lanes[h.Name].Watermark(r.plan.ID)
+			cursors = append(cursors, &cursor{h, stretch.After, stretch.Segment, watermark})
+		}
+	}
+	return cursors
 }
 
 // takeSegments gives a shard of the first stage the round's segments of its partitions. It takes
@@ -29,17 +44,11 @@ func (r *shardRun) takeSegments(ctx context.Context) error {
 	if err := r.takeAmendments(ctx); err != nil {
 		return err
 	}
+	cursors := r.cursors()
 	reader := lane.Reader{Instance: r.Instance}
-	var cursors []*cursor
-	for _, h := range r.heads.Of(r.flow) {
-		stretch := r.round.Lanes[h.Name]
-		if stretch.After < stretch.Segment && r.keys.Has(keygroup.OfPartition(h.Number)) {
-			watermark := r.committed.Snapshot.Lanes[h.Name].Watermark(r.plan.ID)
-			cursors = append(cursors, &cursor{h.Lane, stretch.After, stretch.Segment, watermark})
-			reader.Expect(h, stretch.After, stretch.Segment)
-		}
+	for _, c := range cursors {
+		reader.Expect(c.lane, c.taken, c.last)
 	}
-
 	for len(cursors) > 0 {
 		behind := slices.MinFunc(cursors, func(a, b *cursor) int { return cmp.Compare(a.watermark, b.watermark) })
 		r.shard.Release(min(behind.watermark, r.plan.Watermark))
@@ -54,7 +63,7 @@ func (r *shardRun) takeSegments(ctx context.Context) error {
 func (r *shardRun) takeSegment(ctx context.Context, reader *lane.Reader, c *cursor) error {
 	var segment *state.Entry
 	err := r.whileWaiting(ctx, func() (err error) {
-		segment, err = reader.Read(ctx, c.lane, c.taken+1)
+		segment, err = reader.Read(ctx, c.lane.Lane, c.taken+1)
 		return err
 	})
 	if err != nil {
@@ -70,7 +79,7 @@ func (r *shardRun) takeSegment(ctx context.Context, reader *lane.Reader, c *curs
 }
 
 func (r *shardRun) takeAmendments(ctx context.Context) error {
-	if !r.keys.Has(keygroup.OfPartition(ReplayPartition)) {
+	if !r.keys.Overlaps(keygroup.OfPartition(ReplayPartition)) {
 		return nil
 	}
 	for _, amendment := range r.committed.Sharding.Amendments[:r.round.Amendments] {

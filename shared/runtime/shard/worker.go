@@ -96,7 +96,7 @@ func (w *worker) newShardRun(ctx context.Context, keys keygroup.Range) *shardRun
 // run adds the shard's new state and its messages to a result.
 func (r *shardRun) run(ctx context.Context, stored []state.Part, input []run, to *result) error {
 	own := slices.DeleteFunc(slices.Clone(stored), func(part state.Part) bool {
-		return !part.Holds(r.plan.ID, r.stage) || part.Keys.Shared(r.keys) == 0
+		return !part.Holds(r.plan.ID, r.stage) || !part.Keys.Overlaps(r.keys)
 	})
 	if r.leavesUnchanged(own, input) {
 		to.Parts = append(to.Parts, own...)
@@ -125,17 +125,18 @@ func (r *shardRun) run(ctx context.Context, stored []state.Part, input []run, to
 	return nil
 }
 
-// leavesUnchanged reports whether the shard's stored part can stay, because the round neither gives it
-// a message nor reaches anything that it has due. The first stage always runs, since it keeps the watermark.
+// leavesUnchanged reports whether the shard's stored part can stay, because the round neither
+// gives it input nor reaches anything that it has due.
 func (r *shardRun) leavesUnchanged(own []state.Part, input []run) bool {
 	isOnePart := len(own) == 1 && own[0].Stage == r.stage && own[0].Keys == r.keys
-	return isOnePart && r.stage != engine.ExchangeStage && len(input) == 0 && own[0].Due >= r.plan.Watermark
+	hasInput := len(input) > 0 || len(r.cursors()) > 0 || r.stage == engine.ExchangeStage && r.round.Amendments > 0
+	return isOnePart && !hasInput && own[0].Due >= r.plan.Watermark
 }
 
 func (r *shardRun) restore(ctx context.Context, own []state.Part) error {
 	for _, part := range own {
 		keys := r.keys
-		if part.Stage == r.stage && part.Keys.Shared(keys) == part.Keys.Len() {
+		if part.Stage == r.stage && keys.Covers(part.Keys) {
 			keys = keygroup.All // every key of the part is the shard's, so none need be hashed
 		}
 		restore := func(from io.Reader) error { return r.shard.Restore(from, keys) }
@@ -144,7 +145,16 @@ func (r *shardRun) restore(ctx context.Context, own []state.Part) error {
 		}
 	}
 	r.shard.EndRestore()
+	r.catchUp()
 	return r.checkSize(r.gauge.Remeasure())
+}
+
+// catchUp moves the shard to where the round starts, since its part can be from an earlier round.
+// That is where the rows of a new partition are counted, if they are stamped before it.
+func (r *shardRun) catchUp() {
+	if r.committed.Sharding.CaughtUp {
+		r.shard.Release(r.committed.ReleaseOf(r.plan.ID).Watermark)
+	}
 }
 
 func (r *shardRun) takeInput(ctx context.Context, input []run) error {
@@ -181,13 +191,14 @@ func (r *shardRun) checkSize(size int64) error {
 	if size <= r.room {
 		return nil
 	}
-	if r.keys.Len() > narrowest(r.flow, r.stage, r.heads) {
+	stage := r.flow.Statement.Stages[r.stage]
+	if stage.Keyed && r.keys.Len() > 1 {
 		return errOutgrown
 	}
 	if limit := r.Instance.Budget.Limit; size > limit/10*8 {
 		return fmt.Errorf("one key of the %s step of output %s holds more than %d MB, and a key cannot be split; "+
 			"give the step a finer key or a shorter span, or the app larger instances",
-			r.flow.Statement.Stages[r.stage].Name, r.flow.Name, limit/10*8>>20)
+			stage.Name, r.flow.Name, limit/10*8>>20)
 	}
 	return nil
 }

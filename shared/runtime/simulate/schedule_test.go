@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 	"time"
 )
@@ -25,6 +26,13 @@ func runSchedules(t *testing.T, deliversLate bool) {
 }
 
 func forEachSeed(t *testing.T, run func(ctx context.Context, seed uint64) error) {
+	before := runtime.NumGoroutine()
+	defer func() {
+		// A task that never ends keeps its whole world alive, and a long run then fills the memory.
+		if left := runtime.NumGoroutine() - before; left > 0 && !t.Failed() {
+			t.Errorf("%d tasks were left unfinished", left)
+		}
+	}()
 	for i := range uint64(*schedules) {
 		seed := *firstSeed + i
 		if err := run(t.Context(), seed); err != nil {
@@ -54,7 +62,12 @@ func runSchedule(ctx context.Context, seed uint64, deliversLate bool) error {
 
 	steps := 100 + r.IntN(200)
 	// A rebuild cannot read what a recreated hub has lost, so a schedule has one or the other.
-	upheaval, at, again := pick(r, "", "redeploy", "rollback", "recreate", "add"), r.IntN(steps), r.IntN(steps)
+	upheaval := pick(r, "", "redeploy", "rollback", "recreate", "add", "upgrade")
+	at, again := r.IntN(steps), r.IntN(steps)
+	var upgrade func()
+	if upheaval == "upgrade" {
+		upgrade = w.beginAsVersionOne()
+	}
 	behind := r.IntN(3 * partitions) // this partition's trigger is down for most of the schedule
 	for step := range steps {
 		if step == steps*3/4 {
@@ -68,6 +81,8 @@ func runSchedule(ctx context.Context, seed uint64, deliversLate bool) error {
 			w.version = 0
 		case (step == at || step == again) && upheaval == "recreate" && !faultless:
 			w.recreate(w.versions[0].Inputs[0].Name)
+		case step == at && upheaval == "upgrade":
+			upgrade()
 		case step == at && upheaval == "add":
 			// Its first events must not be stamped before it existed.
 			w.hubs["a"].partitions = append(w.hubs["a"].partitions, new(partition))

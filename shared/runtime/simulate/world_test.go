@@ -80,9 +80,11 @@ func (w *world) makeSmall() {
 	w.tuning.BacklogMax = pick[int64](w.random, 2000, 1<<20)
 	w.tuning.ReadAhead = pick(w.random, 1, 8, 64)
 	w.tuning.RoundSegments = pick(w.random, 4, 1000)
-	w.tuning.StateBytes = pick[int64](w.random, 0, 0, 400, 1500, 4000)
-	w.tuning.SplitAfter = pick(w.random, time.Second, time.Hour)
+	w.tuning.StateBytes = pick[int64](w.random, 0, 0, 0, 1200, 2500)
+	w.tuning.SplitAfter = pick(w.random, time.Second, never)
 }
+
+const never = 100_000 * time.Hour
 
 // config is the job as an instance that reaches its services through c has it.
 func (w *world) config(c caller, created func(name string, size int) bool) pipeline.Config {

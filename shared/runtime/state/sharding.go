@@ -31,6 +31,16 @@ type Round struct {
 	Amendments int                `json:"amendments,omitempty"` // how many of those that wait it takes
 }
 
+// FlowOf returns a flow's share of the round, which is empty if it has none.
+func (r *Round) FlowOf(flowID string) RoundFlow {
+	for _, f := range r.Flows {
+		if f.ID == flowID {
+			return f
+		}
+	}
+	return RoundFlow{}
+}
+
 // A Stretch is the segments of a lane after one, up to and including the one taken.
 type Stretch struct {
 	After int64 `json:"after"`

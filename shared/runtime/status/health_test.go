@@ -35,7 +35,7 @@ func TestRejectingALargeShareIsUnhealthyUntilItIsMended(t *testing.T) {
 				r.Skip(time.Hour)
 				p.Accept(0, r.Send(0, bodies...))
 				r.Must(p.Deliver())
-				return read(t, r.Start("b"))
+				return r.Start("b").Status()
 			}
 
 			if job := send(append(repeat(good, 8), c.bad, c.bad)...); !job.Healthy {
@@ -63,12 +63,12 @@ func TestRefusedRowsCountHoweverFewEventsGiveOne(t *testing.T) {
 	out.Refuses = "alarm"
 	r := stagetest.New(t, "SELECT v INTO o FROM i WHERE v = 'alarm'", out)
 	r.Start("a").Accept(0, r.Send(0, append(repeat(`{"v":"calm"}`, 500), repeat(`{"v":"alarm"}`, 3)...)...))
-	wantCauses(t, read(t, r.Start("b")), false, status.Cause{Kind: status.Rejecting, Output: "o"})
+	wantCauses(t, r.Start("b").Status(), false, status.Cause{Kind: status.Rejecting, Output: "o"})
 
 	for _, letter := range r.Letters() {
 		r.Must(r.Start("c").Instance.Letters.MarkReplayed(t.Context(), letter, r.Now()))
 	}
-	if job := read(t, r.Start("d")); !job.Healthy {
+	if job := r.Start("d").Status(); !job.Healthy {
 		t.Errorf("after a replay: %q", job.Problems)
 	}
 }
@@ -78,10 +78,10 @@ func TestASuccessEndsTheFaultOfAnEarlierProcess(t *testing.T) {
 	topic := state.NewTopic(state.TopicReference, "prices")
 	_ = r.Start("a").Instance.Report(t.Context(), topic, errors.New("no such table"))
 	p := r.Start("b")
-	wantCauses(t, read(t, p), false, status.Cause{Kind: status.Fault})
+	wantCauses(t, p.Status(), false, status.Cause{Kind: status.Fault})
 
 	r.Must(p.Instance.Report(t.Context(), topic, nil))
-	if job := read(t, p); !job.Healthy {
+	if job := p.Status(); !job.Healthy {
 		t.Errorf("got %q", job.Problems)
 	}
 }
@@ -100,12 +100,12 @@ func TestAnOutputThatHangsIsUnhealthyUntilItAnswers(t *testing.T) {
 			go func() { done <- errors.Join(p.Ingest.Accept(t.Context(), p.Lane(0), r.Send(0, "{}")), p.Deliver()) }()
 
 			time.Sleep(r.Tuning.HangAfter + time.Second) // on the test's fake clock
-			if job := read(t, r.Start("b")); job.Healthy || job.Causes[0].Output != "o" {
+			if job := r.Start("b").Status(); job.Healthy || job.Causes[0].Output != "o" {
 				t.Errorf("while it hangs: %+v", job.Causes)
 			}
 			close(answer)
 			r.Must(<-done)
-			if job := read(t, r.Start("b")); !job.Healthy {
+			if job := r.Start("b").Status(); !job.Healthy {
 				t.Errorf("afterwards: %q", job.Problems)
 			}
 		})

@@ -22,6 +22,7 @@ type Reader struct {
 	Deployment string
 	Commits    *state.Journal
 	Lanes      Lanes
+	Rounds     Rounds
 }
 
 // Read asks the store and the hubs.
@@ -70,7 +71,8 @@ func (r *Reader) Read(ctx context.Context) (*Job, error) {
 		job.Outputs = append(job.Outputs, output)
 		job.Add(causes...)
 	}
-	return job, nil
+	job.Shards, err = r.shards(ctx, &commit.Merge, heads)
+	return job, err
 }
 
 func causeOf(fault state.Fault) Cause {

@@ -21,6 +21,7 @@ type Job struct {
 	Causes      []Cause     `json:"causes"`
 	Partitions  []Partition `json:"partitions"`
 	Outputs     []Output    `json:"outputs"`
+	Shards      []Shard     `json:"shards,omitempty"`
 }
 
 // A Partition is one lane.

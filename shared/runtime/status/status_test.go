@@ -13,18 +13,6 @@ import (
 	"sluice/shared/testkit/stagetest"
 )
 
-func read(t *testing.T, p *stagetest.Process) *status.Job {
-	t.Helper()
-	reader := status.Reader{
-		Instance: p.Instance, Job: p.Job, Deployment: p.Generations.Deployment, Commits: p.Commits, Lanes: p.Lanes,
-	}
-	job, err := reader.Read(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return job
-}
-
 func wantCauses(t *testing.T, job *status.Job, healthy bool, want ...status.Cause) {
 	t.Helper()
 	if diff := cmp.Diff(want, job.Causes, cmpopts.IgnoreFields(status.Cause{}, "Text")); diff != "" {
@@ -38,7 +26,7 @@ func wantCauses(t *testing.T, job *status.Job, healthy bool, want ...status.Caus
 func TestAnOpenWindowNamesTheLaneThatHoldsIt(t *testing.T) {
 	r := stagetest.New(t, "SELECT COUNT(*) AS n INTO o FROM i GROUP BY TumblingWindow(minute, 1)", stagetest.Cursor())
 	r.Start("a").Accept(0, r.Send(0, "{}"))
-	wantCauses(t, read(t, r.Start("b")), true, status.Cause{Kind: status.OpenWindow, Output: "o", Lane: "h/1"})
+	wantCauses(t, r.Start("b").Status(), true, status.Cause{Kind: status.OpenWindow, Output: "o", Lane: "h/1"})
 }
 
 func TestAFailingOutputIsSeenByEveryInstance(t *testing.T) {
@@ -50,7 +38,7 @@ func TestAFailingOutputIsSeenByEveryInstance(t *testing.T) {
 	if p.Deliver() == nil {
 		t.Fatal("the delivery did not fail")
 	}
-	wantCauses(t, read(t, r.Start("b")), false,
+	wantCauses(t, r.Start("b").Status(), false,
 		status.Cause{Kind: status.Fault, Output: "my output"},
 		status.Cause{Kind: status.Undelivered, Output: "my output"})
 }
@@ -60,13 +48,13 @@ func TestUnreadEventsBecomeAProblemWithAge(t *testing.T) {
 	r.Job.Inputs[0].Retention = time.Hour
 	r.Send(1, "{}", "{}")
 	p := r.Start("a")
-	if job := read(t, p); !job.Healthy || job.Partitions[1].Lag != 2 {
+	if job := p.Status(); !job.Healthy || job.Partitions[1].Lag != 2 {
 		t.Errorf("got %+v", job)
 	}
 
 	stalled := status.Cause{Kind: status.Stalled, Lane: "h/1"}
 	r.Skip(r.Tuning.StallAfter)
-	wantCauses(t, read(t, p), false, stalled)
+	wantCauses(t, p.Status(), false, stalled)
 	r.Skip(time.Hour)
-	wantCauses(t, read(t, p), false, stalled, status.Cause{Kind: status.Expiring, Lane: "h/1"})
+	wantCauses(t, p.Status(), false, stalled, status.Cause{Kind: status.Expiring, Lane: "h/1"})
 }

@@ -3,6 +3,7 @@
 package stagetest
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/shared/format"
 	"sluice/shared/query/engine"
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/budget"
@@ -23,6 +25,7 @@ import (
 	"sluice/shared/runtime/outbox"
 	"sluice/shared/runtime/shard"
 	"sluice/shared/runtime/state"
+	"sluice/shared/runtime/status"
 	"sluice/shared/runtime/store"
 	"sluice/shared/runtime/store/memory"
 	"sluice/shared/runtime/stream"
@@ -38,6 +41,7 @@ type Rig struct {
 	Hub    *Hub
 	Job    *flow.Job
 	Tuning instance.Tuning
+	Budget *budget.Budget // of the processes that start from now on; by default each has its own
 
 	elapsed atomic.Int64
 }
@@ -109,6 +113,7 @@ type Process struct {
 	Outboxes    *outbox.Set
 	Ingest      *ingest.Ingest
 	Merger      *merge.Merger
+	Rounds      *shard.Rounds
 
 	rig *Rig
 }
@@ -123,7 +128,7 @@ func (r *Rig) Start(id string) *Process {
 		Tuning:   r.Tuning,
 		Clock:    r.Now,
 		Sleep:    r.sleep,
-		Budget:   budget.New(budget.DefaultLimit),
+		Budget:   cmp.Or(r.Budget, budget.New(budget.DefaultLimit)),
 		Log:      slog.New(slog.DiscardHandler),
 		Observer: instance.Unobserved{},
 		Letters:  r.box(),
@@ -143,11 +148,12 @@ func (r *Rig) Start(id string) *Process {
 	}
 	p.Outboxes = &outbox.Set{Instance: in, Job: r.Job, Generations: p.Generations, Lanes: p.Lanes}
 	p.Ingest = &ingest.Ingest{Instance: in, Job: r.Job, Generations: p.Generations, Outputs: p.Outboxes}
+	p.Rounds = shard.NewRounds(in, r.Job, r.Store, "j")
 	p.Merger = merge.New(merge.Config{
 		Instance:    in,
 		Job:         r.Job,
 		Commits:     p.Commits,
-		Rounds:      shard.NewRounds(in, r.Job, r.Store, "j"),
+		Rounds:      p.Rounds,
 		Generations: p.Generations,
 		Lanes:       p.Lanes,
 		Outputs:     p.Outboxes,
@@ -202,6 +208,28 @@ func (p *Process) Merge() {
 		more, err = p.Merger.Step(p.rig.T.Context(), heads, true)
 		p.rig.Must(err)
 	}
+}
+
+// Status reads the job's status.
+func (p *Process) Status() *status.Job {
+	p.rig.T.Helper()
+	reader := status.Reader{
+		Instance: p.Instance, Job: p.Job, Deployment: p.Lanes.Deployment,
+		Commits: p.Commits, Lanes: p.Lanes, Rounds: p.Rounds,
+	}
+	job, err := reader.Read(p.rig.T.Context())
+	p.rig.Must(err)
+	return job
+}
+
+// PayloadOf returns what a stateful flow's lane makes of one event.
+func (p *Process) PayloadOf(f *flow.Flow, arrival value.Time, body string) []byte {
+	p.rig.T.Helper()
+	events, err := format.NewDecoder(p.Job.Program.Inputs[0].Shape, format.Options{}).Decode([]byte(body))
+	p.rig.Must(err)
+	lane := f.Statement.NewLane(0, nil)
+	p.rig.Must(lane.Push(events[0], &engine.Event{Arrival: arrival}, nil))
+	return lane.Flush(nil)
 }
 
 // Deliver empties every outbox, as far as its sinks allow.
