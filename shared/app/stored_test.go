@@ -70,6 +70,20 @@ func takeStored(t *testing.T, r *apptest.Rig, from, to int) {
 	}
 }
 
+// takeInShards gives a sample its next event in a process with no room for its state.
+func takeInShards(t *testing.T, r *apptest.Rig) {
+	t.Helper()
+	config := r.Named("j").Variant()
+	config.Tuning.StateBytes = 300
+	event := eventAt(stopsAt, noon.Add(stopsAt*time.Minute), storedEvents[stopsAt])
+	p := pipeline.New(config)
+	r.Must(p.Process(t.Context(), 0, &stream.Batch{Partition: "0", Events: []stream.Event{event}}))
+	status, err := p.Status(t.Context())
+	if r.Must(err); len(status.Shards) < 12 {
+		t.Errorf("the state is not split: %+v", status.Shards)
+	}
+}
+
 func beginStored(t *testing.T) *apptest.Rig {
 	t.Helper()
 	r := apptest.New(t, storedJob)
@@ -106,11 +120,14 @@ func TestStoredSamplesOpenWhole(t *testing.T) {
 	if len(samples) == 0 {
 		t.Fatal("there is no sample")
 	}
-	for _, sample := range samples {
+	for i, sample := range slices.Concat(samples, samples) {
 		r := apptest.New(t, storedJob)
 		r.Must(os.CopyFS(r.DataDir, os.DirFS(sample)))
 		// The period's version is in the store, so a changed blob must not be read.
 		apptest.WriteFiles(t, r.DataDir, map[string]string{"blob/ref/r.json": `{"k":"a","name":"changed"}`})
+		if splitsAtOnce := i >= len(samples); splitsAtOnce {
+			takeInShards(t, r)
+		}
 		takeStored(t, r, stopsAt-2, len(storedEvents))
 		r.Fire()
 		for _, output := range r.Named("j").Outputs.Names() {

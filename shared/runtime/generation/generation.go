@@ -115,8 +115,7 @@ func (k *Keeper) open(ctx context.Context) (*state.Entry, error) {
 		}
 		next.Merge.NextVersion(k.Instance.Now())
 		next.Merge.Generation = k.successor(&next.Merge, reached, sources)
-		next.Merge.Claim = state.Claim{}
-		next.Merge.Sharding.Round = nil // its tasks are those of the old statements
+		endWorkUnderWay(&next.Merge)
 		return nil
 	})
 	if err != nil {
@@ -132,6 +131,12 @@ func (k *Keeper) ownHeadOr(err error) (*state.Entry, error) {
 		return head, nil
 	}
 	return nil, err
+}
+
+// endWorkUnderWay frees the merge for a new generation. An open round's tasks are those of the old statements.
+func endWorkUnderWay(merge *state.Merge) {
+	merge.Claim = state.Claim{}
+	merge.Sharding.Round = nil
 }
 
 // recordSources adds the sources to a generation that version 0.1.0 opened, so

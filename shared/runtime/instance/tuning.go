@@ -26,7 +26,7 @@ type Tuning struct {
 	SnapshotMin   int           // segments between snapshots
 	Workers       int           // calls at once to the store and the sinks
 	ReadAhead     int           // segments that a merge fetches at once
-	RoundSegments int           // the segments that a round may take, however small the state
+	RoundSegments int           // the segments that a round may take for each instance, however small the state
 	StateBytes    int64         // unless it is 0, the most that a merge or a shard holds, whatever the budget
 }
 
@@ -62,7 +62,7 @@ var Deployed = Tuning{
 	SnapshotMin:   64,
 	Workers:       16,
 	ReadAhead:     64,
-	RoundSegments: 1024,
+	RoundSegments: 512,
 }
 
 // Local suits a laptop, where someone is watching.

@@ -83,15 +83,21 @@ func (heads Heads) HaveUnmerged(merge *state.Merge) bool {
 	return slices.ContainsFunc(heads, func(h Head) bool { return h.Segment.Lane.LastPayload > merge.Taken[h.Name] })
 }
 
-// Writers counts the instances that have lately written payloads to these lanes.
-func (heads Heads) Writers(now value.Time) int {
-	writers := map[string]bool{}
+// Writers returns the instances that have lately written payloads to these lanes, in order.
+func (heads Heads) Writers() []string {
+	const lately = 5 * time.Minute // a batch can be held for nearly as long, while the merge catches up
+	var newest value.Time
 	for _, h := range heads {
-		if l := &h.Segment.Lane; l.Writer != "" && l.LastBatch > now.Add(-time.Minute) {
-			writers[l.Writer] = true
+		newest = max(newest, h.Segment.Lane.LastBatch)
+	}
+	var writers []string
+	for _, h := range heads {
+		if l := &h.Segment.Lane; l.Writer != "" && l.LastBatch > newest.Add(-lately) {
+			writers = append(writers, l.Writer)
 		}
 	}
-	return len(writers)
+	slices.Sort(writers)
+	return slices.Compact(writers)
 }
 
 // Outdated reports whether this process knows of a newer segment in any lane.

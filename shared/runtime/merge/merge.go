@@ -158,7 +158,6 @@ func (m *Merger) stepSharded(ctx context.Context, heads lane.Heads, last bool) (
 func (m *Merger) stepWhole(ctx context.Context, heads lane.Heads, last bool) (more bool, err error) {
 	err = m.withState(ctx, heads, func(o *operators) error {
 		more, err = o.takeNew(ctx, heads)
-		o.splits = o.splits || o.outgrowsProcessor(heads)
 		if err != nil || !o.worthCommitting(last) {
 			return err
 		}

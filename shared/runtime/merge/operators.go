@@ -208,6 +208,7 @@ func (o *operators) takeNew(ctx context.Context, heads lane.Heads) (more bool, e
 		}
 		read += size
 		o.uncommitted = true
+		o.splits = o.splits || o.outgrowsProcessor(heads)
 	}
 	return true, o.tables.Err
 }

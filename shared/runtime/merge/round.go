@@ -60,7 +60,8 @@ func (m *Merger) open(ctx context.Context, committed *state.Merge, heads lane.He
 		return state.ErrStale
 	}
 	isRested := m.config.Instance.Now() >= committed.Sharding.NotBefore
-	hasPiledUp := func(h lane.Head) bool { return m.backlog(committed, h, len(heads)) >= 0.5 }
+	limit := shard.LimitOf(&m.config.Instance.Tuning, committed, heads)
+	hasPiledUp := func(h lane.Head) bool { return backlog(committed, h, limit) >= 0.5 }
 	if !last && !isRested && !slices.ContainsFunc(heads, hasPiledUp) {
 		return nil
 	}
@@ -75,7 +76,7 @@ func (m *Merger) open(ctx context.Context, committed *state.Merge, heads lane.He
 }
 
 // backlog returns how many rounds' worth of a lane no round has taken.
-func (m *Merger) backlog(committed *state.Merge, h lane.Head, lanes int) float64 {
+func backlog(committed *state.Merge, h lane.Head, limit shard.Limit) float64 {
 	taken := committed.Snapshot.Lanes[h.Name]
 	if round := committed.Sharding.Round; round != nil && round.Lanes[h.Name].Segment > 0 {
 		taken = round.Lanes[h.Name].Taken
@@ -83,7 +84,6 @@ func (m *Merger) backlog(committed *state.Merge, h lane.Head, lanes int) float64
 	if h.Segment.Lane.LastPayload <= taken.Segment {
 		return 0
 	}
-	limit := shard.LimitOf(&m.config.Instance.Tuning, committed, lanes)
 	bySegments := float64(h.Segment.Number-taken.Segment) / float64(limit.Segments)
 	byBytes := float64(h.Segment.Lane.Payloads-taken.Payloads) / float64(limit.Bytes)
 	return max(bySegments, byBytes)
@@ -98,7 +98,7 @@ func (m *Merger) IsBehind(l *lane.Lane, heads lane.Heads) bool {
 	}
 	head := lane.Head{Lane: l, Segment: l.Journal.Head()}
 	isBusy := committed.Sharding.Round != nil || m.canRelease(&committed.Generation, heads)
-	return isBusy && m.backlog(committed, head, len(heads)) >= 1
+	return isBusy && backlog(committed, head, shard.LimitOf(&m.config.Instance.Tuning, committed, heads)) >= 1
 }
 
 func (m *Merger) work(ctx context.Context, committed *state.Merge, heads lane.Heads) (shard.Progress, error) {
@@ -152,6 +152,8 @@ func (m *Merger) close(ctx context.Context, committed *state.Merge, outcome *sha
 	if err != nil {
 		return err
 	}
+	m.config.Instance.Log.Debug("round closed", "round", round.Number, "shards", len(outcome.Parts),
+		"bytes", state.SizeOf(outcome.Parts), "busy", outcome.Busy)
 	if err := m.config.Rounds.Clean(ctx, round.Number, &m.config.Commits.Head().Merge); err != nil {
 		m.config.Instance.Log.Warn("old state stays until the next round", "error", err)
 	}

@@ -213,6 +213,21 @@ func TestAReplayedEventReachesItsShard(t *testing.T) {
 	s.wantRows(want)
 }
 
+func TestANewPartitionsEarlyEventCountsInTheOpenWindow(t *testing.T) {
+	s := newSplit(t, byKey)
+	s.send(0, 1)
+	s.Skip(time.Hour)
+	for range 3 {
+		s.send(1, 500)
+	}
+	s.Accept(2, stagetest.NewHub(1).Add(0, value.TimeOf(stagetest.Noon.Add(time.Second)), `{"k":1001}`))
+	s.end()
+	want := counts(501, 6)
+	want[0] = `{"k":1000,"n":2}`
+	want[1] = `{"k":1001,"n":7}`
+	s.wantRows(want)
+}
+
 // largestObject notes the size of the largest entry that is created.
 type largestObject struct {
 	store.Store

@@ -59,7 +59,7 @@ func (o *operators) outgrowsProcessor(heads lane.Heads) bool {
 	}
 	busy := o.busy.Total() - o.workload.busy
 	o.workload = workload{since: now, busy: o.busy.Total()}
-	return busy.Seconds() >= splitsWhenBusy*elapsed.Seconds() && heads.Writers(in.Now()) > 1
+	return busy.Seconds() >= splitsWhenBusy*elapsed.Seconds() && len(heads.Writers()) > 1
 }
 
 // afterRound returns the sharding that follows a round, or the zero Sharding if the merge can be whole again.
@@ -81,7 +81,7 @@ func (m *Merger) afterRound(next *state.Merge, busy time.Duration, heads lane.He
 	if elapsed < patience*in.Tuning.SplitAfter {
 		return after
 	}
-	needsInstances := after.Busy.Seconds() >= joinsWhenBusy*elapsed.Seconds() && heads.Writers(in.Now()) > 1
+	needsInstances := after.Busy.Seconds() >= joinsWhenBusy*elapsed.Seconds() && len(heads.Writers()) > 1
 	if !needsInstances && size <= m.memory.room()/2 && len(after.Amendments) == 0 {
 		return state.Sharding{}
 	}

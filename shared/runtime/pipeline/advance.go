@@ -61,9 +61,7 @@ func (p *Pipeline) advance(ctx context.Context, r pass) (instance.Runs, error) {
 		deliveries = append(deliveries, started...)
 		errs = append(errs, err, p.committed.Trim(ctx))
 	}
-	for _, head := range heads {
-		errs = append(errs, p.trim(ctx, head.Lane))
-	}
+	errs = append(errs, instance.Each(p.instance, heads, func(head lane.Head) error { return p.trim(ctx, head.Lane) }))
 	return deliveries, errors.Join(errs...)
 }
 

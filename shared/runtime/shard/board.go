@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"slices"
 	"strings"
 
@@ -109,12 +108,11 @@ func (b *board) ready() []task {
 }
 
 // claimNext returns a claim on a task that is ready, or nil if others hold them all.
-func (b *board) claimNext(ctx context.Context) (*claim, error) {
+func (b *board) claimNext(ctx context.Context, instances []string) (*claim, error) {
 	ready := b.ready()
 	// Each instance starts at a place of its own, so that they seldom go for the same task.
-	digest := fnv.New32a()
-	digest.Write([]byte(b.Instance.ID))
-	start := int(digest.Sum32() % uint32(len(ready)))
+	rank, _ := slices.BinarySearch(instances, b.Instance.ID)
+	start := rank * len(ready) / max(len(instances), rank+1)
 	ready = slices.Concat(ready[start:], ready[:start])
 	slices.SortStableFunc(ready, func(x, y task) int { return min(b.claims(x), 1) - min(b.claims(y), 1) })
 

@@ -60,7 +60,7 @@ func (r *Rounds) longestStretches(
 	ctx context.Context, committed *state.Merge, heads lane.Heads,
 ) ([]state.Stretch, error) {
 	ids := r.Job.StatefulIDs(&committed.Generation)
-	most := LimitOf(&r.Instance.Tuning, committed, len(heads)).Segments
+	most := LimitOf(&r.Instance.Tuning, committed, heads).Segments
 	stretches := make([]state.Stretch, len(heads))
 	return stretches, parallel.Each(r.Instance.Tuning.Workers, heads, func(i int, h lane.Head) error {
 		taken := committed.Snapshot.Lanes[h.Name]
@@ -124,7 +124,7 @@ func (r *Rounds) addShards(
 				continue
 			}
 			// Every instance should have a shard, but two that share a partition would both read it.
-			shards := heads.Writers(in.Now())
+			shards := len(heads.Writers())
 			if stage == engine.ExchangeStage {
 				shards = min(shards, partitionsOf(heads.Of(f)))
 			}
@@ -199,12 +199,14 @@ type Limit struct{ Segments, Bytes int64 }
 
 // LimitOf returns the limit of each of a job's lanes. A round loads and stores all the
 // state, so its input has to grow with the state for the cost of an event to stay the same.
-func LimitOf(tuning *instance.Tuning, committed *state.Merge, lanes int) Limit {
+// It grows with the instances too, since each waits for the others at the end of every stage.
+func LimitOf(tuning *instance.Tuning, committed *state.Merge, heads lane.Heads) Limit {
 	const statePerSegment = 512 << 10
 	const leastBytes = 256 << 20
 	snapshot := &committed.Snapshot
-	segments := max(int64(tuning.RoundSegments), state.SizeOf(snapshot.Parts)/statePerSegment)
+	instances := int64(max(len(heads.Writers()), 1))
+	segments := max(int64(tuning.RoundSegments)*instances, state.SizeOf(snapshot.Parts)/statePerSegment)
 	bytes := max(leastBytes, int64(snapshot.Bytes))
-	count := int64(max(lanes, 1))
+	count := int64(max(len(heads), 1))
 	return Limit{Segments: max(segments/count, 1), Bytes: bytes / count}
 }

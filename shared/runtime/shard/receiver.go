@@ -53,7 +53,14 @@ func (w *worker) readMessages(
 		heap.Push(&open, reader)
 	}
 
-	for len(open) > 0 {
+	for count := 0; len(open) > 0; count++ {
+		// The messages in hand can take longer than a claim lasts, but the clock is too slow to read for each.
+		const between = 128
+		if count%between == 0 {
+			if err := w.claim.renew(ctx); err != nil {
+				return err
+			}
+		}
 		first := open[0]
 		if keys.Has(first.message.Group) {
 			if err := take(&first.message); err != nil {

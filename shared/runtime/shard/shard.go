@@ -76,7 +76,7 @@ func (r *Rounds) Work(
 	if err != nil {
 		return Waiting, err
 	}
-	claim, err := board.claimNext(ctx)
+	claim, err := board.claimNext(ctx, heads.Writers())
 	if err != nil || claim == nil {
 		return Waiting, err
 	}

@@ -48,6 +48,52 @@ var guards = []guard{
 	{"the rebuild", "ingest", `func (*partition) rebuild(context.Context, *stream.Position) error { return nil }`},
 }
 
+var shardGuards = []guard{
+	{"the catching up after a split", "merge", `
+		func split(next *state.Merge) {
+			splitOriginal(next)
+			next.Sharding.CaughtUp = true
+		}`},
+	{"the wait for a stage's tasks", "shard", `
+		func (b *board) isDone(t task) bool { return b.isDoneOriginal(t) || b.claims(t) > 0 }`},
+	{"the check that a shard has nothing to do", "shard", `
+		func (r *shardRun) leavesUnchanged(own []state.Part, input []run) bool {
+			if len(own) == 1 {
+				own = []state.Part{own[0]}
+				own[0].Due = r.plan.Watermark
+			}
+			return r.leavesUnchangedOriginal(own, input)
+		}`},
+	{"the end of an old deployment's round", "generation", `
+		func endWorkUnderWay(merge *state.Merge) { merge.Claim = state.Claim{} }`},
+	{"the keeping of unchanged parts", "state", `
+		func (s Snapshots) DeleteUnused(ctx context.Context, version int64, committed *Merge) error {
+			keep := []string{committed.Snapshot.Name}
+			for _, part := range committed.Snapshot.Parts {
+				if part.Object > versionName(version) {
+					keep = append(keep, part.Object)
+				}
+			}
+			return s.DeleteThrough(ctx, version, keep)
+		}`},
+	{"the keeping of undelivered spills", "state", `
+		func (j *Journal) TrimSpills(ctx context.Context) error {
+			return j.spills().DeleteThrough(ctx, j.Head().Merge.Version, nil)
+		}`},
+	{"the reading of a snapshot of version 1", "state", `
+		func (s Snapshots) PartsOf(_ context.Context, snapshot Snapshot) ([]Part, error) {
+			return snapshot.Parts, nil
+		}`},
+	{"the choice of a shard's keys", "../query/keygroup", `func (r Range) HasKey([]byte) bool { return r.Len() > 0 }`},
+	{"the order of an instant's rows", "../query/engine", `
+		func (m *Message) Compare(other *Message) int { return cmp.Compare(m.Time, other.Time) }`},
+	{"the watermark of a paused merge", "../query/engine", `
+		func (m *Merge) AdvanceUntil(watermark value.Time, out Emitter, pause *bool) value.Time {
+			m.AdvanceUntilOriginal(watermark, out, pause)
+			return watermark
+		}`},
+}
+
 var chainGuards = []guard{
 	{"the dropping of repeats", "chain", `
 		func (p Progress) Take(label *Label, i int) bool { return p.TakeOriginal(label, i) || true }`},
@@ -68,6 +114,7 @@ func TestGuards(t *testing.T) {
 		t.Skip("set SLUICE_TEST_GUARDS=1: it compiles the simulator once for each guard")
 	}
 	tryWithout(t, guards, "TestSchedules")
+	tryWithout(t, shardGuards, "TestSchedules")
 	tryWithout(t, chainGuards, "TestChains")
 	tryWithout(t, inputGuards, "TestAddedInputs")
 }
