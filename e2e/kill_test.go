@@ -32,27 +32,47 @@ import (
 
 var kills = flag.Int("kills", 8, "how many processes each kill test kills")
 
-// A load is a job with two direct outputs and a windowed one, and a sender.
+// A load is a job with two direct outputs and a windowed one, and a sender. If it splits, the
+// job also holds 20 KB for each recent event, in processes that have room for a sixth of that.
 type load struct {
 	*shell
-	job  string
-	app  *app.App
-	hub  hub.Hub
-	stop func()
+	job    string
+	app    *app.App
+	hub    hub.Hub
+	stop   func()
+	splits bool
 }
 
-func startLoad(t *testing.T) *load {
+// wholeAndSplit runs a test with a merge of each kind.
+func wholeAndSplit(t *testing.T, test func(t *testing.T, l *load)) {
+	t.Parallel()
+	for name, splits := range map[string]bool{"whole": false, "split": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, startLoad(t, splits))
+		})
+	}
+}
+
+func startLoad(t *testing.T, splits bool) *load {
 	t.Helper()
 	// The name is new each time, since a real store outlives the test.
-	l := &load{shell: newShell(t), job: "j" + strings.ToLower(rand.Text()[:8])}
+	l := &load{shell: newShell(t), job: "j" + strings.ToLower(rand.Text()[:8]), splits: splits}
+	padding := 1
+	if splits {
+		padding = 20_000
+		l.env = []string{"GOMEMLIMIT=32MiB"}
+	}
 	apptest.WriteFiles(t, filepath.Join(l.dir, "functions", l.job), map[string]string{
 		"job.yaml": "inputs: {i: {hub: h}}\noutputs:\n" +
 			"  each: {type: sql, table: a}\n  totals: {type: sql, table: b}\n" +
-			"  docs: {type: cosmos, container: c, partitionKey: k}",
+			"  docs: {type: cosmos, container: c, partitionKey: k}\n  firsts: {type: sql, table: d}",
 		"query.asaql": `SELECT id INTO each FROM i
 			SELECT k, COUNT(*) AS n, SUM(CAST(id AS bigint)) AS s, System.Timestamp() AS t
 			INTO totals FROM i GROUP BY k, TumblingWindow(second, 1)
-			SELECT k, id AS n INTO docs FROM i WHERE id % 10 = 0`,
+			SELECT k, id AS n INTO docs FROM i WHERE id % 10 = 0
+			SELECT id INTO firsts FROM i WHERE LAG(REPLICATE(SUBSTRING(k, 1, 1), ` + fmt.Sprint(padding) + `))
+				OVER (PARTITION BY id LIMIT DURATION(second, 8)) IS NULL`,
 	})
 	var err error
 	l.app, err = app.Open(app.Options{Dir: l.dir, ServicesOptions: app.ServicesOptions{
@@ -127,8 +147,13 @@ func (l *load) verify() {
 	for key, total := range totals {
 		want["totals"][fmt.Sprint(key, total.n, total.s)]++
 	}
+	want["firsts"] = want["each"]
 	l.eventually(func() error {
-		return errors.Join(l.compare("each", want), l.compare("totals", want), l.compare("docs", want))
+		var errs []error
+		for output := range want {
+			errs = append(errs, l.compare(output, want))
+		}
+		return errors.Join(errs...)
 	})
 	l.t.Logf("%d kills: %d events and %d totals, each once", *kills, len(want["each"]), len(totals))
 }
@@ -146,7 +171,7 @@ func (l *load) compare(output string, want map[string]map[string]int) error {
 			return err
 		}
 		got[map[string]string{
-			"each": string(row.ID), "docs": fmt.Sprint(row.N),
+			"each": string(row.ID), "firsts": string(row.ID), "docs": fmt.Sprint(row.N),
 			"totals": fmt.Sprint(row.K+" "+row.T.Format(time.RFC3339), row.N, row.S),
 		}[output]]++
 	}
@@ -158,11 +183,29 @@ func (l *load) compare(output string, want map[string]map[string]int) error {
 
 func pause(r *mathrand.Rand) { time.Sleep(time.Duration(r.IntN(700)) * time.Millisecond) }
 
-func TestDevSurvivesKills(t *testing.T) {
-	t.Parallel()
-	l, r, port := startLoad(t), mathrand.New(mathrand.NewPCG(1, 0)), freePort(t)
-	for range *kills {
+// awaitSplit lets the kills begin only once there are rounds for them to cut short.
+func (l *load) awaitSplit() {
+	if !l.splits {
+		return
+	}
+	l.eventually(func() error {
+		status, _, _ := l.try("status")
+		if strings.Count(status, " LAG ") < 4 {
+			return fmt.Errorf("the merge has not split:\n%s", status)
+		}
+		return nil
+	})
+}
+
+func TestDevSurvivesKills(t *testing.T) { wholeAndSplit(t, killDev) }
+
+func killDev(t *testing.T, l *load) {
+	r, port := mathrand.New(mathrand.NewPCG(1, 0)), freePort(t)
+	for i := range *kills {
 		kill := l.start(port, "dev", "--port", port)
+		if i == 0 {
+			l.awaitSplit()
+		}
 		pause(r)
 		kill()
 	}
@@ -177,10 +220,13 @@ func TestDevSurvivesKills(t *testing.T) {
 // One process delivers the embedded hub itself. This test plays a second host,
 // which posts the same events to either, so every partition has two owners.
 func TestTwoHandlersOnOneBlobStoreSurviveKills(t *testing.T) {
-	storage := needs(t, "SLUICE_TEST_STORAGE")
-	t.Parallel()
-	l, r := startLoad(t), mathrand.New(mathrand.NewPCG(2, 0))
-	l.env = []string{"AzureWebJobsStorage=" + storage}
+	needs(t, "SLUICE_TEST_STORAGE")
+	wholeAndSplit(t, killTwoHandlers)
+}
+
+func killTwoHandlers(t *testing.T, l *load) {
+	r := mathrand.New(mathrand.NewPCG(2, 0))
+	l.env = append(l.env, "AzureWebJobsStorage="+needs(t, "SLUICE_TEST_STORAGE"))
 	ports := []string{freePort(t), freePort(t)}
 	kill := []func(){l.start(ports[0], "serve", "--local"), l.start(ports[1], "serve", "--local")}
 
@@ -196,6 +242,7 @@ func TestTwoHandlersOnOneBlobStoreSurviveKills(t *testing.T) {
 	}}
 	background(t, func(ctx context.Context) { _ = second.Run(ctx) })
 	background(t, func(ctx context.Context) { second.RunTimer(ctx, generate.Tick, 500*time.Millisecond) })
+	l.awaitSplit()
 	for range *kills {
 		pause(r)
 		victim := r.IntN(2)
