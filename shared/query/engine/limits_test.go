@@ -55,7 +55,7 @@ func TestPartialAggregatesCountAsRowsOfTheBody(t *testing.T) {
 	}
 }
 
-// If each row read all of the array or the record, this would read 100 GB for each event, and time out.
+// If each row read all of the array or the record, this would read 100 GB for each event, and take many minutes.
 func TestApplyFindsItemsWithoutReadingThemAllAgain(t *testing.T) {
 	const items = 100_000
 	r := newRig(t, `SELECT SUM(GetArrayElement(e.b, x.ArrayIndex)) AS b, MAX(GetArrayLength(e.b)) AS n,
