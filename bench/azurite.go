@@ -47,7 +47,9 @@ func (a *azurite) setting(latency time.Duration) string {
 	if latency > 0 {
 		forward := httputil.NewSingleHostReverseProxy(endpoint)
 		forward.Transport = &http.Transport{MaxIdleConnsPerHost: 256, DialContext: new(net.Dialer).DialContext}
-		forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+		forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) {
+			w.WriteHeader(http.StatusBadGateway) // a killed process leaves requests cut off, which need no log
+		}
 		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			time.Sleep(latency)
 			forward.ServeHTTP(w, r)

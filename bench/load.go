@@ -118,7 +118,7 @@ func (d *deployment) post(request func(partition, batch int) []byte) error {
 		s := d.processes[partition%len(d.processes)]
 		partitions.Go(func() error {
 			for batch := range d.batches() {
-				if _, err := s.call(http.MethodPost, "/job", "application/json", request(partition, batch)); err != nil {
+				if err := s.invoke("job", request(partition, batch)); err != nil {
 					return err
 				}
 			}
@@ -146,10 +146,7 @@ func (d *deployment) tickUntil(rows int64) error {
 	for d.gotRows.Load() < rows && time.Since(lastRow) < 5*time.Minute {
 		var ticks errgroup.Group
 		for _, s := range d.processes {
-			ticks.Go(func() error {
-				_, err := s.call(http.MethodPost, "/tick", "application/json", []byte(timer))
-				return err
-			})
+			ticks.Go(func() error { return s.invoke("tick", []byte(timer)) })
 		}
 		if err := ticks.Wait(); err != nil {
 			return err

@@ -61,7 +61,8 @@ func hostRequest(bodies [][]byte, partitionID, firstSequence int) []byte {
 		times.addf(`"%s"`, at)
 		properties.addf("{}")
 		system.addf(`{"x-opt-sequence-number":%[1]d,"x-opt-offset":"%[2]s","x-opt-enqueued-time":"%[3]s+00:00",`+
-			`"SequenceNumber":%[1]d,"Offset":%[2]s,"OffsetString":"%[2]s","PartitionKey":null,"EnqueuedTimeUtc":"%[3]s"}`,
+			`"SequenceNumber":%[1]d,"Offset":%[2]s,"OffsetString":"%[2]s","PartitionKey":null,`+
+			`"EnqueuedTimeUtc":"%[3]s"}`,
 			sequence, offset, at)
 	}
 	partition := object{

@@ -135,10 +135,13 @@ func (s *server) call(method, path, contentType string, body []byte) ([]byte, er
 }
 
 func (s *server) postAll(function, requests string) error {
-	return eachLine(requests, func(request []byte) error {
-		_, err := s.call(http.MethodPost, "/"+function, "application/json", request)
-		return err
-	})
+	return eachLine(requests, func(request []byte) error { return s.invoke(function, request) })
+}
+
+// invoke posts a request of the Functions host.
+func (s *server) invoke(function string, request []byte) error {
+	_, err := s.call(http.MethodPost, "/"+function, "application/json", request)
+	return err
 }
 
 // checkNoDeadLetters guards against timing a handler that sets its events aside.

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"time"
 )
 
@@ -169,7 +168,8 @@ func (b *bench) mergeTable() error {
 
 // resumeTable kills a process that holds a join's orders, and times a new one from its start to a payment's row.
 func (b *bench) resumeTable() error {
-	header("A new instance of a join, with 40 ms added to each call to the store:", "MB held", "Seconds to its next row")
+	header("A new instance of a join, with 40 ms added to each call to the store:",
+		"MB held", "Seconds to its next row")
 	join := b.largeLoads()[3]
 	for _, orders := range []int{80_000, 400_000} {
 		l := join
@@ -190,7 +190,7 @@ func (b *bench) resume(l load) (time.Duration, error) {
 	}
 	pay := func() error {
 		request := hostRequest([][]byte{[]byte(`{"paid":0}`)}, 0, l.events/l.partitions+1)
-		if _, err := d.processes[0].call(http.MethodPost, "/job", "application/json", request); err != nil {
+		if err := d.processes[0].invoke("job", request); err != nil {
 			return err
 		}
 		return d.tickUntil(1)

@@ -79,7 +79,8 @@ func takeInShards(t *testing.T, r *apptest.Rig) {
 	p := pipeline.New(config)
 	r.Must(p.Process(t.Context(), 0, &stream.Batch{Partition: "0", Events: []stream.Event{event}}))
 	status, err := p.Status(t.Context())
-	if r.Must(err); len(status.Shards) < 12 {
+	r.Must(err)
+	if len(status.Shards) < 12 {
 		t.Errorf("the state is not split: %+v", status.Shards)
 	}
 }

@@ -233,3 +233,20 @@ type discarded struct{}
 
 func (discarded) Row(value.Time, []byte)             {}
 func (discarded) SetAside(value.Time, []byte, error) {}
+
+func FuzzMessage(f *testing.F) {
+	f.Add([]byte{2, 7, 0, 1, 9, 2, '{', '}'})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var first, second engine.Message
+		r := wire.Reader{Rest: data}
+		first.Decode(&r)
+		if r.Err != nil {
+			return
+		}
+		encoded := first.Encode(nil)
+		second.Decode(&wire.Reader{Rest: encoded})
+		if !bytes.Equal(second.Encode(nil), encoded) || first.Compare(&second) != 0 {
+			t.Errorf("%x is not read as it was written", encoded)
+		}
+	})
+}

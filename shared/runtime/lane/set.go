@@ -28,7 +28,6 @@ type Set struct {
 	Commits    *state.Journal
 
 	sources         atomic.Pointer[[]state.Source] // nil until the store has been read
-	assumed         atomic.Bool
 	discovered      atomic.Bool
 	retiredAreEmpty atomic.Bool
 
@@ -78,19 +77,13 @@ func (s *Set) newJournal(source, partition string) *state.Journal {
 	return s.Instance.Journal(s.Store, s.folder(source)+partition)
 }
 
-// isCurrent is false for the lane of a retired input, and for one that was wrongly assumed.
-func (s *Set) isCurrent(l *Lane) bool {
-	sources := s.sources.Load()
-	return l.Input != NoInput && (sources == nil || (*sources)[l.Input].Name == l.Source)
-}
-
 // Known returns the lanes with the heads that this process last saw. It calls no service.
 func (s *Set) Known() Heads {
 	s.mu.Lock()
 	lanes := slices.Collect(maps.Values(s.lanes))
 	s.mu.Unlock()
 
-	lanes = slices.DeleteFunc(lanes, func(l *Lane) bool { return !s.isCurrent(l) })
+	lanes = slices.DeleteFunc(lanes, func(l *Lane) bool { return l.Input == NoInput })
 	slices.SortFunc(lanes, func(a, b *Lane) int { return cmp.Or(a.Input-b.Input, a.Number-b.Number) })
 	heads := make(Heads, len(lanes))
 	for i, l := range lanes {

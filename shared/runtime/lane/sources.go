@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"sluice/shared/runtime/flow"
-	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/state"
 )
 
@@ -102,21 +101,4 @@ func (s *Set) Sources(ctx context.Context) ([]state.Source, error) {
 	sources := assign(recorded, s.Inputs)
 	s.sources.CompareAndSwap(nil, &sources)
 	return *s.sources.Load(), nil
-}
-
-// GetOrAssume is Get for a job with one input and only direct outputs, which
-// goes on while the store is down. Its lanes are then taken to have the hub's name.
-func (s *Set) GetOrAssume(ctx context.Context, input int, partition string) (*Lane, error) {
-	storeAnswered := s.sources.Load() != nil || s.Commits.Head().Number > 0
-	if storeAnswered || !s.assumed.Load() {
-		ctx, cancel := context.WithTimeout(ctx, instance.StatusTimeout)
-		defer cancel()
-		_, err := s.Sources(ctx)
-		if err == nil || storeAnswered {
-			return s.Get(ctx, input, partition)
-		}
-		s.Instance.Log.Warn("could not read the job's state; direct outputs go on", "error", err)
-		s.assumed.Store(true)
-	}
-	return s.get(s.Inputs[input].HubName, input, partition)
 }

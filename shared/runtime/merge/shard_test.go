@@ -203,7 +203,8 @@ func TestAReplayedEventReachesItsShard(t *testing.T) {
 		}))
 		return added
 	}
-	if !s.committed().Sharding.On || amend(stagetest.Noon.Add(-time.Second)) || !amend(stagetest.Noon.Add(time.Second)) {
+	closed, open := stagetest.Noon.Add(-time.Second), stagetest.Noon.Add(time.Second)
+	if !s.committed().Sharding.On || amend(closed) || !amend(open) {
 		t.Fatal("a sharded merge must take the event of the open window, and no other")
 	}
 	s.Process = s.Start("b")
@@ -306,7 +307,8 @@ func TestEveryTryAtARoundKeepsItsTasks(t *testing.T) {
 		s.Must(s.Deliver())
 
 		shards := s.Status().Shards
-		lagging := len(slices.DeleteFunc(slices.Clone(shards), func(shard status.Shard) bool { return shard.Lag < 3600 }))
+		isCurrent := func(shard status.Shard) bool { return shard.Lag < 3600 }
+		lagging := len(slices.DeleteFunc(slices.Clone(shards), isCurrent))
 		if try > 0 && lagging >= mostLagging {
 			t.Errorf("after try %d, %d of %d shards lag, and %d did before", try, lagging, len(shards), mostLagging)
 		}

@@ -118,7 +118,7 @@ func (p *Pipeline) Process(ctx context.Context, input int, batch *stream.Batch) 
 	if p.guest {
 		return errGuest
 	}
-	l, err := p.laneOf(ctx, input, batch.Partition)
+	l, err := p.lanes.Get(ctx, input, batch.Partition)
 	if err != nil {
 		return err
 	}
@@ -133,10 +133,6 @@ func (p *Pipeline) Process(ctx context.Context, input int, batch *stream.Batch) 
 		p.instance.Log.Warn("the batch is stored, and its results are delayed", "error", err)
 	}
 	return nil
-}
-
-func (p *Pipeline) laneOf(ctx context.Context, input int, partition string) (*lane.Lane, error) {
-	return p.lanes.Get(ctx, input, partition)
 }
 
 func (p *Pipeline) accept(ctx context.Context, l *lane.Lane, events []stream.Event) error {

@@ -118,6 +118,7 @@ func TestASlowOutputDelaysNeitherTheMergeNorAnotherOutput(t *testing.T) {
 			r.Skip(time.Minute)
 			r.Must(p.Tick(t.Context()))
 		}
+		synctest.Wait()
 		all := slices.Repeat([]string{`{"n":1}`}, 4)
 		table.Want(t, all...)
 

@@ -77,7 +77,8 @@ func (r *Rounds) longestStretches(
 		segment := h.Segment
 		if last < segment.Number {
 			var err error
-			if segment, err = h.Journal.Read(ctx, last); err != nil {
+			segment, err = h.Journal.Read(ctx, last)
+			if err != nil {
 				return err
 			}
 		}

@@ -115,7 +115,8 @@ func newFarm(t *testing.T) *farm {
 		for i := range scaleBatches * scaleBatchSize {
 			n := i*scalePartitions + id
 			at := stream.Position{Sequence: int64(i), Enqueued: began.Add(time.Duration(i) * time.Millisecond)}
-			p.events = append(p.events, stream.Event{Position: at, Body: fmt.Appendf(nil, `{"k":%d,"id":%d}`, n%50_021, n)})
+			body := fmt.Appendf(nil, `{"k":%d,"id":%d}`, n%50_021, n)
+			p.events = append(p.events, stream.Event{Position: at, Body: body})
 		}
 		f.hub.partitions = append(f.hub.partitions, p)
 	}

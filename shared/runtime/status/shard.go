@@ -33,7 +33,8 @@ func (r *Reader) shards(ctx context.Context, merge *state.Merge, heads lane.Head
 	round := merge.Sharding.Round
 	if round != nil {
 		var err error
-		if isFinished, err = r.Rounds.Finished(ctx, round); err != nil {
+		isFinished, err = r.Rounds.Finished(ctx, round)
+		if err != nil {
 			return nil, err
 		}
 	}
