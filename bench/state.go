@@ -171,9 +171,10 @@ func (b *bench) resumeTable() error {
 	header("A new instance of a join, with 40 ms added to each call to the store:",
 		"MB held", "Seconds to its next row")
 	join := b.largeLoads()[3]
-	for _, orders := range []int{80_000, 400_000} {
+	for _, orders := range []int{b.scaled(80_000), b.scaled(2_000_000)} {
 		l := join
 		l.events = orders
+		l.partitions = 1 // the payments are the only new events, and another partition would hold them back
 		took, err := b.race(func() (time.Duration, error) { return b.resume(l) })
 		if err != nil {
 			return err
@@ -188,29 +189,32 @@ func (b *bench) resume(l load) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	pay := func() error {
-		request := hostRequest([][]byte{[]byte(`{"paid":0}`)}, 0, l.events/l.partitions+1)
+	pay := func(id int) error {
+		request := hostRequest([][]byte{fmt.Appendf(nil, `{"paid":%d}`, id)}, 0, l.events+1+id)
 		if err := d.processes[0].invoke("job", request); err != nil {
 			return err
 		}
-		return d.tickUntil(1)
+		return d.tickUntil(int64(id + 1))
 	}
-	if err := d.addProcess(0); err != nil {
+	// The first payment shows that the old process has merged all the orders.
+	err = d.addProcess(0)
+	if err == nil {
+		err = d.post(d.request)
+	}
+	if err == nil {
+		err = pay(0)
+	}
+	if err := d.stopProcesses(err); err != nil {
 		return 0, d.close(err)
 	}
-	if err := d.post(d.request); err != nil {
-		return 0, d.close(err)
-	}
-	if err := d.stopProcesses(nil); err != nil {
-		return 0, d.close(err)
-	}
+
 	start := time.Now()
 	err = d.addProcess(storeLatency)
 	if err == nil {
-		err = pay()
+		err = pay(1)
 	}
-	if err == nil && d.gotRows.Load() != 1 {
-		err = fmt.Errorf("the payment gave %d rows", d.gotRows.Load())
+	if err == nil && d.gotRows.Load() != 2 {
+		err = fmt.Errorf("two payments gave %d rows", d.gotRows.Load())
 	}
 	return time.Since(start), d.close(err)
 }

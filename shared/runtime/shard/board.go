@@ -2,14 +2,12 @@ package shard
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
+	"sluice/shared/query/keygroup"
+	"sluice/shared/runtime/lane"
 	"sluice/shared/runtime/state"
-	"sluice/shared/runtime/store"
 )
 
 // A task is one shard's share of a round. Its numbers are indexes of the round's lists.
@@ -25,11 +23,15 @@ func (t task) String() string {
 	return fmt.Sprintf("%d-%d-%d", t.flow, t.stage, t.shard)
 }
 
-// A board is the claims and results of a round, as one listing showed them.
+// A board is how far an open round has come, as one listing showed it.
 type board struct {
 	*Rounds
-	round *state.Round
-	names map[string]bool
+	committed *state.Merge
+	round     *state.Round
+	heads     lane.Heads
+	names     map[string]bool // of claims and results
+	results   map[task]*result
+	open      []task // those with no result, whose earlier stages all have theirs
 }
 
 func (r *Rounds) folder(round *state.Round) string {
@@ -45,30 +47,75 @@ func (r *Rounds) claimName(round *state.Round, t task, number int) string {
 	return fmt.Sprintf("%s%s.claim%d", r.folder(round), t, number)
 }
 
-func (r *Rounds) readBoard(ctx context.Context, round *state.Round) (*board, error) {
+// readBoard adds the results that it reads to known.
+func (r *Rounds) readBoard(
+	ctx context.Context, committed *state.Merge, heads lane.Heads, known map[task]*result,
+) (*board, error) {
+	round := committed.Sharding.Round
 	names, err := r.Tasks.Store.List(ctx, r.folder(round))
 	if err != nil {
-		return nil, fmt.Errorf("list %s: %w", strings.TrimSuffix(r.folder(round), "/"), err)
+		return nil, fmt.Errorf("list %s: %w", r.folder(round), err)
 	}
-	b := &board{Rounds: r, round: round, names: map[string]bool{}}
+	b := &board{Rounds: r, committed: committed, round: round, heads: heads, names: map[string]bool{}, results: known}
 	for _, name := range names {
 		b.names[name] = true
+	}
+	for flow := range round.Flows {
+		if err := b.findOpenTasks(ctx, flow); err != nil {
+			return nil, err
+		}
+	}
+	if len(b.open) == 0 {
+		b.open = []task{closingTask}
 	}
 	return b, nil
 }
 
+// findOpenTasks reads a flow's results, up to the first stage that lacks any.
+func (b *board) findOpenTasks(ctx context.Context, flow int) error {
+	for stage, shards := range b.round.Flows[flow].Shards {
+		var open, unread []task
+		for shard := range shards {
+			t := task{flow, stage, shard}
+			if b.results[t] == nil {
+				b.results[t] = b.resultIfIdle(t)
+			}
+			switch {
+			case b.results[t] != nil:
+			case b.isDone(t):
+				unread = append(unread, t)
+			default:
+				open = append(open, t)
+			}
+		}
+		if len(open) > 0 {
+			b.open = append(b.open, open...)
+			return nil
+		}
+		if err := b.readResults(ctx, unread); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (b *board) isDone(t task) bool { return b.names[b.resultName(b.round, t)] }
 
-// Finished returns a test of whether an open round has run all the keys of a part. Any goroutine may call it.
-func (r *Rounds) Finished(ctx context.Context, round *state.Round) (func(state.Part) bool, error) {
-	b, err := r.readBoard(ctx, round)
+func (b *board) keysOf(t task) keygroup.Range { return b.round.Flows[t.flow].Shards[t.stage][t.shard] }
+
+// Finished returns a test of whether the open round has run all the keys of a part. Any goroutine may call it.
+func (r *Rounds) Finished(
+	ctx context.Context, committed *state.Merge, heads lane.Heads,
+) (func(state.Part) bool, error) {
+	b, err := r.readBoard(ctx, committed, heads, map[task]*result{})
 	return func(part state.Part) bool {
-		flow := slices.IndexFunc(round.Flows, func(f state.RoundFlow) bool { return f.ID == part.Flow })
+		flow := slices.IndexFunc(b.round.Flows, func(f state.RoundFlow) bool { return f.ID == part.Flow })
 		if flow < 0 || part.Stage == state.EveryStage {
 			return false
 		}
-		for shard, keys := range round.Flows[flow].Shards[part.Stage] {
-			if keys.Overlaps(part.Keys) && !b.isDone(task{flow, part.Stage, shard}) {
+		for shard, keys := range b.round.Flows[flow].Shards[part.Stage] {
+			t := task{flow, part.Stage, shard}
+			if keys.Overlaps(part.Keys) && b.results[t] == nil && !b.isDone(t) {
 				return false
 			}
 		}
@@ -85,31 +132,10 @@ func (b *board) claims(t task) int {
 	return count
 }
 
-// ready returns the tasks that have no result, and whose earlier stages all have theirs.
-func (b *board) ready() []task {
-	var ready []task
-	for i, f := range b.round.Flows {
-		for stage, shards := range f.Shards {
-			var open []task
-			for shard := range shards {
-				open = append(open, task{i, stage, shard})
-			}
-			open = slices.DeleteFunc(open, b.isDone)
-			ready = append(ready, open...)
-			if len(open) > 0 {
-				break
-			}
-		}
-	}
-	if len(ready) == 0 {
-		return []task{closingTask}
-	}
-	return ready
-}
-
 // claimNext returns a claim on a task that is ready, or nil if others hold them all.
-func (b *board) claimNext(ctx context.Context, instances []string) (*claim, error) {
-	ready := b.ready()
+func (b *board) claimNext(ctx context.Context) (*claim, error) {
+	ready := b.open
+	instances := b.heads.Writers()
 	// Each instance starts at a place of its own, so that they seldom go for the same task.
 	rank, _ := slices.BinarySearch(instances, b.Instance.ID)
 	start := rank * len(ready) / max(len(instances), rank+1)
@@ -130,69 +156,4 @@ func (b *board) claimNext(ctx context.Context, instances []string) (*claim, erro
 		}
 	}
 	return nil, nil
-}
-
-// A claim keeps other instances from running a task. Safety never rests on it: of two results, the first stands.
-type claim struct {
-	rounds *Rounds
-	round  *state.Round
-	task   task
-	next   int // the number of the next claim
-	held   state.Claim
-}
-
-// isFree reports whether the task's last claim has run out, or is this instance's.
-func (c *claim) isFree(ctx context.Context) (bool, error) {
-	if c.next == 0 {
-		return true, nil
-	}
-	var last state.Claim
-	err := c.rounds.getJSON(ctx, c.rounds.claimName(c.round, c.task, c.next-1), &last)
-	return err == nil && c.rounds.Instance.MayTake(last), err
-}
-
-func (c *claim) take(ctx context.Context) (taken bool, err error) {
-	c.held = c.rounds.Instance.NewClaim()
-	name := c.rounds.claimName(c.round, c.task, c.next)
-	c.next++
-	return c.rounds.createJSON(ctx, name, c.held)
-}
-
-// renew keeps the claim in force during a long task. The task goes on even if another instance has taken it.
-func (c *claim) renew(ctx context.Context) error {
-	in := c.rounds.Instance
-	if in.Now() < c.held.Until.Add(-in.Tuning.Claim/2) {
-		return nil
-	}
-	_, err := c.take(ctx)
-	return err
-}
-
-func (r *Rounds) createJSON(ctx context.Context, name string, content any) (created bool, err error) {
-	data, err := json.Marshal(content)
-	if err == nil {
-		err = r.Tasks.Store.Create(ctx, name, data)
-	}
-	if errors.Is(err, store.ErrExists) {
-		return false, nil
-	}
-	if err != nil {
-		return false, fmt.Errorf("create %s: %w", name, err)
-	}
-	return true, nil
-}
-
-// getJSON returns [state.ErrTrimmed] if the object has gone with its round.
-func (r *Rounds) getJSON(ctx context.Context, name string, content any) error {
-	data, err := r.Tasks.Store.Get(ctx, name)
-	if errors.Is(err, store.ErrNotFound) {
-		err = state.ErrTrimmed
-	}
-	if err != nil {
-		return fmt.Errorf("read %s: %w", name, err)
-	}
-	if json.Unmarshal(data, content) != nil {
-		return fmt.Errorf("state object %s: %w", name, state.ErrDamaged)
-	}
-	return nil
 }

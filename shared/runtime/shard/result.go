@@ -2,11 +2,13 @@ package shard
 
 import (
 	"context"
+	"iter"
+	"slices"
 	"time"
 
 	"sluice/shared/query/engine"
 	"sluice/shared/query/keygroup"
-	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/parallel"
 	"sluice/shared/runtime/state"
 )
 
@@ -24,39 +26,62 @@ type run struct {
 	Blocks []state.Extent `json:"blocks"`
 }
 
-// resultsBefore returns the results of a flow's stages before one.
-func (w *worker) resultsBefore(ctx context.Context, flow, stage int) ([]*result, error) {
-	var tasks []task
-	for earlier, shards := range w.round.Flows[flow].Shards[:stage] {
-		for shard := range shards {
-			tasks = append(tasks, task{flow, earlier, shard})
-		}
-	}
+func (b *board) readResults(ctx context.Context, tasks []task) error {
 	results := make([]*result, len(tasks))
-	var unread []int
-	for i, t := range tasks {
-		results[i] = w.results[t]
-		if results[i] == nil {
-			unread = append(unread, i)
-		}
-	}
-	err := instance.Each(w.Instance, unread, func(i int) error {
-		return w.getJSON(ctx, w.resultName(w.round, tasks[i]), &results[i])
+	err := parallel.Each(b.Instance.Tuning.Workers, tasks, func(i int, t task) error {
+		return b.getJSON(ctx, b.resultName(b.round, t), &results[i])
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i, t := range tasks {
-		w.results[t] = results[i]
+		b.results[t] = results[i]
 	}
-	return results, nil
+	return nil
 }
 
-// runsTo returns the runs that some results hold for a shard.
-func runsTo(results []*result, stage, shard int) (runs []run) {
-	for _, r := range results {
+// resultIfIdle returns the result of a task that need not run, or nil. Its stored part can stay
+// if the round neither gives it input nor reaches anything that it has due. Every instance finds the same.
+func (b *board) resultIfIdle(t task) *result {
+	plan := &b.round.Flows[t.flow]
+	own := partsOf(b.committed.Snapshot.Parts, plan.ID, t.stage, b.keysOf(t))
+	isOnePart := len(own) == 1 && own[0].Stage == t.stage && own[0].Keys == b.keysOf(t)
+	if !isOnePart || isDue(own[0], plan) || len(b.runsTo(t)) > 0 {
+		return nil
+	}
+	if t.stage == engine.ExchangeStage && (b.round.Amendments > 0 || len(b.lanesOf(b.keysOf(t))) > 0) {
+		return nil
+	}
+	return &result{Parts: own}
+}
+
+func isDue(part state.Part, plan *state.RoundFlow) bool { return part.Due < plan.Watermark }
+
+// partsOf returns the stored parts that can hold state of a shard.
+func partsOf(stored []state.Part, flowID string, stage int, keys keygroup.Range) []state.Part {
+	return slices.DeleteFunc(slices.Clone(stored), func(part state.Part) bool {
+		return !part.Holds(flowID, stage) || !part.Keys.Overlaps(keys)
+	})
+}
+
+// resultsBefore yields the results of a flow's stages before one, which must all have been read.
+func (b *board) resultsBefore(flow, stage int) iter.Seq[*result] {
+	return func(yield func(*result) bool) {
+		for earlier, shards := range b.round.Flows[flow].Shards[:stage] {
+			for shard := range shards {
+				if !yield(b.results[task{flow, earlier, shard}]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// runsTo returns the runs that the earlier stages have stored for a task.
+func (b *board) runsTo(t task) (runs []run) {
+	for r := range b.resultsBefore(t.flow, t.stage) {
 		for _, candidate := range r.Runs {
-			if candidate.Stage == stage && candidate.Shard == shard {
+			if candidate.Stage == t.stage && candidate.Shard == t.shard {
 				runs = append(runs, candidate)
 			}
 		}
@@ -70,27 +95,22 @@ type Outcome struct {
 	Busy  time.Duration
 
 	worker *worker
-	runs   [][]run // to each flow's output
 }
 
-func (w *worker) close(ctx context.Context, closeRound func(*Outcome) error) error {
+func (w *worker) outcome() *Outcome {
 	outcome := &Outcome{worker: w}
 	for i, f := range w.round.Flows {
-		outputStage := len(f.Shards)
-		results, err := w.resultsBefore(ctx, i, outputStage)
-		if err != nil {
-			return err
-		}
-		for _, r := range results {
+		for r := range w.resultsBefore(i, len(f.Shards)) {
 			outcome.Parts = append(outcome.Parts, r.Parts...)
 			outcome.Busy += r.Busy
 		}
-		outcome.runs = append(outcome.runs, runsTo(results, outputStage, 0))
 	}
-	return closeRound(outcome)
+	return outcome
 }
 
 // EachRow gives take the messages that hold a flow's rows, in the order of a whole merge.
 func (o *Outcome) EachRow(ctx context.Context, flow int, take func(*engine.Message) error) error {
-	return o.worker.readMessages(ctx, o.runs[flow], keygroup.All, take)
+	w := o.worker
+	output := task{flow: flow, stage: len(w.round.Flows[flow].Shards)}
+	return w.readMessages(ctx, w.runsTo(output), keygroup.All, take)
 }

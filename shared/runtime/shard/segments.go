@@ -18,24 +18,17 @@ const ReplayPartition = -1
 
 // A cursor is a shard's place in one lane of a round.
 type cursor struct {
-	lane        lane.Head
+	lane        *lane.Lane
 	taken, last int64
 	watermark   value.Time
 }
 
-// cursors returns the shard's place in each lane that the round has segments of for it.
-func (r *shardRun) cursors() (cursors []*cursor) {
-	if r.stage != engine.ExchangeStage {
-		return nil
-	}
-	for _, h := range r.heads.Of(r.flow) {
-		stretch := r.round.Lanes[h.Name]
-		if stretch.After < stretch.Segment && r.keys.Overlaps(keygroup.OfPartition(h.Number)) {
-			watermark := r.committed.Snapshot.Lanes[h.Name].Watermark(r.plan.ID)
-			cursors = append(cursors, &cursor{h, stretch.After, stretch.Segment, watermark})
-		}
-	}
-	return cursors
+// lanesOf returns the lanes in a range of key groups that the round takes segments of.
+func (b *board) lanesOf(keys keygroup.Range) lane.Heads {
+	return slices.DeleteFunc(slices.Clone(b.heads), func(h lane.Head) bool {
+		_, isTaken := b.round.Lanes[h.Name]
+		return !isTaken || !keys.Overlaps(keygroup.OfPartition(h.Number))
+	})
 }
 
 // takeSegments gives a shard of the first stage the round's segments of its partitions. It takes
@@ -44,11 +37,15 @@ func (r *shardRun) takeSegments(ctx context.Context) error {
 	if err := r.takeAmendments(ctx); err != nil {
 		return err
 	}
-	cursors := r.cursors()
 	reader := lane.Reader{Instance: r.Instance}
-	for _, c := range cursors {
-		reader.Expect(c.lane, c.taken, c.last)
+	var cursors []*cursor
+	for _, h := range r.lanesOf(r.keys).Of(r.flow) {
+		stretch := r.round.Lanes[h.Name]
+		watermark := r.committed.Snapshot.Lanes[h.Name].Watermark(r.plan.ID)
+		cursors = append(cursors, &cursor{h.Lane, stretch.After, stretch.Segment, watermark})
+		reader.Expect(h, stretch.After, stretch.Segment)
 	}
+
 	for len(cursors) > 0 {
 		behind := slices.MinFunc(cursors, func(a, b *cursor) int { return cmp.Compare(a.watermark, b.watermark) })
 		r.shard.Release(min(behind.watermark, r.plan.Watermark))
@@ -63,7 +60,7 @@ func (r *shardRun) takeSegments(ctx context.Context) error {
 func (r *shardRun) takeSegment(ctx context.Context, reader *lane.Reader, c *cursor) error {
 	var segment *state.Entry
 	err := r.whileWaiting(ctx, func() (err error) {
-		segment, err = reader.Read(ctx, c.lane.Lane, c.taken+1)
+		segment, err = reader.Read(ctx, c.lane, c.taken+1)
 		return err
 	})
 	if err != nil {

@@ -72,19 +72,18 @@ func (r *Rounds) Work(
 	}
 	defer release()
 
-	board, err := r.readBoard(ctx, round)
+	board, err := r.readBoard(ctx, committed, heads, r.results)
 	if err != nil {
 		return Waiting, err
 	}
-	claim, err := board.claimNext(ctx, heads.Writers())
+	claim, err := board.claimNext(ctx)
 	if err != nil || claim == nil {
 		return Waiting, err
 	}
 
-	w := &worker{Rounds: r, committed: committed, round: round, heads: heads, claim: claim}
-	w.room = r.Instance.Tuning.StateRoom(room)
+	w := &worker{board: board, claim: claim, room: r.Instance.Tuning.StateRoom(room)}
 	if claim.task == closingTask {
-		return Worked, w.close(ctx, closeRound)
+		return Worked, closeRound(w.outcome())
 	}
 	return Worked, w.run(ctx)
 }

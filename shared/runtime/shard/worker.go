@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"sluice/shared/query/engine"
 	"sluice/shared/query/keygroup"
 	"sluice/shared/runtime/flow"
 	"sluice/shared/runtime/instance"
-	"sluice/shared/runtime/lane"
 	"sluice/shared/runtime/state"
 )
 
@@ -21,34 +19,27 @@ var errOutgrown = errors.New("the shard has outgrown its room")
 
 // A worker runs one task.
 type worker struct {
-	*Rounds
-	committed *state.Merge
-	round     *state.Round
-	heads     lane.Heads
-	claim     *claim
-	room      int64 // for the shard's state
-	busy      instance.Stopwatch
+	*board
+	claim *claim
+	room  int64 // for the shard's state
+	busy  instance.Stopwatch
 }
 
 // run stores the task's result. A shard that outgrows its room starts again, as two halves in turn.
 func (w *worker) run(ctx context.Context) error {
 	t := w.claim.task
-	earlier, err := w.resultsBefore(ctx, t.flow, t.stage)
-	if err != nil {
-		return err
-	}
 	stored, err := w.Snapshots.PartsOf(ctx, w.committed.Snapshot)
 	if err != nil {
 		return err
 	}
 
 	var done result
-	todo := []keygroup.Range{w.round.Flows[t.flow].Shards[t.stage][t.shard]}
+	todo := []keygroup.Range{w.keysOf(t)}
 	for len(todo) > 0 {
 		keys := todo[0]
 		todo = todo[1:]
 		r := w.newShardRun(ctx, keys)
-		err := r.run(ctx, stored, runsTo(earlier, t.stage, t.shard), &done)
+		err := r.run(ctx, stored, w.runsTo(t), &done)
 		if errors.Is(err, errOutgrown) {
 			lower, upper := keys.Halves()
 			todo = append(todo, lower, upper)
@@ -95,14 +86,7 @@ func (w *worker) newShardRun(ctx context.Context, keys keygroup.Range) *shardRun
 
 // run adds the shard's new state and its messages to a result.
 func (r *shardRun) run(ctx context.Context, stored []state.Part, input []run, to *result) error {
-	own := slices.DeleteFunc(slices.Clone(stored), func(part state.Part) bool {
-		return !part.Holds(r.plan.ID, r.stage) || !part.Keys.Overlaps(r.keys)
-	})
-	if r.leavesUnchanged(own, input) {
-		to.Parts = append(to.Parts, own...)
-		return nil
-	}
-	if err := r.restore(ctx, own); err != nil {
+	if err := r.restore(ctx, partsOf(stored, r.plan.ID, r.stage, r.keys)); err != nil {
 		return err
 	}
 	if err := r.takeInput(ctx, input); err != nil {
@@ -123,14 +107,6 @@ func (r *shardRun) run(ctx context.Context, stored []state.Part, input []run, to
 	to.Parts = append(to.Parts, parts...)
 	to.Runs = append(to.Runs, runs...)
 	return nil
-}
-
-// leavesUnchanged reports whether the shard's stored part can stay, because the round neither
-// gives it input nor reaches anything that it has due.
-func (r *shardRun) leavesUnchanged(own []state.Part, input []run) bool {
-	isOnePart := len(own) == 1 && own[0].Stage == r.stage && own[0].Keys == r.keys
-	hasInput := len(input) > 0 || len(r.cursors()) > 0 || r.stage == engine.ExchangeStage && r.round.Amendments > 0
-	return isOnePart && !hasInput && own[0].Due >= r.plan.Watermark
 }
 
 func (r *shardRun) restore(ctx context.Context, own []state.Part) error {

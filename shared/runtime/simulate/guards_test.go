@@ -55,15 +55,14 @@ var shardGuards = []guard{
 			next.Sharding.CaughtUp = true
 		}`},
 	{"the wait for a stage's tasks", "shard", `
-		func (b *board) isDone(t task) bool { return b.isDoneOriginal(t) || b.claims(t) > 0 }`},
-	{"the check that a shard has nothing to do", "shard", `
-		func (r *shardRun) leavesUnchanged(own []state.Part, input []run) bool {
-			if len(own) == 1 {
-				own = []state.Part{own[0]}
-				own[0].Due = r.plan.Watermark
+		func (b *board) resultIfIdle(t task) *result {
+			if b.claims(t) > 0 && !b.isDone(t) {
+				return new(result)
 			}
-			return r.leavesUnchangedOriginal(own, input)
+			return b.resultIfIdleOriginal(t)
 		}`},
+	{"the check that a shard has nothing to do", "shard", `
+		func isDue(state.Part, *state.RoundFlow) bool { return false }`},
 	{"the end of an old deployment's round", "generation", `
 		func endWorkUnderWay(merge *state.Merge) { merge.Claim = state.Claim{} }`},
 	{"the keeping of unchanged parts", "state", `

@@ -2,6 +2,7 @@ package status
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -25,7 +26,7 @@ type Shard struct {
 // Rounds tells how far the open round of a sharded merge has come.
 type Rounds interface {
 	// Finished returns a test of whether the round has run all the keys of a part.
-	Finished(ctx context.Context, round *state.Round) (func(state.Part) bool, error)
+	Finished(ctx context.Context, committed *state.Merge, heads lane.Heads) (func(state.Part) bool, error)
 }
 
 func (r *Reader) shards(ctx context.Context, merge *state.Merge, heads lane.Heads) ([]Shard, error) {
@@ -33,8 +34,10 @@ func (r *Reader) shards(ctx context.Context, merge *state.Merge, heads lane.Head
 	round := merge.Sharding.Round
 	if round != nil {
 		var err error
-		isFinished, err = r.Rounds.Finished(ctx, round)
-		if err != nil {
+		isFinished, err = r.Rounds.Finished(ctx, merge, heads)
+		if errors.Is(err, state.ErrTrimmed) {
+			isFinished = func(state.Part) bool { return true } // the round has just been closed
+		} else if err != nil {
 			return nil, err
 		}
 	}
