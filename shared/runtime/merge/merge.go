@@ -91,6 +91,17 @@ func (m *Merger) Close(ctx context.Context) error {
 	})
 }
 
+// Sizes returns the memory of each stateful statement, if this process holds the whole merge. Otherwise they are 0.
+func (m *Merger) Sizes(ctx context.Context) ([]int64, error) {
+	sizes := make([]int64, len(m.config.Job.Stateful))
+	return sizes, m.withTurn(ctx, func() error {
+		for i := 0; m.state != nil && i < len(sizes); i++ {
+			sizes[i] = int64(m.state.statements[i].merge.Size())
+		}
+		return nil
+	})
+}
+
 func (m *Merger) drop() {
 	m.state = nil
 	m.memory.Set(0)

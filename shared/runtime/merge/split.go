@@ -70,7 +70,7 @@ func (m *Merger) afterRound(next *state.Merge, busy time.Duration, heads lane.He
 	after := state.Sharding{
 		On:         true,
 		CaughtUp:   true,
-		NotBefore:  next.Time.Add(restFor(size)),
+		NotBefore:  next.Time.Add(RestAfterRound(size)),
 		Busy:       before.Busy + busy,
 		BusySince:  before.BusySince,
 		Amendments: before.Amendments[before.Round.Amendments:],
@@ -90,9 +90,9 @@ func (m *Merger) afterRound(next *state.Merge, busy time.Duration, heads lane.He
 	return after
 }
 
-// restFor returns the pause after a round. Each round loads and stores all the state, so with
+// RestAfterRound returns the pause after a round. Each round loads and stores all the state, so with
 // no pause a trickle of events would keep an instance busy.
-func restFor(size int64) time.Duration {
+func RestAfterRound(size int64) time.Duration {
 	const bytesPerSecond = 50 << 20
 	return time.Duration(float64(size) / bytesPerSecond * float64(time.Second))
 }

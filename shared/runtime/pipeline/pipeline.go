@@ -210,6 +210,9 @@ func (p *Pipeline) Replay(ctx context.Context, ids []string) (redrive.Result, er
 // Status reads the store and the hubs, and writes nothing.
 func (p *Pipeline) Status(ctx context.Context) (*status.Job, error) { return p.status.Read(ctx) }
 
+// StateSizes returns the memory that each stateful statement holds in this process.
+func (p *Pipeline) StateSizes(ctx context.Context) ([]int64, error) { return p.merger.Sizes(ctx) }
+
 // Watch logs the partitions that lag or have stalled, for alerts to find.
 func (p *Pipeline) Watch(ctx context.Context) error { return p.status.Watch(ctx) }
 

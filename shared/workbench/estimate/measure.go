@@ -2,8 +2,10 @@ package estimate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"sluice/shared/app/job"
 	"sluice/shared/format"
 	"sluice/shared/query/value"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/instance"
 	"sluice/shared/runtime/pipeline"
 	"sluice/shared/runtime/store/memory"
@@ -35,6 +38,11 @@ type Usage struct {
 	Events, Bytes, Batches float64
 	CPU, Held              float64 // seconds of computing, and of holding replies
 	Trigger, Tick          Calls
+	Rounds                 float64 // of a merge that is split
+
+	// These are not rates. State is the most that it comes to, in bytes.
+	State  float64
+	Shards int
 }
 
 // Calls are calls to the store, by their price.
@@ -55,6 +63,11 @@ type partition struct {
 func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 	began := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 	m := &model{job: j, now: began, store: &meteredStore{Store: memory.New()}}
+	for _, statement := range j.Program.Statements {
+		if statement.Stateful {
+			m.growth = append(m.growth, growth{statement: statement})
+		}
+	}
 	events := eventsToRun
 	for input := range j.Program.Inputs {
 		entry := j.Input(input)
@@ -91,6 +104,7 @@ func Measure(ctx context.Context, j *app.Job, rate float64) (Usage, error) {
 	for _, total := range totals {
 		*total /= span.Seconds()
 	}
+	u.addState(m.growth, span)
 	return u, nil
 }
 
@@ -100,6 +114,7 @@ type model struct {
 	store      *meteredStore
 	partitions []*partition
 	usage      Usage
+	growth     []growth // of each stateful statement
 }
 
 // instance is the job's pipeline on the model's services.
@@ -112,6 +127,7 @@ func (m *model) instance(name string) *pipeline.Pipeline {
 	config.Start, config.StartNow = value.MinTime, false
 	config.Guest = false
 	config.Tuning.Workers = 1
+	config.Budget = budget.New(math.MaxInt64) // the merge stays whole, and addState works out its rounds
 	for i := range config.Inputs {
 		in := &config.Inputs[i]
 		in.Writers = nil // the model's events have no labels
@@ -130,6 +146,11 @@ func (m *model) instance(name string) *pipeline.Pipeline {
 func (m *model) run(ctx context.Context, end time.Time) error {
 	trigger, timer := m.instance("trigger"), m.instance("tick")
 	tick, settle := m.now.Add(tickEvery), end
+	halfway := m.now.Add(end.Sub(m.now) / 2)
+	measureState := func() error {
+		inFirstHalf := !m.now.After(halfway)
+		return errors.Join(m.measureState(ctx, trigger, inFirstHalf), m.measureState(ctx, timer, inFirstHalf))
+	}
 	for {
 		p := slices.MinFunc(m.partitions, func(a, b *partition) int { return a.due().Compare(b.due()) })
 		m.now = slices.MinFunc([]time.Time{p.due(), tick, settle}, time.Time.Compare)
@@ -137,10 +158,10 @@ func (m *model) run(ctx context.Context, end time.Time) error {
 		m.store.calls = &m.usage.Trigger
 		switch {
 		case !m.now.Before(end):
-			return nil
+			return measureState()
 		case m.now.Equal(tick):
 			m.store.calls, tick = &m.usage.Tick, tick.Add(tickEvery)
-			err = timer.Tick(ctx)
+			err = errors.Join(timer.Tick(ctx), measureState())
 		case m.now.Equal(settle):
 			settle, err = end, trigger.Settle(ctx)
 		default:

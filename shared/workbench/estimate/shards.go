@@ -1,0 +1,78 @@
+package estimate
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"sluice/shared/query/engine"
+	"sluice/shared/runtime/budget"
+	"sluice/shared/runtime/instance"
+	"sluice/shared/runtime/merge"
+	"sluice/shared/runtime/pipeline"
+)
+
+// What a round costs for each byte of state, from the benchmark's table of large state.
+const (
+	cpuSecondsPerByte = 6.0 / (1 << 30) // to load it and to store it
+	storedPerByte     = 0.25            // its size in the store
+)
+
+// The calls of one task, apart from those that move its state, and the bytes that each of those moves.
+const (
+	writesPerTask = 5
+	readsPerTask  = 5
+	bytesPerWrite = 4 << 20
+	bytesPerRead  = 2 << 20
+)
+
+// A growth is the most state that a statement has had in the first half of a run, and in all of it.
+type growth struct {
+	statement    *engine.Statement
+	halfway, end int64
+}
+
+func (m *model) measureState(ctx context.Context, of *pipeline.Pipeline, inFirstHalf bool) error {
+	sizes, err := of.StateSizes(ctx)
+	for i, size := range sizes {
+		g := &m.growth[i]
+		g.end = max(g.end, size)
+		if inFirstHalf {
+			g.halfway = g.end
+		}
+	}
+	return err
+}
+
+// peak returns the size that the state reaches, if it goes on growing for as long as the statement looks back.
+func (g growth) peak(span time.Duration) float64 {
+	perSecond := float64(g.end-g.halfway) / (span.Seconds() / 2)
+	return float64(g.end) + perSecond*max(g.statement.Lookback-span, 0).Seconds()
+}
+
+// addState adds the state of the statements, and the cost of rounds if it does not fit in an instance.
+func (u *Usage) addState(statements []growth, span time.Duration) {
+	for _, g := range statements {
+		u.State += g.peak(span)
+	}
+	room := float64(budget.New(budget.DefaultLimit).MergeBytes())
+	u.Shards = len(statements)
+	if u.State <= room {
+		return
+	}
+
+	u.Shards = 0
+	for _, g := range statements {
+		// Shards are halved until each fills at most half of the room, and each other stage has one.
+		halvings := math.Ceil(math.Log2(max(g.peak(span)/(room/2), 1)))
+		u.Shards += 1<<int(halvings) + len(g.statement.Stages) - 1
+	}
+	cpu := u.State * cpuSecondsPerByte
+	rest := min(max(merge.RestAfterRound(int64(u.State)), instance.Deployed.MergeEvery), tickEvery)
+	u.Rounds = min(1/(cpu+rest.Seconds()), u.Batches)
+
+	stored := u.State * storedPerByte
+	u.CPU += u.Rounds * cpu
+	u.Trigger.Writes += u.Rounds * (float64(u.Shards)*writesPerTask + stored/bytesPerWrite)
+	u.Trigger.Reads += u.Rounds * (float64(u.Shards)*readsPerTask + stored/bytesPerRead)
+}
