@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/engine/container"
@@ -19,8 +18,10 @@ const MaxAttempts = 100_000
 var errTooManyAttempts = fmt.Errorf(
 	"more than %d matches are under way in one partition; shorten LIMIT DURATION", MaxAttempts)
 
-// A matcher runs MATCH_RECOGNIZE. Every row starts an attempt, and the first
-// way in which an attempt completes is its match. So no row is ever held back.
+// A matcher runs MATCH_RECOGNIZE. Every row is a start. An attempt is one way of matching the rows since
+// a start, and the first to complete is its match. So no row is ever held back.
+//
+// Starts that can no longer differ in their future form a cohort, and a row is tried once for them all.
 type matcher struct {
 	partitions[*attempts]
 	*plan.Match
@@ -28,33 +29,37 @@ type matcher struct {
 	defines  []condition
 	args     *exprList // of the trackers
 	trackers layout
-	unset    []value.Value // the trackers before any row
 	next     push
+	spare    []*cohort // ended, and kept for their memory
 
-	// These are worked out anew for each row.
-	kept     []attempt       // those that go on
-	complete []attempt       // those that the row ends
-	futures  container.Table // a key for each of kept, which decides what it can go on to match
+	// These are worked out anew for each row. A row that fails must change nothing,
+	// so all cohorts are tried before any is advanced.
+	row      []value.Value // its value for each tracker
+	isCloned []bool        // for each of row
+	tookRow  []bool        // for each tracker: its register holds the row's value
+	tried    attemptList   // what the attempts of each cohort become
+	steps    []cohortStep  // by cohort
+	matches  []match
+	measured []value.Value // the trackers of the matches
+	futures  container.Table
 	future   []byte
 }
 
-// An attempt is one way of matching the rows since some start.
-type attempt struct {
-	start   int64      // the number of its first row in the partition
-	time    value.Time // of that row
-	state   int
-	tracked []value.Value // never changed, so attempts can share them
+// A cohortStep is what a row makes of a cohort.
+type cohortStep struct {
+	from, to  int  // its attempts in matcher.tried
+	completes bool // it has one attempt, which is the match of each start
 }
 
-// attempts is the history of one partition.
-type attempts struct {
-	matcher *matcher
-	rows    int64     // so far
-	open    []attempt // in the order of their starts, and then the most preferred first
+type match struct {
+	start int64
+	at    int // where its trackers begin in matcher.measured
 }
 
 func (m *Merge) newMatcher(n *plan.Node, op *plan.Match, next push) *matcher {
-	mt := &matcher{Match: op, node: n, next: next, unset: make([]value.Value, len(op.Trackers))}
+	mt := &matcher{Match: op, node: n, next: next}
+	mt.isCloned = make([]bool, len(op.Trackers))
+	mt.tookRow = make([]bool, len(op.Trackers))
 	mt.partitions = partitions[*attempts]{
 		merge:    m,
 		keys:     m.exprs(op.Partition),
@@ -79,45 +84,32 @@ func (mt *matcher) push() error {
 	if err != nil {
 		return err
 	}
-	args, err := mt.arguments()
-	if err != nil {
+	if err := mt.readRow(); err != nil {
 		return err
 	}
-	mt.kept = mt.kept[:0]
-	mt.complete = mt.complete[:0]
-	mt.futures.Reset()
-	now := mt.merge.now
-	fresh := attempt{start: all.rows, time: now, tracked: mt.unset}
-	for _, a := range append(all.open, fresh) {
-		hasMatched := lastStartsAt(mt.complete, a.start)
-		if hasMatched || now-a.time > mt.Duration {
-			continue
-		}
-		if err := mt.extend(a, args); err != nil {
-			return err
-		}
+	all.expire(mt.merge.now - mt.Duration)
+	all.cohorts = append(all.cohorts, mt.newCohort(all.rows, mt.merge.now))
+	if err := mt.tryAll(all.cohorts); err != nil {
+		all.cohorts = slices.Delete(all.cohorts, len(all.cohorts)-1, len(all.cohorts))
+		return err
 	}
-	if len(mt.kept) > MaxAttempts {
-		return failure(mt.Pos, errTooManyAttempts)
-	}
-	all.open = append(all.open[:0], mt.kept...)
 	all.rows++
-	for _, a := range mt.complete {
-		mt.trackers.load(a.tracked)
+	mt.advance(all)
+	all.regroup()
+
+	slices.SortFunc(mt.matches, func(a, b match) int { return cmp.Compare(a.start, b.start) })
+	for _, m := range mt.matches {
+		mt.trackers.load(mt.measured[m.at:])
 		mt.merge.emit(mt.node, mt.next)
 	}
 	return nil
 }
 
-func lastStartsAt(list []attempt, start int64) bool {
-	return len(list) > 0 && list[len(list)-1].start == start
-}
-
-// arguments returns the row's value for each tracker, in memory of its own.
-func (mt *matcher) arguments() ([]value.Value, error) {
+// readRow takes the row's value for each tracker, and borrows it.
+func (mt *matcher) readRow() error {
 	args, err := mt.args.get()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i, t := range mt.Trackers {
 		switch {
@@ -127,61 +119,87 @@ func (mt *matcher) arguments() ([]value.Value, error) {
 		case t.Sorts():
 			args[i], err = aggregate.Sortable(args[i])
 			if err != nil {
-				return nil, failure(t.Arg.Pos, err)
+				return failure(t.Arg.Pos, err)
 			}
 			if t.Widens && args[i].Kind() == value.Bigint {
 				args[i] = args[i].Widen(value.Float)
 			}
 		}
-		args[i] = args[i].Clone()
 	}
-	return args, nil
+	mt.row = args
+	clear(mt.isCloned)
+	return nil
 }
 
-// extend tries each way in which an attempt can take the current row.
-func (mt *matcher) extend(a attempt, args []value.Value) error {
-	for _, next := range mt.States[a.state].Next {
-		state := mt.States[next]
-		mt.track(a.tracked, state.Variable, args)
-		if state.Variable >= 0 {
-			passes, err := mt.defines[state.Variable]()
-			if err != nil {
-				return err
-			}
-			if passes != yes {
-				continue
-			}
+// tryAll works out the step of each cohort.
+func (mt *matcher) tryAll(cohorts []*cohort) error {
+	mt.tried.truncate(0, 0)
+	mt.steps = mt.steps[:0]
+	open := 0
+	for _, c := range cohorts {
+		step, err := mt.try(&c.shared.attemptList)
+		if err != nil {
+			return err
 		}
-		if state.Final {
-			// A start has one match, so its other attempts end here.
-			for lastStartsAt(mt.kept, a.start) {
-				mt.kept = mt.kept[:len(mt.kept)-1]
-			}
-			mt.complete = append(mt.complete, mt.advance(a, next))
-			return nil
+		mt.steps = append(mt.steps, step)
+		if !step.completes {
+			open += len(c.starts) * (step.to - step.from)
 		}
-		isNew := mt.addFuture(a.start, next)
-		if isNew {
-			mt.kept = append(mt.kept, mt.advance(a, next))
-		}
+	}
+	if open > MaxAttempts {
+		return failure(mt.Pos, errTooManyAttempts)
 	}
 	return nil
 }
 
-// advance returns an attempt in its next state, with the trackers that are in the registers.
-func (mt *matcher) advance(a attempt, state int) attempt {
-	a.state = state
-	a.tracked = make([]value.Value, len(mt.trackers))
-	for i, register := range mt.trackers {
-		a.tracked[i] = *register
+// try adds to mt.tried each way in which the attempts of a cohort can take the current row.
+func (mt *matcher) try(before *attemptList) (cohortStep, error) {
+	width := len(mt.trackers)
+	from := len(mt.tried.attempts)
+	canConverge := len(before.attempts) > 1
+	if canConverge {
+		mt.futures.Reset()
 	}
-	return a
+	for i, a := range before.attempts {
+		for _, next := range mt.States[a.state].Next {
+			state := &mt.States[next]
+			mt.track(before.trackedBy(i, width), state.Variable)
+			passes, err := mt.isDefinedAs(state.Variable)
+			if err != nil {
+				return cohortStep{}, err
+			}
+			if passes != yes {
+				continue
+			}
+			extended := attempt{state: int32(next), origin: a.origin}
+			if state.Final {
+				// A start has one match, so its other attempts end here.
+				mt.tried.truncate(from, width)
+				mt.keep(extended)
+				return cohortStep{from: from, to: from + 1, completes: true}, nil
+			}
+			mt.keep(extended)
+			if canConverge {
+				mt.dropIfRepeated()
+			}
+		}
+	}
+	return cohortStep{from: from, to: len(mt.tried.attempts)}, nil
+}
+
+// isDefinedAs tests the current row against a variable's DEFINE. The dot takes any row.
+func (mt *matcher) isDefinedAs(variable int) (truth, error) {
+	if variable < 0 {
+		return yes, nil
+	}
+	return mt.defines[variable]()
 }
 
 // track sets the trackers' registers as they would be if a variable took the row.
-func (mt *matcher) track(before []value.Value, variable int, args []value.Value) {
+func (mt *matcher) track(before []value.Value, variable int) {
 	for i, t := range mt.Trackers {
 		v := before[i]
+		mt.tookRow[i] = false
 		switch {
 		case t.Function == plan.Classifier:
 			var name value.Value
@@ -189,8 +207,9 @@ func (mt *matcher) track(before []value.Value, variable int, args []value.Value)
 				name = value.Text(mt.Variables[variable])
 			}
 			v = value.ArrayOf(append(slices.Clip(v.Items()), name))
-		case t.Variable == variable && replaces(t.Function, args[i], v):
-			v = args[i]
+		case t.Variable == variable && replaces(t.Function, mt.row[i], v):
+			v = mt.row[i]
+			mt.tookRow[i] = true
 		}
 		*mt.trackers[i] = v
 	}
@@ -211,53 +230,70 @@ func replaces(function plan.TrackerFunction, v, held value.Value) bool {
 	return aggregate.Order(v, held) >= 0
 }
 
-// addFuture notes an attempt's start, its state and the trackers that DEFINE reads. It
-// reports false if a more preferred attempt has the same, and so will match whatever this one would.
-func (mt *matcher) addFuture(start int64, state int) (isNew bool) {
-	mt.future = wire.AppendInt(mt.future[:0], start)
-	mt.future = wire.AppendInt(mt.future, state)
-	for i, t := range mt.Trackers {
-		if t.Decides {
-			mt.future = mt.trackers[i].Encode(mt.future)
+// keep adds an attempt to mt.tried, with the trackers that are in the registers.
+func (mt *matcher) keep(a attempt) {
+	outlivesRow := !mt.States[a.state].Final
+	mt.tried.attempts = append(mt.tried.attempts, a)
+	for i, register := range mt.trackers {
+		v := *register
+		if outlivesRow && mt.tookRow[i] {
+			v = mt.cloneOfRow(i)
 		}
+		mt.tried.tracked = append(mt.tried.tracked, v)
 	}
-	_, isNew = mt.futures.Add(mt.future)
-	return isNew
 }
 
-func (all *attempts) Encode(dst []byte) []byte {
-	dst = wire.AppendInt(dst, all.rows)
-	dst = wire.AppendInt(dst, len(all.open))
-	for _, a := range all.open {
-		dst = wire.AppendInt(dst, a.start)
-		dst = wire.AppendInt(dst, a.time)
-		dst = wire.AppendInt(dst, a.state)
-		dst = value.ArrayOf(a.tracked).Encode(dst)
+// cloneOfRow returns the row's value for a tracker, in memory that all attempts share.
+func (mt *matcher) cloneOfRow(tracker int) value.Value {
+	if !mt.isCloned[tracker] {
+		mt.row[tracker] = mt.row[tracker].Clone()
+		mt.isCloned[tracker] = true
+	}
+	return mt.row[tracker]
+}
+
+// dropIfRepeated takes back the last attempt of mt.tried if a more preferred one of
+// its cohort has the same future, and so will match whatever this one would.
+func (mt *matcher) dropIfRepeated() {
+	last := len(mt.tried.attempts) - 1
+	mt.future = mt.appendFuture(mt.future[:0], &mt.tried, last)
+	_, isNew := mt.futures.Add(mt.future)
+	if !isNew {
+		mt.tried.truncate(last, len(mt.trackers))
+	}
+}
+
+// appendFuture appends all that decides what an attempt can go on to match.
+func (mt *matcher) appendFuture(dst []byte, list *attemptList, i int) []byte {
+	dst = wire.AppendInt(dst, int(list.attempts[i].state))
+	for tracker, v := range list.trackedBy(i, len(mt.trackers)) {
+		if mt.Trackers[tracker].Decides {
+			dst = v.Encode(dst)
+		}
 	}
 	return dst
 }
 
-func (all *attempts) Decode(r *wire.Reader) {
-	all.rows = r.Int()
-	for range r.Count() {
-		var a attempt
-		a.start = r.Int()
-		a.time = value.Time(r.Int())
-		a.state = r.Index(len(all.matcher.States))
-		a.tracked = value.Read(r).Clone().Items()
-		if len(a.tracked) != len(all.matcher.Trackers) {
-			r.Fail()
+// advance takes the steps that tryAll worked out, and gathers the matches.
+func (mt *matcher) advance(all *attempts) {
+	width := len(mt.trackers)
+	mt.matches = mt.matches[:0]
+	mt.measured = mt.measured[:0]
+	for i, c := range all.cohorts {
+		step := mt.steps[i]
+		shared := c.shared
+		shared.attempts = append(shared.attempts[:0], mt.tried.attempts[step.from:step.to]...)
+		shared.tracked = append(shared.tracked[:0], mt.tried.tracked[step.from*width:step.to*width]...)
+		if step.completes {
+			for _, s := range c.starts {
+				mt.matches = append(mt.matches, match{start: s.number, at: len(mt.measured)})
+				mt.measured = mt.appendTracked(mt.measured, s, 0)
+			}
 		}
-		all.open = append(all.open, a)
+		if step.completes || step.from == step.to {
+			mt.release(c)
+			all.cohorts[i] = nil
+		}
 	}
-}
-
-func (*attempts) Release() {}
-
-func (all *attempts) Size() int {
-	size := int(unsafe.Sizeof(*all)) + cap(all.open)*int(unsafe.Sizeof(attempt{}))
-	if len(all.open) > 0 {
-		size += len(all.open) * value.HeapBytesOf(all.open[0].tracked)
-	}
-	return size
+	all.dropEnded()
 }

@@ -14,6 +14,7 @@ import (
 type matching struct {
 	*Match
 	defining bool // the current expression is in DEFINE
+	defined  int  // the variable that it defines
 }
 
 // variable returns the index of a pattern variable, or -1.
@@ -60,6 +61,7 @@ func (s *scope) bindDefines(defines []syntax.Item) {
 		case m.Defines[i] != nil:
 			s.errors.Addf(name.Pos, "%s is defined twice", name.Name)
 		default:
+			m.defined = i
 			m.Defines[i] = s.bind(define.Expr)
 		}
 	}
@@ -138,7 +140,9 @@ func (s *scope) tracker(t *Tracker) *Expr {
 		t.Column = trackerColumn(t)
 		m.Trackers = append(m.Trackers, t)
 	}
-	t.Decides = t.Decides || m.defining
+	// In the DEFINE of A, LAST(A.x) is always of the row that is being tried.
+	isOfCurrentRow := t.Function == Last && t.Variable == m.defined
+	t.Decides = t.Decides || m.defining && !isOfCurrentRow
 	return read(t.Column)
 }
 
