@@ -42,3 +42,26 @@ func (s *Statement) KindOf(column string) value.Kind {
 	}
 	return value.Null
 }
+
+// MakeEveryPair takes the pushdowns from a statement's joins, and reports whether it had any.
+func (s *Statement) MakeEveryPair() (hadPushdown bool) {
+	for _, n := range s.plan.Nodes {
+		if join, isJoin := n.Op.(*plan.Join); isJoin && join.Pushdown != nil {
+			join.Pushdown = nil
+			hadPushdown = true
+		}
+	}
+	return hadPushdown
+}
+
+// KeepStartsApart makes a statement's patterns take every tracker as one that DEFINE reads. If a
+// pattern measures the first row of its match, then no two starts have the same future.
+func (s *Statement) KeepStartsApart() {
+	for _, n := range s.plan.Nodes {
+		if match, isMatch := n.Op.(*plan.Match); isMatch {
+			for _, t := range match.Trackers {
+				t.Decides = true
+			}
+		}
+	}
+}

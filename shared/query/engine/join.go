@@ -3,8 +3,6 @@ package engine
 import (
 	"slices"
 
-	"github.com/gammazero/deque"
-
 	"sluice/shared/query/engine/container"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
@@ -19,44 +17,26 @@ type streamJoin struct {
 	left, right joinSide
 	test        condition
 	next        push
+	search      pairSearch
 	restored    int64 // how many rows it has read from snapshots
 }
 
-type joinSide struct {
-	columns layout
-	key     joinKey
-	// A row can match one of the other side that is from minGap to maxGap later.
-	minGap, maxGap value.Time
-
-	rows    deque.Deque[heldRow] // oldest first
-	dropped int                  // how many rows have left, and so the number of the oldest
-	byKey   container.Map[rowList]
-	block   []byte // the values of the latest rows
-	bytes   int    // of all the held rows' values
-}
-
-// A rowList is the held rows that have one key, by the numbers of the oldest and the newest.
-type rowList struct{ first, last int }
-
-type heldRow struct {
-	time value.Time
-	// In a shard, the values of an outer join's left row are followed by its order.
-	values  []byte
-	list    *container.Slot[rowList] // nil if its key is NULL
-	next    int32                    // how many rows further on the next one of its list is; 0 if there is none
-	matched bool
-}
-
 func (m *Merge) newJoin(n *plan.Node, op *plan.Join, next push) *streamJoin {
-	side := func(input *plan.Node, keys []*plan.Expr, minGap, maxGap value.Time) joinSide {
-		return joinSide{columns: m.layout(input.Live), key: m.joinKey(keys), minGap: minGap, maxGap: maxGap}
+	side := func(input int, keys []*plan.Expr, minGap, maxGap value.Time) joinSide {
+		return joinSide{
+			columns:  m.layout(n.Inputs[input].Live),
+			key:      m.joinKey(keys),
+			profiler: m.profiler(op.Pushdown, input),
+			minGap:   minGap,
+			maxGap:   maxGap,
+		}
 	}
 	return &streamJoin{
 		Join:  op,
 		merge: m,
 		node:  n,
-		left:  side(n.Inputs[0], op.LeftKeys, op.Low, op.High),
-		right: side(n.Inputs[1], op.RightKeys, -op.High, -op.Low),
+		left:  side(0, op.LeftKeys, op.Low, op.High),
+		right: side(1, op.RightKeys, -op.High, -op.Low),
 		test:  m.condition(op.Condition),
 		next:  next,
 	}
@@ -74,7 +54,7 @@ func (j *streamJoin) push(own, other *joinSide) error {
 	j.expire(m.now)
 	matched := false
 	if hasKey {
-		matched = j.pair(other, other.byKey.Find(key))
+		matched = j.pair(own, other, other.byKey.Find(key))
 	}
 	canMatchLater := hasKey && own.maxGap >= 0
 	mayGoOutAlone := j.Outer && own == &j.left
@@ -90,91 +70,69 @@ func (j *streamJoin) push(own, other *joinSide) error {
 }
 
 // pair tries the current row with those rows of a list that lie in its range of time.
-func (j *streamJoin) pair(other *joinSide, candidates *container.Slot[rowList]) (matched bool) {
+func (j *streamJoin) pair(own, other *joinSide, candidates *container.Slot[rowList]) (matched bool) {
 	if candidates == nil {
 		return false
 	}
-	i := candidates.State.first - other.dropped
+	if j.Pushdown != nil && candidates.State.count >= fewestToIndex {
+		return j.pairByIndex(own, other, candidates)
+	}
+	number := candidates.State.first
 	for {
-		held := other.rows.At(i)
-		tooRecent := j.merge.now-held.time < other.minGap
-		if tooRecent {
+		held := other.row(number)
+		if j.isTooRecent(other, held) {
 			return matched
 		}
-		other.columns.decode(held.values)
-		passes, err := j.test()
-		if err != nil {
-			j.merge.setAside(slices.Concat(j.node.Inputs[0].Live, j.node.Inputs[1].Live), err)
-		} else if passes == yes {
-			matched = true
-			held.matched = true
-			other.rows.Set(i, held)
-			j.merge.emit(j.node, j.next)
-		}
+		matched = j.try(other, number, held) || matched
 		if held.next == 0 {
 			return matched
 		}
-		i += int(held.next)
+		number += int(held.next)
 	}
 }
 
-// blockSize is how many bytes of rows share an allocation.
-const blockSize = 8 << 10
-
-// hold keeps a row, and copies its values.
-func (s *joinSide) hold(row heldRow, key []byte, hasKey bool) {
-	if len(row.values) > cap(s.block)-len(s.block) {
-		s.block = make([]byte, 0, max(blockSize, len(row.values)))
+// pairByIndex is pair, but leaves out the pairs that are sure to be dropped.
+func (j *streamJoin) pairByIndex(own, other *joinSide, candidates *container.Slot[rowList]) (matched bool) {
+	isLeft := own == &j.left
+	index := other.indexOf(candidates, j.Outer)
+	search := &j.search
+	search.start(&index.pairIndex, own.profiler.get(), candidates.State.first)
+	unmatched := len(search.matching)
+	for number := search.next(); number != noRow; number = search.next() {
+		held := other.row(number)
+		if j.isTooRecent(other, held) {
+			break
+		}
+		matched = j.try(other, number, held) || matched
+		if matched && isLeft {
+			search.noteMatch()
+		}
 	}
-	start := len(s.block)
-	s.block = append(s.block, row.values...)
-	row.values = s.block[start:]
-	s.bytes += len(row.values)
-	s.link(row, key, hasKey)
+	if !isLeft && unmatched > 0 {
+		other.unlistMatched(index, unmatched, len(search.matching))
+	}
+	return matched
 }
 
-// link puts a row at the end of the rows, and of its key's list.
-func (s *joinSide) link(row heldRow, key []byte, hasKey bool) {
-	if hasKey {
-		row.list = s.appendToList(key)
-	}
-	s.rows.PushBack(row)
+func (j *streamJoin) isTooRecent(other *joinSide, held heldRow) bool {
+	return j.merge.now-held.time < other.minGap
 }
 
-// appendToList puts the row that is about to be held at the end of its key's list.
-func (s *joinSide) appendToList(key []byte) *container.Slot[rowList] {
-	number := s.dropped + s.rows.Len()
-	slot, isNew := s.byKey.Add(key)
-	list := &slot.State
-	if isNew {
-		list.first = number
-	} else {
-		last := s.rows.At(list.last - s.dropped)
-		last.next = int32(number - list.last)
-		s.rows.Set(list.last-s.dropped, last)
+// try emits the pair of the current row and a held one, if they match.
+func (j *streamJoin) try(other *joinSide, number int, held heldRow) (matches bool) {
+	other.columns.decode(held.values)
+	passes, err := j.test()
+	if err != nil {
+		j.merge.setAside(slices.Concat(j.node.Inputs[0].Live, j.node.Inputs[1].Live), err)
+		return false
 	}
-	list.last = number
-	return slot
-}
-
-// expiry returns the last time at which the oldest row can match.
-func (s *joinSide) expiry() value.Time {
-	if s.rows.Len() == 0 {
-		return value.MaxTime
+	if passes != yes {
+		return false
 	}
-	return s.rows.Front().time + max(s.maxGap, 0)
-}
-
-func (s *joinSide) dropOldest() heldRow {
-	row := s.rows.PopFront()
-	s.dropped++
-	s.bytes -= len(row.values)
-	if row.next > 0 {
-		row.list.State.first += int(row.next)
-	} else if row.list != nil {
-		s.byKey.Remove(row.list)
-	}
-	return row
+	held.matched = true
+	other.rows.Set(number-other.dropped, held)
+	j.merge.emit(j.node, j.next)
+	return true
 }
 
 func (j *streamJoin) due() value.Time {

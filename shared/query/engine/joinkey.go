@@ -21,17 +21,23 @@ func (k *joinKey) get() (key []byte, ok bool, err error) {
 	values, err := k.exprs.get()
 	k.bytes = k.bytes[:0]
 	for _, v := range values {
-		switch v.Kind() {
-		case value.Null:
+		if v.IsNull() {
 			return nil, false, nil
-		case value.String:
-			v = readText(v)
-		case value.Bit:
-			v = value.Int(v.Int())
 		}
-		k.bytes = v.AppendKey(k.bytes)
+		k.bytes = keyValue(v).AppendKey(k.bytes)
 	}
 	return k.bytes, err == nil, err
+}
+
+// keyValue returns the value that stands in a key for v, and for all that v can equal.
+func keyValue(v value.Value) value.Value {
+	switch v.Kind() {
+	case value.String:
+		return readText(v)
+	case value.Bit:
+		return value.Int(v.Int())
+	}
+	return v
 }
 
 // keyGroup returns the key group of the current row. Rows with no key are all in that of the empty key.

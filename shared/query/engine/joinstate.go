@@ -72,6 +72,7 @@ func (s *joinSide) sort(compare func(a, b heldRow) int) {
 	rows := slices.SortedStableFunc(s.rows.Iter(), compare)
 	s.rows.Clear()
 	s.byKey = container.Map[rowList]{}
+	s.indexes = nil
 	for _, row := range rows {
 		var key []byte
 		hasKey := row.list != nil
@@ -88,5 +89,9 @@ func (j *streamJoin) size() int { return j.left.size() + j.right.size() }
 func (s *joinSide) size() int {
 	const perRow = int(unsafe.Sizeof(heldRow{})) * 3 / 2 // the deque doubles as it grows
 	const slack = 16                                     // a block's end is left unused
-	return s.rows.Len()*perRow + s.bytes + s.bytes/slack + s.byKey.Size()
+	size := s.rows.Len()*perRow + s.bytes + s.bytes/slack + s.byKey.Size()
+	for _, index := range s.indexes {
+		size += index.size()
+	}
+	return size
 }

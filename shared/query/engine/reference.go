@@ -45,12 +45,13 @@ type TableBuilder struct {
 	table   *Table
 	loaders []func(slots []value.Value) error // by lookup
 	rows    int
+	lookups []lookup
 }
 
 // NewTableBuilder returns a builder that has no rows yet.
 func (r *Reference) NewTableBuilder() *TableBuilder {
 	t := &Table{counts: map[*Statement][]int64{}}
-	b := &TableBuilder{name: r.Name, table: t}
+	b := &TableBuilder{name: r.Name, table: t, lookups: r.lookups}
 	for _, l := range r.lookups {
 		ev := l.statement.newEvaluator(nil)
 		if counts := t.counts[l.statement]; counts != nil {
@@ -87,10 +88,11 @@ func (b *TableBuilder) Table() (*Table, error) {
 	if b.rows > 0 && b.table.Skipped == b.rows {
 		return nil, fmt.Errorf("no row of the reference data is usable: %w", b.table.Reason)
 	}
-	for _, index := range b.table.indexes {
+	for i, index := range b.table.indexes {
 		if err := index.finish(); err != nil {
 			return nil, err
 		}
+		b.lookups[i].indexPairs(index)
 	}
 	return b.table, nil
 }
@@ -147,48 +149,5 @@ func (ev *evaluator) loader(n *plan.Node, index *referenceIndex) func(slots []va
 			return err
 		}
 		return start()
-	}
-}
-
-// joinReference pairs each row of a stream with the reference data that is in force at its time.
-func (ev *evaluator) joinReference(n *plan.Node, join *plan.Join, next push) push {
-	right := ev.layout(n.Inputs[1].Live)
-	leftKey := ev.joinKey(join.LeftKeys)
-	test := ev.condition(join.Condition)
-	reference := ev.sources[join.Reference]
-	lookup := ev.lookups[join]
-	return func() error {
-		key, hasKey, err := leftKey.get()
-		if err != nil {
-			return err
-		}
-		var index *referenceIndex
-		var hash uint64
-		var from, to int
-		if hasKey {
-			index = ev.tables(reference, ev.now).indexes[lookup]
-			hash = hashKey(key)
-			from, to = index.places(hash)
-		}
-		matched := false
-		for place := from; place < to; place++ {
-			if index.hashAt(place) != hash {
-				continue
-			}
-			index.load(place, right)
-			passes, err := test()
-			if passes == yes {
-				matched = true
-				err = next()
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if matched || !join.Outer {
-			return nil
-		}
-		right.clear()
-		return next()
 	}
 }

@@ -43,6 +43,8 @@ type referenceIndex struct {
 	addresses []uint32      // of the rows, by bucket, and within one in the order of the file
 	starts    []uint32      // where each bucket starts in addresses, and then where the last ends
 	decoded   []value.Value // the rows in the order of addresses; nil in a large index
+
+	pairs map[uint64]*pairIndex // of the places of each hash that many rows have, if the join has a pushdown
 }
 
 // add copies a row of encoded values.
@@ -167,6 +169,9 @@ func (x *referenceIndex) bytes() int {
 	size := 4*(len(x.addresses)+len(x.starts)) + len(x.decoded)*int(unsafe.Sizeof(value.Value{}))
 	for _, block := range x.blocks {
 		size += cap(block)
+	}
+	for _, pairs := range x.pairs {
+		size += pairs.size()
 	}
 	return size
 }

@@ -25,7 +25,10 @@ type rig struct {
 
 func newRig(t *testing.T, query string, o engine.Options) *rig {
 	t.Helper()
-	program := compile(t, query, o)
+	return rigOf(t, compile(t, query, o))
+}
+
+func rigOf(t *testing.T, program *engine.Program) *rig {
 	s := program.Statements[0]
 	return &rig{
 		Statement: s,

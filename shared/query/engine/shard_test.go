@@ -194,6 +194,10 @@ func TestSizeIsCloseToTheMemoryHeld(t *testing.T) {
 		"SELECT x.V, y.K FROM a x JOIN a y ON x.K = y.K AND DATEDIFF(hour, x, y) BETWEEN -24 AND 24",
 		`SELECT * FROM a MATCH_RECOGNIZE (LIMIT DURATION(day, 1) PARTITION BY K MEASURES First(L.V) AS low
 			AFTER MATCH SKIP TO NEXT ROW PATTERN (L H) DEFINE L AS L.V > 0, H AS H.V < 0) AS m`,
+		`SELECT * FROM a MATCH_RECOGNIZE (LIMIT DURATION(day, 1) MEASURES First(L.V) AS low, Max(L.K) AS high
+			PATTERN (L+ H) DEFINE L AS L.V > 0, H AS H.V < 0) AS m`,
+		"SELECT x.V FROM a x JOIN a y ON DATEDIFF(hour, x, y) BETWEEN -24 AND 24 WHERE x.K = y.K",
+		"SELECT x.V FROM a x LEFT JOIN a y ON DATEDIFF(hour, x, y) BETWEEN -24 AND 24 WHERE y.K IS NULL",
 	} {
 		program := compile(t, query, engine.Options{})
 		s := program.Statements[0]

@@ -22,6 +22,7 @@ func (p *planner) finish(s *Statement) {
 	p.markRead(one(s.Row), rowDepth)
 	p.prune(s.Root, rootDepth)
 	p.arrange(s, s.Root, rootDepth)
+	pushDown(s.Root, nil)
 	s.Fingerprint = p.fingerprint(s)
 	p.inferFields(s)
 }

@@ -71,6 +71,7 @@ type (
 		Reference *Scan
 		// Between two streams, the right row's time minus the left's lies from Low to High.
 		Low, High value.Time
+		Pushdown  *Pushdown // or nil
 	}
 
 	// A Group gives a row for each group of each window.
@@ -142,7 +143,7 @@ type Tracker struct {
 	Variable int
 	Arg      *Expr // nil for Classifier
 	Column   *Column
-	Decides  bool // DEFINE reads it
+	Decides  bool // DEFINE can read what it has kept of earlier rows
 	Widens   bool // as in a [Call]
 }
 

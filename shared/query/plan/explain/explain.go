@@ -120,8 +120,8 @@ func join(op *plan.Join) string {
 		text = "left " + text
 	}
 	method := "trying every row"
-	if op.RightKeys != nil {
-		method = "looking up " + list(op.RightKeys)
+	if keys := slices.Concat(op.RightKeys, op.Pushdown.RightKeys()); len(keys) > 0 {
+		method = "looking up " + list(keys)
 	}
 	return text + ", " + method + clause("for", expr(op.Condition))
 }

@@ -1,0 +1,160 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/gammazero/deque"
+
+	"sluice/shared/query/engine/container"
+	"sluice/shared/query/value"
+)
+
+// A joinSide holds the rows of one input of a join for as long as they can match.
+type joinSide struct {
+	columns  layout
+	key      joinKey
+	profiler *profiler // nil if the join has no pushdown
+	// A row can match one of the other side that is from minGap to maxGap later.
+	minGap, maxGap value.Time
+
+	rows    deque.Deque[heldRow] // oldest first
+	dropped int                  // how many rows have left, and so the number of the oldest
+	byKey   container.Map[rowList]
+	block   []byte // the values of the latest rows
+	bytes   int    // of all the held rows' values
+	// The long lists that have been searched have an index. No snapshot holds these.
+	indexes map[*container.Slot[rowList]]*listIndex
+}
+
+// A rowList is the held rows that have one key, by the numbers of the oldest and the newest.
+type rowList struct{ first, last, count int }
+
+type heldRow struct {
+	time value.Time
+	// In a shard, the values of an outer join's left row are followed by its order.
+	values  []byte
+	list    *container.Slot[rowList] // nil if its key is NULL
+	next    int32                    // how many rows further on the next one of its list is; 0 if there is none
+	matched bool
+}
+
+func (s *joinSide) row(number int) heldRow { return s.rows.At(number - s.dropped) }
+
+// blockSize is how many bytes of rows share an allocation.
+const blockSize = 8 << 10
+
+// hold keeps a row, and copies its values.
+func (s *joinSide) hold(row heldRow, key []byte, hasKey bool) {
+	if len(row.values) > cap(s.block)-len(s.block) {
+		s.block = make([]byte, 0, max(blockSize, len(row.values)))
+	}
+	start := len(s.block)
+	s.block = append(s.block, row.values...)
+	row.values = s.block[start:]
+	s.bytes += len(row.values)
+	s.link(row, key, hasKey)
+}
+
+// link puts a row at the end of the rows, and of its key's list.
+func (s *joinSide) link(row heldRow, key []byte, hasKey bool) {
+	if hasKey {
+		row.list = s.appendToList(key)
+	}
+	s.rows.PushBack(row)
+}
+
+// appendToList puts the row that is about to be held at the end of its key's list.
+func (s *joinSide) appendToList(key []byte) *container.Slot[rowList] {
+	number := s.dropped + s.rows.Len()
+	slot, isNew := s.byKey.Add(key)
+	list := &slot.State
+	if isNew {
+		list.first = number
+	} else {
+		last := s.rows.At(list.last - s.dropped)
+		last.next = int32(number - list.last)
+		s.rows.Set(list.last-s.dropped, last)
+	}
+	list.last = number
+	list.count++
+	return slot
+}
+
+// expiry returns the last time at which the oldest row can match.
+func (s *joinSide) expiry() value.Time {
+	if s.rows.Len() == 0 {
+		return value.MaxTime
+	}
+	return s.rows.Front().time + max(s.maxGap, 0)
+}
+
+func (s *joinSide) dropOldest() heldRow {
+	row := s.rows.PopFront()
+	s.dropped++
+	s.bytes -= len(row.values)
+	if row.list == nil {
+		return row
+	}
+	row.list.State.first += int(row.next)
+	row.list.State.count--
+	if row.next == 0 {
+		s.byKey.Remove(row.list)
+	}
+	if len(s.indexes) > 0 {
+		s.dropStaleIndex(row.list)
+	}
+	return row
+}
+
+// A listIndex is the pairIndex of a rowList. It keeps the numbers of rows that have left.
+type listIndex struct {
+	pairIndex
+	last  int // the number of the newest row in it
+	count int // of the rows that were put in it
+}
+
+// indexOf returns the index of a list, with all its rows. It overwrites the side's registers.
+func (s *joinSide) indexOf(list *container.Slot[rowList], isOuter bool) *listIndex {
+	index := s.indexes[list]
+	if index == nil {
+		if s.indexes == nil {
+			s.indexes = map[*container.Slot[rowList]]*listIndex{}
+		}
+		index = &listIndex{last: -1}
+		s.indexes[list] = index
+	}
+	for index.last != list.State.last {
+		if index.last < list.State.first {
+			index.last = list.State.first
+		} else {
+			index.last += int(s.row(index.last).next)
+		}
+		s.columns.decode(s.row(index.last).values)
+		index.add(index.last, s.profiler.get(), isOuter)
+		index.count++
+	}
+	return index
+}
+
+// dropStaleIndex frees an index once most of its rows have left. The next search builds it anew.
+func (s *joinSide) dropStaleIndex(list *container.Slot[rowList]) {
+	index := s.indexes[list]
+	if index != nil && index.count > 2*list.State.count {
+		delete(s.indexes, list)
+	}
+}
+
+// unlistMatched takes the left rows that have a match out of index.matching, so that no search visits them
+// for that again. A search began with the last held of that list, and did not reach the last unvisited.
+func (s *joinSide) unlistMatched(index *listIndex, held, unvisited int) {
+	rows := index.matching[len(index.matching)-held:]
+	// Those that stay move towards the end, so the work is only that of the rows visited.
+	first := held - unvisited
+	for _, number := range slices.Backward(rows[:first]) {
+		if !s.row(number).matched {
+			first--
+			rows[first] = number
+		}
+	}
+	index.matching = rows[first:]
+}

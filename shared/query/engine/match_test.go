@@ -1,0 +1,82 @@
+package engine_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"sluice/shared/query/engine"
+	"sluice/shared/query/value"
+)
+
+func TestCohortsChangeNothing(t *testing.T) {
+	patterns := []string{"A+ B C?", "A A* B C", "A+ B+ C", "(A A)+ B? C", "A (A | B)* C", "A .{0,3} B+ C", "(A B?)+ C"}
+	var rows, setAside int
+	for seed := range uint64(300) {
+		r := rand.New(rand.NewPCG(seed, 6))
+		query := fmt.Sprintf(`SELECT * FROM s MATCH_RECOGNIZE (LIMIT DURATION(second, %d) PARTITION BY g
+			MEASURES First(A.id) AS a, Last(A.v) AS b, Min(A.v) AS c, Max(A.v) AS d,
+				First(B.v) AS e, Last(B.id) AS f, Min(B.v) AS g, Max(B.k) AS h %s
+			PATTERN (%s) DEFINE A AS %s, B AS %s, C AS %s) m`,
+			3+r.IntN(14), pick(r, "", ", Classifier() AS path"), pick(r, patterns...),
+			pick(r, "A.id % 11 > 0", "A.id >= 0", "A.id % 7 > 0 OR A.v >= Min(A.v)"),
+			pick(r, "B.id % 3 > 0", "B.id % 5 = 0", "B.v <> Last(A.v)", "B.k > First(A.k)"),
+			pick(r, "C.id % 9 = 0", "C.v > Max(A.v)", "C.id % 4 = 0 AND 6 / Last(B.v) > 2"))
+		events := mixedEvents(r, 80)
+		plain := newRig(t, query, engine.Options{})
+		plain.KeepStartsApart()
+		got := newRig(t, query, engine.Options{}).play(events, pick(r, 0, 7))
+		got.mustEqual(t, plain.play(events, 0), query)
+		rows += got.rows
+		setAside += got.setAside
+	}
+	if rows == 0 || setAside == 0 {
+		t.Errorf("%d rows, and %d set aside", rows, setAside)
+	}
+}
+
+const longRun = `SELECT * FROM s MATCH_RECOGNIZE (LIMIT DURATION(second, %d)
+	MEASURES First(A.id) AS first, Last(A.id) AS last, Min(A.id) AS least, Max(B.id) AS most
+	PATTERN (%s) DEFINE A AS udf.same(A.id) >= 0, B AS %s) m`
+
+func TestALongRunIsTriedOnceForAllItsStarts(t *testing.T) {
+	const count = 2000
+	events := numbered(count, func(i int) string { return fmt.Sprintf(`{"id":%d}`, i) })
+	events = append(events, `{"id":-1}`)
+	options := engine.Options{UDFs: map[string]string{"same": "function main(v) { return v }"}}
+	for _, c := range []struct {
+		pattern, defines string
+		seconds, rows    int
+	}{
+		{"A+ B", "B.id < 0", count, count},
+		{"A+ B", "B.id < 0", 500, 500},
+		{"A* B", "B.id < 0", count, count + 1},
+		{"(A A)+ B", "B.id < 0", count, count / 2},
+		{"A+ B+ C", "B.id >= 0, C AS C.id < 0", count, count - 1},
+	} {
+		r := newRig(t, fmt.Sprintf(longRun, c.seconds, c.pattern, c.defines), options)
+		calls := 0
+		r.merge.LimitTime(func() error { // it is asked before each call of a script
+			calls++
+			return nil
+		})
+		if out := r.play(events, 0); out.rows != c.rows || calls > 4*count {
+			t.Errorf("%s: %d rows, and %d calls", c.pattern, out.rows, calls)
+		}
+	}
+}
+
+func TestEachStartOfACohortCountsTowardsTheLimit(t *testing.T) {
+	r := newRig(t, `SELECT * FROM s MATCH_RECOGNIZE (LIMIT DURATION(day, 1)
+		MEASURES Last(B.v) AS v PATTERN (A+ B) DEFINE B AS B.v < 0) m`, engine.Options{})
+	for range engine.MaxAttempts + 2 {
+		r.send(second, `{"v":1}`)
+	}
+	r.send(second, `{"v":-1}`)
+	out := new(transcript)
+	r.merge.Advance(value.MaxTime, out)
+	if out.rows != engine.MaxAttempts || out.setAside != 2 || !strings.Contains(out.lines[0], "LIMIT DURATION") {
+		t.Errorf("%d rows, %d set aside, and first %s", out.rows, out.setAside, out.lines[0])
+	}
+}
