@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"sluice/shared/query/engine/aggregate"
 	"sluice/shared/query/engine/container"
 	"sluice/shared/query/plan"
 	"sluice/shared/query/value"
@@ -26,23 +25,29 @@ type matcher struct {
 	partitions[*attempts]
 	*plan.Match
 	node     *plan.Node
-	defines  []condition
+	defines  []define  // by variable
 	args     *exprList // of the trackers
 	trackers layout
 	next     push
-	spare    []*cohort // ended, and kept for their memory
+	fresh    attemptList // of a start, before it takes its row
+	spare    []*cohort   // ended, and kept for their memory
 
 	// These are worked out anew for each row. A row that fails must change nothing,
 	// so all cohorts are tried before any is advanced.
 	row      []value.Value // its value for each tracker
 	isCloned []bool        // for each of row
-	tookRow  []bool        // for each tracker: its register holds the row's value
 	tried    attemptList   // what the attempts of each cohort become
-	steps    []cohortStep  // by cohort
+	steps    []cohortStep  // by cohort, and last that of the start which the row is
 	matches  []match
 	measured []value.Value // the trackers of the matches
 	futures  container.Table
 	future   []byte
+}
+
+// A define is the condition of a variable.
+type define struct {
+	test  condition
+	reads []int // the trackers that it needs
 }
 
 // A cohortStep is what a row makes of a cohort.
@@ -50,6 +55,8 @@ type cohortStep struct {
 	from, to  int  // its attempts in matcher.tried
 	completes bool // it has one attempt, which is the match of each start
 }
+
+func (s cohortStep) hasAttempts() bool { return s.to > s.from }
 
 type match struct {
 	start int64
@@ -59,15 +66,15 @@ type match struct {
 func (m *Merge) newMatcher(n *plan.Node, op *plan.Match, next push) *matcher {
 	mt := &matcher{Match: op, node: n, next: next}
 	mt.isCloned = make([]bool, len(op.Trackers))
-	mt.tookRow = make([]bool, len(op.Trackers))
+	mt.fresh = attemptList{attempts: []attempt{{}}, tracked: make([]value.Value, len(op.Trackers))}
 	mt.partitions = partitions[*attempts]{
 		merge:    m,
 		keys:     m.exprs(op.Partition),
 		duration: op.Duration,
 		create:   func() *attempts { return &attempts{matcher: mt} },
 	}
-	for _, define := range op.Defines {
-		mt.defines = append(mt.defines, m.condition(define))
+	for _, e := range op.Defines {
+		mt.defines = append(mt.defines, define{test: m.condition(e), reads: trackersIn(e, op.Trackers)})
 	}
 	var args []*plan.Expr
 	null := &plan.Expr{Op: plan.Constant}
@@ -79,6 +86,20 @@ func (m *Merge) newMatcher(n *plan.Node, op *plan.Match, next push) *matcher {
 	return mt
 }
 
+// trackersIn returns the indexes of the trackers that e reads. e can be nil.
+func trackersIn(e *plan.Expr, trackers []*plan.Tracker) (indexes []int) {
+	if e == nil {
+		return nil
+	}
+	e.Walk(func(e *plan.Expr) {
+		i := slices.IndexFunc(trackers, func(t *plan.Tracker) bool { return t.Column == e.Column })
+		if i >= 0 && !slices.Contains(indexes, i) {
+			indexes = append(indexes, i)
+		}
+	})
+	return indexes
+}
+
 func (mt *matcher) push() error {
 	all, err := mt.current()
 	if err != nil {
@@ -88,16 +109,15 @@ func (mt *matcher) push() error {
 		return err
 	}
 	all.expire(mt.merge.now - mt.Duration)
-	all.cohorts = append(all.cohorts, mt.newCohort(all.rows, mt.merge.now))
 	if err := mt.tryAll(all.cohorts); err != nil {
-		all.cohorts = slices.Delete(all.cohorts, len(all.cohorts)-1, len(all.cohorts))
 		return err
 	}
-	all.rows++
 	mt.advance(all)
 	all.regroup()
 
-	slices.SortFunc(mt.matches, func(a, b match) int { return cmp.Compare(a.start, b.start) })
+	if len(mt.matches) > 1 {
+		slices.SortFunc(mt.matches, func(a, b match) int { return cmp.Compare(a.start, b.start) })
+	}
 	for _, m := range mt.matches {
 		mt.trackers.load(mt.measured[m.at:])
 		mt.merge.emit(mt.node, mt.next)
@@ -105,45 +125,25 @@ func (mt *matcher) push() error {
 	return nil
 }
 
-// readRow takes the row's value for each tracker, and borrows it.
-func (mt *matcher) readRow() error {
-	args, err := mt.args.get()
-	if err != nil {
-		return err
-	}
-	for i, t := range mt.Trackers {
-		switch {
-		case args[i].IsNull():
-			// A missing value would say that the tracker's variable has had no row.
-			args[i] = value.RawNull()
-		case t.Sorts():
-			args[i], err = aggregate.Sortable(args[i])
-			if err != nil {
-				return failure(t.Arg.Pos, err)
-			}
-			if t.Widens && args[i].Kind() == value.Bigint {
-				args[i] = args[i].Widen(value.Float)
-			}
-		}
-	}
-	mt.row = args
-	clear(mt.isCloned)
-	return nil
-}
-
-// tryAll works out the step of each cohort.
+// tryAll works out the step of each cohort, and of the start that the row is.
 func (mt *matcher) tryAll(cohorts []*cohort) error {
 	mt.tried.truncate(0, 0)
 	mt.steps = mt.steps[:0]
 	open := 0
-	for _, c := range cohorts {
-		step, err := mt.try(&c.shared.attemptList)
+	for i := range len(cohorts) + 1 {
+		before := &mt.fresh
+		starts := 1
+		if i < len(cohorts) {
+			before = &cohorts[i].shared.attemptList
+			starts = len(cohorts[i].starts)
+		}
+		step, err := mt.try(before)
 		if err != nil {
 			return err
 		}
 		mt.steps = append(mt.steps, step)
 		if !step.completes {
-			open += len(c.starts) * (step.to - step.from)
+			open += starts * (step.to - step.from)
 		}
 	}
 	if open > MaxAttempts {
@@ -161,10 +161,10 @@ func (mt *matcher) try(before *attemptList) (cohortStep, error) {
 		mt.futures.Reset()
 	}
 	for i, a := range before.attempts {
+		tracked := before.trackedBy(i, width)
 		for _, next := range mt.States[a.state].Next {
 			state := &mt.States[next]
-			mt.track(before.trackedBy(i, width), state.Variable)
-			passes, err := mt.isDefinedAs(state.Variable)
+			passes, err := mt.isDefinedAs(state.Variable, tracked)
 			if err != nil {
 				return cohortStep{}, err
 			}
@@ -175,81 +175,16 @@ func (mt *matcher) try(before *attemptList) (cohortStep, error) {
 			if state.Final {
 				// A start has one match, so its other attempts end here.
 				mt.tried.truncate(from, width)
-				mt.keep(extended)
+				mt.keep(extended, tracked)
 				return cohortStep{from: from, to: from + 1, completes: true}, nil
 			}
-			mt.keep(extended)
+			mt.keep(extended, tracked)
 			if canConverge {
 				mt.dropIfRepeated()
 			}
 		}
 	}
 	return cohortStep{from: from, to: len(mt.tried.attempts)}, nil
-}
-
-// isDefinedAs tests the current row against a variable's DEFINE. The dot takes any row.
-func (mt *matcher) isDefinedAs(variable int) (truth, error) {
-	if variable < 0 {
-		return yes, nil
-	}
-	return mt.defines[variable]()
-}
-
-// track sets the trackers' registers as they would be if a variable took the row.
-func (mt *matcher) track(before []value.Value, variable int) {
-	for i, t := range mt.Trackers {
-		v := before[i]
-		mt.tookRow[i] = false
-		switch {
-		case t.Function == plan.Classifier:
-			var name value.Value
-			if variable >= 0 {
-				name = value.Text(mt.Variables[variable])
-			}
-			v = value.ArrayOf(append(slices.Clip(v.Items()), name))
-		case t.Variable == variable && replaces(t.Function, mt.row[i], v):
-			v = mt.row[i]
-			mt.tookRow[i] = true
-		}
-		*mt.trackers[i] = v
-	}
-}
-
-// replaces reports whether a tracker takes a new value in place of the one that it holds.
-func replaces(function plan.TrackerFunction, v, held value.Value) bool {
-	switch {
-	case function == plan.Last || held.IsMissing():
-		return true
-	case function == plan.First || v.IsNull():
-		return false
-	case held.IsNull():
-		return true
-	case function == plan.Min:
-		return aggregate.Order(v, held) < 0
-	}
-	return aggregate.Order(v, held) >= 0
-}
-
-// keep adds an attempt to mt.tried, with the trackers that are in the registers.
-func (mt *matcher) keep(a attempt) {
-	outlivesRow := !mt.States[a.state].Final
-	mt.tried.attempts = append(mt.tried.attempts, a)
-	for i, register := range mt.trackers {
-		v := *register
-		if outlivesRow && mt.tookRow[i] {
-			v = mt.cloneOfRow(i)
-		}
-		mt.tried.tracked = append(mt.tried.tracked, v)
-	}
-}
-
-// cloneOfRow returns the row's value for a tracker, in memory that all attempts share.
-func (mt *matcher) cloneOfRow(tracker int) value.Value {
-	if !mt.isCloned[tracker] {
-		mt.row[tracker] = mt.row[tracker].Clone()
-		mt.isCloned[tracker] = true
-	}
-	return mt.row[tracker]
 }
 
 // dropIfRepeated takes back the last attempt of mt.tried if a more preferred one of
@@ -276,24 +211,38 @@ func (mt *matcher) appendFuture(dst []byte, list *attemptList, i int) []byte {
 
 // advance takes the steps that tryAll worked out, and gathers the matches.
 func (mt *matcher) advance(all *attempts) {
-	width := len(mt.trackers)
 	mt.matches = mt.matches[:0]
 	mt.measured = mt.measured[:0]
+	rowStarts := mt.steps[len(all.cohorts)].hasAttempts()
+	if rowStarts {
+		all.cohorts = append(all.cohorts, mt.newCohort(all.rows, mt.merge.now))
+	}
+	all.rows++
 	for i, c := range all.cohorts {
 		step := mt.steps[i]
-		shared := c.shared
-		shared.attempts = append(shared.attempts[:0], mt.tried.attempts[step.from:step.to]...)
-		shared.tracked = append(shared.tracked[:0], mt.tried.tracked[step.from*width:step.to*width]...)
-		if step.completes {
-			for _, s := range c.starts {
-				mt.matches = append(mt.matches, match{start: s.number, at: len(mt.measured)})
-				mt.measured = mt.appendTracked(mt.measured, s, 0)
-			}
+		if step.hasAttempts() {
+			mt.take(c, step)
 		}
-		if step.completes || step.from == step.to {
+		if step.completes || !step.hasAttempts() {
 			mt.release(c)
 			all.cohorts[i] = nil
 		}
 	}
 	all.dropEnded()
+}
+
+// take gives a cohort the attempts of its step.
+func (mt *matcher) take(c *cohort, step cohortStep) {
+	width := len(mt.trackers)
+	shared := c.shared
+	shared.truncate(0, width)
+	shared.attempts = append(shared.attempts, mt.tried.attempts[step.from:step.to]...)
+	shared.tracked = append(shared.tracked, mt.tried.tracked[step.from*width:step.to*width]...)
+	if !step.completes {
+		return
+	}
+	for _, s := range c.starts {
+		mt.matches = append(mt.matches, match{start: s.number, at: len(mt.measured)})
+		mt.measured = mt.appendTracked(mt.measured, s, 0)
+	}
 }

@@ -80,3 +80,20 @@ func TestEachStartOfACohortCountsTowardsTheLimit(t *testing.T) {
 		t.Errorf("%d rows, %d set aside, and first %s", out.rows, out.setAside, out.lines[0])
 	}
 }
+
+func TestAttemptsThatSoonEndDoNotAllocate(t *testing.T) {
+	const count = 3000
+	r := newRig(t, `SELECT * FROM s MATCH_RECOGNIZE (LIMIT DURATION(minute, 1) MEASURES Last(B.name) AS name
+		PATTERN (A B) DEFINE A AS A.v > 0, B AS B.v < 0) m`, engine.Options{})
+	for i := range 2 * count {
+		r.send(value.Time(i)*second, fmt.Sprintf(`{"name":"n%d","v":%d}`, i, []int{1, 1, -1}[i%3]))
+	}
+	watermark := value.Time(0)
+	allocations := testing.AllocsPerRun(1, func() { // it runs once more, to warm up
+		watermark += count * second
+		r.merge.Advance(watermark, discarded{})
+	})
+	if allocations > count/100 {
+		t.Errorf("%v allocations for %d rows", allocations, count)
+	}
+}

@@ -54,7 +54,7 @@ func (l *attemptList) truncate(attempts, width int) {
 
 func byNumber(a, b start) int { return cmp.Compare(a.number, b.number) }
 
-// newCohort returns a cohort of one start, which has taken no row yet.
+// newCohort returns a cohort of one start, which has no attempts yet.
 func (mt *matcher) newCohort(number int64, t value.Time) *cohort {
 	var c *cohort
 	if last := len(mt.spare) - 1; last >= 0 {
@@ -64,11 +64,7 @@ func (mt *matcher) newCohort(number int64, t value.Time) *cohort {
 		c = &cohort{shared: new(stretch)}
 	}
 	c.starts = append(c.starts[:0], start{number: number, time: t, first: c.shared})
-	c.shared.attempts = append(c.shared.attempts[:0], attempt{})
-	c.shared.tracked = c.shared.tracked[:0]
-	for range mt.trackers {
-		c.shared.tracked = append(c.shared.tracked, value.Value{})
-	}
+	c.shared.truncate(0, 0)
 	return c
 }
 

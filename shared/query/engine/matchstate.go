@@ -36,7 +36,18 @@ func (all *attempts) expire(before value.Time) {
 
 // dropEnded closes the gaps where cohorts were set to nil.
 func (all *attempts) dropEnded() {
-	all.cohorts = slices.DeleteFunc(all.cohorts, func(c *cohort) bool { return c == nil })
+	kept := 0
+	for i, c := range all.cohorts {
+		if c == nil {
+			continue
+		}
+		if i != kept {
+			all.cohorts[kept] = c
+			all.cohorts[i] = nil
+		}
+		kept++
+	}
+	all.cohorts = all.cohorts[:kept]
 }
 
 // regroup unites the cohorts that have the same future.
@@ -111,7 +122,6 @@ func (all *attempts) Decode(r *wire.Reader) {
 		}
 		if c == nil || c.starts[0].number != number {
 			c = mt.newCohort(number, t)
-			c.shared.truncate(0, 0)
 			all.cohorts = append(all.cohorts, c)
 		}
 		c.shared.attempts = append(c.shared.attempts, attempt{state: int32(state)})
