@@ -128,6 +128,8 @@ func (f *Function) BindFinder(finder *value.Finder) Call {
 }
 
 // converting puts the NULL checks and conversions of count arguments before a call.
+//
+//go:noinline
 func (f *Function) converting(call Call, count int) Call {
 	wanted := make(kinds, count)
 	for i := range wanted {
@@ -135,8 +137,10 @@ func (f *Function) converting(call Call, count int) Call {
 	}
 	takesNull := f.TakesNull
 	return func(a args) (value.Value, error) {
-		if !takesNull && slices.ContainsFunc(a, value.Value.IsNull) {
-			return value.Value{}, nil
+		for i := range a {
+			if !takesNull && a[i].IsNull() {
+				return value.Value{}, nil
+			}
 		}
 		for i, kind := range wanted {
 			var err error

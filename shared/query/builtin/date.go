@@ -105,6 +105,8 @@ func weekOf(t time.Time) int {
 }
 
 // withPart looks up a function's first argument, which is constant, when the query is compiled.
+//
+//go:noinline
 func withPart(f func(*datePart, args) (value.Value, error)) func(args) (Call, error) {
 	return func(constants args) (Call, error) {
 		name := strings.ToLower(constants[0].Text())
@@ -119,6 +121,7 @@ func withPart(f func(*datePart, args) (value.Value, error)) func(args) (Call, er
 	}
 }
 
+//go:noinline
 func partFunction(name, doc string, of func(time.Time) int) *Function {
 	return &Function{
 		Name: name, Group: DateTime, Params: "date",

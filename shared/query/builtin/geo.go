@@ -109,6 +109,7 @@ func ofTwoShapes(name, doc string, result value.Kind, f func(a, b geom.Geometry)
 	}
 }
 
+//go:noinline
 func relation(name, doc string, holds func(a, b geom.Geometry) (bool, error)) *Function {
 	return ofTwoShapes(name, doc, value.Bigint, func(a, b geom.Geometry) (value.Value, error) {
 		ok, err := holds(a, b)

@@ -19,6 +19,8 @@ import (
 type linearRegex struct {
 	*regexp.Regexp
 	instructions int
+	// hasOneLoop says that it repeats one character in one place, and can start anywhere.
+	hasOneLoop bool
 }
 
 // compileLinear returns nil for a pattern that Go's engine cannot run, such as one with a lookahead.
@@ -31,7 +33,7 @@ func compileLinear(pattern string) *linearRegex {
 	}
 	var r respeller
 	r.node(tree.Root)
-	if r.failed || !r.repeats {
+	if r.failed || r.loops == 0 {
 		return nil
 	}
 	parsed, err := gosyntax.Parse(r.text.String(), gosyntax.Perl)
@@ -42,20 +44,31 @@ func compileLinear(pattern string) *linearRegex {
 	if err != nil {
 		return nil
 	}
-	return &linearRegex{Regexp: regexp.MustCompile(r.text.String()), instructions: len(program.Inst)}
+	return &linearRegex{
+		Regexp:       regexp.MustCompile(r.text.String()),
+		instructions: len(program.Inst),
+		hasOneLoop:   r.loops == 1 && !r.repeatsGroup && program.StartCond()&gosyntax.EmptyBeginText == 0,
+	}
 }
 
-// isQuickOn reports whether a search surely ends within about the time limit. Nothing can stop Go's engine.
-func (re *linearRegex) isQuickOn(s string) bool {
+// suits reports whether Go's engine is the one to search a text.
+func (re *linearRegex) suits(s string) bool {
+	// With one loop, backtracking is at worst quadratic, and on a short text it is the quicker.
+	const short = 256
+	if re.hasOneLoop && len(s) <= short {
+		return false
+	}
+	// Nothing can stop Go's engine, so the search must surely end within about the time limit.
 	const mostSteps = 100_000_000
 	return len(s) <= mostSteps/re.instructions
 }
 
 // A respeller writes a parse tree in Go's syntax.
 type respeller struct {
-	text    strings.Builder
-	failed  bool
-	repeats bool
+	text         strings.Builder
+	failed       bool
+	loops        int
+	repeatsGroup bool
 }
 
 var assertions = map[syntax.NodeType]string{
@@ -83,6 +96,7 @@ func (r *respeller) node(n *syntax.RegexNode) {
 	case syntax.NtAlternate:
 		r.group(n.Children, "|")
 	case syntax.NtLoop, syntax.NtLazyloop:
+		r.repeatsGroup = true
 		r.group(n.Children, "")
 		r.repeat(n)
 	default:
@@ -104,7 +118,7 @@ func (r *respeller) group(children []*syntax.RegexNode, between string) {
 }
 
 func (r *respeller) repeat(n *syntax.RegexNode) {
-	r.repeats = true
+	r.loops++
 	if n.N == math.MaxInt32 {
 		fmt.Fprintf(&r.text, "{%d,}", n.M)
 	} else {

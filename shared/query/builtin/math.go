@@ -41,6 +41,8 @@ var mathFunctions = []*Function{
 var errOverflow = errors.New("the result is too large for a bigint")
 
 // keepsKind makes a function whose result is a bigint or a float, as its argument is.
+//
+//go:noinline
 func keepsKind(name, doc string, ofFloat func(float64) float64, ofInt func(int64) (value.Value, error)) *Function {
 	return &Function{
 		Name: name, Group: Mathematical, Params: "number",
@@ -55,6 +57,7 @@ func keepsKind(name, doc string, ofFloat func(float64) float64, ofInt func(int64
 	}
 }
 
+//go:noinline
 func floatFunction(name, doc string, f func(float64) float64) *Function {
 	return &Function{
 		Name: name, Group: Mathematical, Params: "number",

@@ -39,7 +39,7 @@ func (re *regex) position(s string) (int, error) {
 	switch {
 	case re == nil:
 		return 0, nil
-	case re.linear == nil || !re.linear.isQuickOn(s):
+	case re.linear == nil || !re.linear.suits(s):
 		return re.backtrack(s)
 	}
 	match := re.linear.FindStringIndex(s)

@@ -60,6 +60,7 @@ func TestBothEnginesFindTheSamePosition(t *testing.T) {
 			continue
 		}
 		linear++
+		re.linear.hasOneLoop = false // so that it runs on short texts too
 		for range 20 {
 			text := ""
 			for range random.IntN(8) {

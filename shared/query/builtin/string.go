@@ -132,6 +132,7 @@ var stringFunctions = []*Function{
 	textFunction("UPPER", "Gives the text in upper case.", strings.ToUpper),
 }
 
+//go:noinline
 func textFunction(name, doc string, f func(string) string) *Function {
 	return &Function{
 		Name: name, Group: Strings, Params: "text",

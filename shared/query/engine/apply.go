@@ -106,6 +106,8 @@ func (ev *evaluator) expander(op *plan.Apply, next push) expander {
 }
 
 // slotExpander expands an array whose elements the decoder has read, into width slots each.
+//
+//go:noinline
 func (ev *evaluator) slotExpander(width int, position *value.Value, fields []*plan.Column, next push) expander {
 	var loads transfers
 	for _, c := range fields {
@@ -125,6 +127,8 @@ func (ev *evaluator) slotExpander(width int, position *value.Value, fields []*pl
 }
 
 // valueExpander expands any array, or any record.
+//
+//go:noinline
 func (ev *evaluator) valueExpander(ofRecord bool, position *value.Value, fields []*plan.Column, next push) expander {
 	return func(v value.Value) (rows int64, err error) {
 		cursor := v.Cursor()

@@ -71,6 +71,8 @@ func add(a, b value.Value) (value.Value, error) {
 func negate(v value.Value) (value.Value, error) { return subtract(value.Int(0), v) }
 
 // arithmetic makes an operator that gives a float if either side is one, and else a bigint.
+//
+//go:noinline
 func arithmetic(op syntax.Op, float func(a, b float64) float64, whole intOperator) binaryFunc {
 	divides := op == syntax.Divide || op == syntax.Modulo
 	return func(a, b value.Value) (_ value.Value, err error) {
@@ -117,6 +119,7 @@ func bitsOf(v value.Value) (int64, error) {
 	return n.Int(), nil
 }
 
+//go:noinline
 func bitwise(f func(a, b int64) int64) binaryFunc {
 	return func(a, b value.Value) (value.Value, error) {
 		x, err := bitsOf(a)

@@ -125,6 +125,7 @@ func logical(decisive truth, tests ...condition) condition {
 	}
 }
 
+//go:noinline
 func comparison(e *plan.Expr, op syntax.Op, left, right expr) condition {
 	outcome := outcomes[op]
 	equality := op == syntax.Equal || op == syntax.NotEqual // records and arrays have that, but no order

@@ -179,6 +179,8 @@ func (ev *evaluator) userFunction(name string) builtin.Call {
 }
 
 // asBit makes a value of a condition, which is NULL if that is unknown.
+//
+//go:noinline
 func asBit(test condition) computation {
 	return func() (value.Value, error) {
 		t, err := test()
@@ -232,6 +234,7 @@ func (ev *evaluator) binary(e *plan.Expr, f binaryFunc) computation {
 	}
 }
 
+//go:noinline
 func (ev *evaluator) call(e *plan.Expr, args *exprList, f builtin.Call) computation {
 	return func() (value.Value, error) {
 		values, err := args.get()

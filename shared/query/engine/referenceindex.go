@@ -93,7 +93,9 @@ func (x *referenceIndex) finish() error {
 	if x.count > 0 {
 		x.closeBlock()
 	}
-	buckets := x.count + 1
+	// Most buckets of a small index hold one key at most, so that a lookup seldom takes a wrong branch.
+	const sparseUpTo, bucketsPerRow = 1 << 16, 4
+	buckets := max(x.count, min(x.count*bucketsPerRow, sparseUpTo)) + 1
 	x.starts = make([]uint32, buckets+1)
 	for _, hash := range x.rows() {
 		x.starts[x.bucket(hash)]++

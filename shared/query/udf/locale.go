@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dop251/goja"
@@ -168,11 +169,11 @@ func (m localeMethods) formatNumber(number, names, options goja.Value) goja.Valu
 	return m.vm.ToValue(text)
 }
 
-var plainDecimal = regexp.MustCompile(`^-?\d{1,300}(\.\d{1,300})?$`)
+var plainDecimal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d{1,300}(\.\d{1,300})?$`) })
 
 // exactText keeps the digits of a BigInt or a string that a float would round.
 func exactText(number goja.Value) string {
-	if goja.IsBigInt(number) || goja.IsString(number) && plainDecimal.MatchString(number.String()) {
+	if goja.IsBigInt(number) || goja.IsString(number) && plainDecimal().MatchString(number.String()) {
 		return number.String()
 	}
 	return strconv.FormatFloat(number.ToFloat(), 'g', -1, 64)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"sluice/shared/app"
 	"sluice/shared/app/generate"
@@ -40,12 +41,15 @@ func (*Console) save(r *http.Request, j *app.Job) (any, error) {
 	return notice{Text: text}, nil
 }
 
-var testName = regexp.MustCompile(`^[\pL\d][\pL\d _-]{0,80}$`)
+var testName = regexp.MustCompile(`^[\pL\d][\pL\d _-]*$`)
+
+// longestTestName is apart from the pattern, in which a count would cost every command 2 ms at its start.
+const longestTestName = 81
 
 // saveTest keeps the events of a trial as a case, with today's rows as those expected.
 func (c *Console) saveTest(r *http.Request, j *app.Job) (any, error) {
 	name := r.FormValue("name")
-	if !testName.MatchString(name) {
+	if !testName.MatchString(name) || utf8.RuneCountInString(name) > longestTestName {
 		return nil, errors.New("give the test a name of letters, digits, spaces, _ and -")
 	}
 	t, err := c.try(r, j)

@@ -23,6 +23,8 @@ func Order(a, b value.Value) int {
 }
 
 // valueOrder breaks ties, such as 1 and 1.0, so that which came first does not matter.
+//
+//go:noinline
 func valueOrder(descending bool) func(a, b value.Value) int {
 	return func(a, b value.Value) int {
 		if descending {
