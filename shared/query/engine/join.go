@@ -79,11 +79,11 @@ func (j *streamJoin) pair(own, other *joinSide, candidates *container.Slot[rowLi
 	}
 	number := candidates.State.first
 	for {
-		held := other.row(number)
-		if j.isTooRecent(other, held) {
+		held := other.rows.At(number - other.dropped)
+		if j.isTooRecent(other, &held) {
 			return matched
 		}
-		matched = j.try(other, number, held) || matched
+		matched = j.try(other, number, &held) || matched
 		if held.next == 0 {
 			return matched
 		}
@@ -99,11 +99,11 @@ func (j *streamJoin) pairByIndex(own, other *joinSide, candidates *container.Slo
 	search.start(&index.pairIndex, own.profiler.get(), candidates.State.first)
 	unmatched := len(search.matching)
 	for number := search.next(); number != noRow; number = search.next() {
-		held := other.row(number)
-		if j.isTooRecent(other, held) {
+		held := other.rows.At(number - other.dropped)
+		if j.isTooRecent(other, &held) {
 			break
 		}
-		matched = j.try(other, number, held) || matched
+		matched = j.try(other, number, &held) || matched
 		if matched && isLeft {
 			search.noteMatch()
 		}
@@ -114,12 +114,12 @@ func (j *streamJoin) pairByIndex(own, other *joinSide, candidates *container.Slo
 	return matched
 }
 
-func (j *streamJoin) isTooRecent(other *joinSide, held heldRow) bool {
+func (j *streamJoin) isTooRecent(other *joinSide, held *heldRow) bool {
 	return j.merge.now-held.time < other.minGap
 }
 
 // try emits the pair of the current row and a held one, if they match.
-func (j *streamJoin) try(other *joinSide, number int, held heldRow) (matches bool) {
+func (j *streamJoin) try(other *joinSide, number int, held *heldRow) (matches bool) {
 	other.columns.decode(held.values)
 	passes, err := j.test()
 	if err != nil {
@@ -130,7 +130,7 @@ func (j *streamJoin) try(other *joinSide, number int, held heldRow) (matches boo
 		return false
 	}
 	held.matched = true
-	other.rows.Set(number-other.dropped, held)
+	other.rows.Set(number-other.dropped, *held)
 	j.merge.emit(j.node, j.next)
 	return true
 }

@@ -29,17 +29,6 @@ func (k *joinKey) get() (key []byte, ok bool, err error) {
 	return k.bytes, err == nil, err
 }
 
-// keyValue returns the value that stands in a key for v, and for all that v can equal.
-func keyValue(v value.Value) value.Value {
-	switch v.Kind() {
-	case value.String:
-		return readText(v)
-	case value.Bit:
-		return value.Int(v.Int())
-	}
-	return v
-}
-
 // keyGroup returns the key group of the current row. Rows with no key are all in that of the empty key.
 func (k *joinKey) keyGroup() keygroup.Group {
 	key, ok, _ := k.get() // if the key fails, so will the row, in any shard
@@ -49,8 +38,15 @@ func (k *joinKey) keyGroup() keygroup.Group {
 	return keygroup.Of(key)
 }
 
-// readText returns the number or date that some text spells, with 1 and 0 for true and false, or else the text.
-func readText(v value.Value) value.Value {
+// keyValue returns the value that stands in a key for v, and for all that v can equal. For text that is
+// the number or date that it spells, if any. True and false are 1 and 0, as bits and as text.
+func keyValue(v value.Value) value.Value {
+	if v.Kind() == value.Bit {
+		return value.Int(v.Int())
+	}
+	if v.Kind() != value.String {
+		return v
+	}
 	if notation := v.Notation(); notation != 0 && notation&value.Stated == 0 {
 		v = v.In(0) // two inputs can have different notations, and equal text must have one key
 	}

@@ -32,11 +32,38 @@ func (ev *evaluator) joinReference(n *plan.Node, join *plan.Join, next push) pus
 
 func (j *referenceJoin) push() error {
 	key, hasKey, err := j.leftKey.get()
-	matched := false
-	if hasKey {
-		index := j.ev.tables(j.reference, j.ev.now).indexes[j.lookup]
-		matched, err = j.pair(index, hashKey(key))
+	if !hasKey {
+		return j.finish(false, err)
 	}
+	index := j.ev.tables(j.reference, j.ev.now).indexes[j.lookup]
+	hash := hashKey(key)
+	from, to := index.places(hash)
+	if to-from >= fewestToIndex && index.pairs[hash] != nil {
+		return j.finish(j.pairByIndex(index, index.pairs[hash]))
+	}
+	matched := false
+	for place := from; place < to; place++ {
+		if index.hashAt(place) != hash {
+			continue
+		}
+		index.load(place, j.right)
+		passes, err := j.test()
+		if passes == yes {
+			matched = true
+			err = j.next()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if matched {
+		return nil
+	}
+	return j.finish(false, nil)
+}
+
+// finish pushes the current row alone, if it is an outer join's and has neither matched nor failed.
+func (j *referenceJoin) finish(matched bool, err error) error {
 	if err != nil || matched || !j.Outer {
 		return err
 	}
@@ -44,49 +71,22 @@ func (j *referenceJoin) push() error {
 	return j.next()
 }
 
-// pair tries the current row with the rows whose keys have a hash.
-func (j *referenceJoin) pair(index *referenceIndex, hash uint64) (matched bool, _ error) {
-	from, to := index.places(hash)
-	if to-from >= fewestToIndex && index.pairs[hash] != nil {
-		return j.pairByIndex(index, index.pairs[hash])
-	}
-	for place := from; place < to; place++ {
-		if index.hashAt(place) != hash {
-			continue
-		}
-		matches, err := j.try(index, place)
-		if err != nil {
-			return false, err
-		}
-		matched = matched || matches
-	}
-	return matched, nil
-}
-
-// pairByIndex is pair, but leaves out the pairs that are sure to be dropped.
+// pairByIndex tries the current row with those of its key, but for the pairs that are sure to be dropped.
 func (j *referenceJoin) pairByIndex(index *referenceIndex, pairs *pairIndex) (matched bool, _ error) {
 	j.search.start(pairs, j.profiler.get(), 0)
 	for place := j.search.next(); place != noRow; place = j.search.next() {
-		matches, err := j.try(index, place)
+		index.load(place, j.right)
+		passes, err := j.test()
+		if passes == yes {
+			matched = true
+			j.search.noteMatch()
+			err = j.next()
+		}
 		if err != nil {
 			return false, err
 		}
-		if matches {
-			matched = true
-			j.search.noteMatch()
-		}
 	}
 	return matched, nil
-}
-
-// try pushes the pair of the current row and one of the reference data, if they match.
-func (j *referenceJoin) try(index *referenceIndex, place int) (matches bool, _ error) {
-	index.load(place, j.right)
-	passes, err := j.test()
-	if passes != yes {
-		return false, err
-	}
-	return true, j.next()
 }
 
 // indexPairs gives a finished index a pairIndex for each key that many rows have, if the join can use one.
