@@ -4,9 +4,9 @@ import (
 	"bufio"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"sluice/shared/runtime/store"
 )
@@ -80,27 +80,33 @@ func (w *chunkWriter) insert(chunk []byte) error {
 
 // GetRange implements [store.Store].
 func (s *Store) GetRange(ctx context.Context, name string, offset, length int64) ([]byte, error) {
-	const query = `
-		SELECT 0, substr(data, ?2 + 1, ?3) FROM objects WHERE name = ?1
-		UNION ALL
-		SELECT start, substr(data, max(?2 - start, 0) + 1, ?2 + ?3 - max(?2, start))
-		FROM chunks WHERE name = ?1 AND start > ?2 - ?4 AND start < ?2 + ?3`
-	var data []byte
-	found := false
-	add := func(row *sql.Rows) error {
-		var start int64
-		var part sql.RawBytes
-		err := row.Scan(&start, &part)
-		data = append(data, part...)
-		found = true
-		return err
+	const (
+		firstChunk = "SELECT data FROM objects WHERE name = ?"
+		laterChunk = "SELECT data FROM chunks WHERE name = ? AND start = ?"
+	)
+	chunk, err := s.read(ctx, name, firstChunk, name)
+	if err != nil || len(chunk) != chunkBytes { // what Create stores is one chunk, of any size
+		return cut(chunk, offset, length), err
 	}
-	length = min(length, math.MaxInt32) // substr takes no more
-	if err := s.file.Query(ctx, add, query+" ORDER BY 1", name, offset, length, chunkBytes); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.path, err)
-	}
-	if !found {
-		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
+
+	data := cut(chunk, offset, length)
+	for start := max(offset/chunkBytes, 1) * chunkBytes; int64(len(data)) < length; start += chunkBytes {
+		chunk, err := s.read(ctx, name, laterChunk, name, start)
+		if errors.Is(err, store.ErrNotFound) {
+			// The object has ended, unless it has just been deleted.
+			_, err = s.read(ctx, name, firstChunk, name)
+			return data, err
+		}
+		if err != nil {
+			return nil, err
+		}
+		data = append(data, cut(chunk, max(offset-start, 0), length-int64(len(data)))...)
 	}
 	return data, nil
+}
+
+// cut returns up to length bytes of data from an offset.
+func cut(data []byte, offset, length int64) []byte {
+	data = data[min(offset, int64(len(data))):]
+	return data[:min(length, int64(len(data)))]
 }

@@ -98,19 +98,22 @@ func (s *Store) DeleteAll(ctx context.Context, names []string) error {
 }
 
 // Get implements [store.Store].
-func (s *Store) Get(ctx context.Context, name string) (data []byte, err error) {
-	statement, err := s.prepare(ctx, "SELECT data FROM objects WHERE name = ?")
+func (s *Store) Get(ctx context.Context, name string) ([]byte, error) {
+	return s.GetRange(ctx, name, 0, math.MaxInt64)
+}
+
+// read returns the one value that a query finds of an object, or [store.ErrNotFound].
+func (s *Store) read(ctx context.Context, name, query string, args ...any) (data []byte, err error) {
+	statement, err := s.prepare(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	err = statement.QueryRowContext(context.WithoutCancel(ctx), name).Scan(&data)
+	err = statement.QueryRowContext(context.WithoutCancel(ctx), args...).Scan(&data)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return nil, fmt.Errorf("%s: %w", name, store.ErrNotFound)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", s.path, err)
-	case len(data) == chunkBytes: // more chunks may follow
-		return s.GetRange(ctx, name, 0, math.MaxInt64)
 	}
 	return data, nil
 }
