@@ -22,30 +22,32 @@ const tweetTable = `CREATE TABLE [output] (
 // sinkTable times `serve` through the real clients. The fakes run in this
 // process, so their work is not counted.
 func (b *bench) sinkTable() error {
-	const latency = 10 * time.Millisecond
-	sql := fake.NewSQLServer()
-	defer sql.Close()
-	sql.Latency = latency
-	sql.Forget = true
-	cosmos := fake.NewCosmos("lang")
-	defer cosmos.Close()
-	cosmos.Latency = latency
-	cosmos.Forget = true
-	err := errors.Join(
-		sql.Run(tweetTable),
-		os.Setenv("FakeSql", sql.ConnectionString()),
-		os.Setenv("FakeCosmos", cosmos.ConnectionString()),
-	)
-	if err != nil {
-		return err
-	}
-
 	header("1-KB events of one partition through `serve`, in thousands:",
 		"Output", "A CPU-second", "A second", "Peak MB")
 	if err := b.sinkRow("sql", "connection: FakeSql"); err != nil {
 		return err
 	}
 	return b.sinkRow("cosmos", "connection: FakeCosmos, partitionKey: lang")
+}
+
+// startFakes starts empty services. A table that kept its marks would drop the next run's rows unread.
+func startFakes() (stop func(), err error) {
+	const latency = 10 * time.Millisecond
+	sql := fake.NewSQLServer()
+	sql.Latency = latency
+	sql.Forget = true
+	cosmos := fake.NewCosmos("lang")
+	cosmos.Latency = latency
+	cosmos.Forget = true
+	stop = func() {
+		sql.Close()
+		cosmos.Close()
+	}
+	return stop, errors.Join(
+		sql.Run(tweetTable),
+		os.Setenv("FakeSql", sql.ConnectionString()),
+		os.Setenv("FakeCosmos", cosmos.ConnectionString()),
+	)
 }
 
 func (b *bench) sinkRow(outputType, keys string) error {
@@ -62,6 +64,11 @@ func (b *bench) sinkRow(outputType, keys string) error {
 	var elapsed time.Duration
 	var peak string
 	serve := func() (time.Duration, error) {
+		stopFakes, err := startFakes()
+		defer stopFakes()
+		if err != nil {
+			return 0, err
+		}
 		s, err := b.startServe(dir)
 		if err != nil {
 			return 0, err
