@@ -20,7 +20,7 @@ type azurite struct {
 	proxies []*httptest.Server
 }
 
-// startAzurite keeps the blobs on disk, since they can come to several gigabytes.
+// startAzurite keeps the blobs in memory, which is several times quicker, and can take several gigabytes.
 func (b *bench) startAzurite() (*azurite, error) {
 	if b.azurite == "" {
 		return nil, errors.New("this table needs -azurite")
@@ -35,7 +35,7 @@ func (b *bench) startAzurite() (*azurite, error) {
 	}
 	return &azurite{server: s}, s.start(func() *exec.Cmd {
 		cmd := exec.CommandContext(context.Background(), b.azurite, "--blobHost", "127.0.0.1", "--blobPort", s.port,
-			"--location", s.dataDir(), "--skipApiVersionCheck", "--disableTelemetry", "--silent")
+			"--inMemoryPersistence", "--skipApiVersionCheck", "--disableTelemetry", "--silent")
 		cmd.Env = append(os.Environ(), "AZURITE_ACCOUNTS=test:dGVzdA==") // made up
 		return cmd
 	})

@@ -7,7 +7,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -24,6 +26,7 @@ const (
 type load struct {
 	name       string
 	query      string
+	script     string // of the function score, if the query calls it
 	partitions int
 	events     int
 	body       func(dst []byte, i int) []byte
@@ -69,6 +72,9 @@ func (d *deployment) addProcess(latency time.Duration) error {
 	if err != nil {
 		return err
 	}
+	if err := d.writeScript(dir); err != nil {
+		return err
+	}
 	s, err := newServer(dir)
 	if err != nil {
 		return err
@@ -84,6 +90,14 @@ func (d *deployment) addProcess(latency time.Duration) error {
 	d.processes = append(d.processes, s)
 	go d.watchMemory(s)
 	return nil
+}
+
+func (d *deployment) writeScript(app string) error {
+	if d.script == "" {
+		return nil
+	}
+	folder := filepath.Join(app, "functions", "job", "udf")
+	return errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(filepath.Join(folder, "score.js"), []byte(d.script), 0o600))
 }
 
 func (d *deployment) watchMemory(s *server) {

@@ -130,21 +130,24 @@ func (b *bench) mergeTable() error {
 	reading := func(dst []byte, i int) []byte {
 		return fmt.Appendf(dst, `{"k":%d,"id":%d,"v":%d}`, i%keys, i, i*i%1009)
 	}
-	light, heavy := b.scaled(4_000_000), b.scaled(4_000_000)
+	light, heavy := b.scaled(4_000_000), b.scaled(1_200_000)
 	sparse := int64(light-keys) / 100
 	lag := load{
 		name: "LAG", partitions: partitions, events: light, body: reading, rows: sparse, sum: sparse,
 		query: fmt.Sprintf(`SELECT 1 AS n FROM events
 			WHERE LAG(id) OVER (PARTITION BY k LIMIT DURATION(hour, 1)) = id - %d AND id %% 100 = 0`, keys),
 	}
-	detector := load{
-		name: "detectors", partitions: partitions, events: heavy, body: reading,
+	script := load{
+		name: "a script after LAG", partitions: partitions, events: heavy, body: reading,
 		rows: int64(heavy / 100), sum: int64(heavy / 100),
-		query: `WITH scored AS (SELECT id,
-				AnomalyDetection_SpikeAndDip(v, 95, 200, 'spikes') OVER (PARTITION BY k LIMIT DURATION(hour, 1)) AS a,
-				AnomalyDetection_ChangePoint(v, 95, 200) OVER (PARTITION BY k LIMIT DURATION(hour, 1)) AS b
-			FROM events)
-			SELECT 1 AS n, a, b FROM scored WHERE id % 100 = 0`,
+		query: `WITH scored AS (
+				SELECT id, udf.score(v, LAG(v) OVER (PARTITION BY k LIMIT DURATION(hour, 1))) AS score FROM events)
+			SELECT 1 AS n FROM scored WHERE score >= 0 AND id % 100 = 0`,
+		script: `function main(now, before) {
+			var sum = 0;
+			for (var i = 0; i < 200; i++) { sum += Math.abs(now - before * i) % 7 }
+			return sum;
+		}`,
 	}
 
 	header("16 partitions with state in Azurite, a core for each process, in thousands of events a second:",
@@ -152,7 +155,7 @@ func (b *bench) mergeTable() error {
 	for _, setUp := range []struct {
 		load
 		latency time.Duration
-	}{{lag, storeLatency}, {detector, 0}} {
+	}{{lag, storeLatency}, {script, 0}} {
 		if !b.only.MatchString(setUp.name) {
 			continue
 		}
