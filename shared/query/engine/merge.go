@@ -86,7 +86,7 @@ func (m *Merge) addOperator(op operator, stage int) {
 // shard of the node's stage that holds their key group.
 func (m *Merge) connectInput(n *plan.Node, input int, to push, keyGroup func() keygroup.Group) {
 	from := n.Inputs[input]
-	if m.shard != nil && !sharesStageWithInput(n) {
+	if m.shard != nil && n.SamePartitionBelow() == nil {
 		to = m.shard.addRowRoute(m.stageOf[n], from, to, keyGroup)
 	}
 	m.connect(from, to, m.takeStateful)

@@ -177,6 +177,35 @@ func TestShardsKeepTheOrderOfAWholeMerge(t *testing.T) {
 	}
 }
 
+// Stored shards name their stage by its number, so these must never change.
+func TestStagesFollowTheFingerprint(t *testing.T) {
+	const over = " OVER (PARTITION BY K LIMIT DURATION(hour, 1))"
+	for want, spellings := range map[string][]string{
+		"[{reorder true} {LAG true}]": {
+			"SELECT LAG(V)" + over + " AS x, LAG(ID)" + over + " AS y FROM a",
+			"SELECT x, LAG(ID)" + over + " AS y FROM (SELECT K, ID, LAG(V)" + over + " AS x FROM a) inner1",
+		},
+		"[{reorder true} {LAG true} {LAG false}]": {
+			"SELECT LAG(V)" + over + " AS x, LAG(ID) OVER (LIMIT DURATION(hour, 1)) AS y FROM a",
+		},
+		"[{reorder true} {window true} {count false} {window false}]": {
+			`SELECT MAX(n) FROM (SELECT COUNT(DISTINCT K) AS n FROM a GROUP BY Tumbling(second, 1)) counted
+				GROUP BY Tumbling(hour, 1)`,
+		},
+		"[{reorder true} {join true}]": {
+			"SELECT a.V FROM a JOIN b ON a.K = b.K AND DATEDIFF(hour, a, b) BETWEEN 0 AND 1",
+		},
+	} {
+		first := compile(t, spellings[0], engine.Options{}).Statements[0]
+		for _, query := range spellings {
+			s := compile(t, query, engine.Options{}).Statements[0]
+			if got := fmt.Sprint(s.Stages); got != want || s.Fingerprint != first.Fingerprint {
+				t.Errorf("%s has the stages %s, and the fingerprint %s", query, got, s.Fingerprint)
+			}
+		}
+	}
+}
+
 // A merge splits by its estimate, so one that is far too low would let it outgrow the instance.
 func TestSizeIsCloseToTheMemoryHeld(t *testing.T) {
 	const events = 30_000

@@ -20,6 +20,7 @@ const ExchangeStage = 0
 // OutputStage is the stage after the last, which takes the statement's rows.
 func (s *Statement) OutputStage() int { return len(s.Stages) }
 
+// addStages numbers the stages. Stored shards go by those numbers, so they must depend on nothing but the fingerprint.
 func (s *Statement) addStages() {
 	if !s.Stateful {
 		return
@@ -30,8 +31,8 @@ func (s *Statement) addStages() {
 		stage, isStage := stageOf(n)
 		switch {
 		case !isStage:
-		case sharesStageWithInput(n):
-			s.stageOf[n] = s.stageOf[n.Inputs[0]]
+		case n.SamePartitionBelow() != nil:
+			s.stageOf[n] = s.stageOf[n.SamePartitionBelow()]
 		case shardsByValue(s, n):
 			s.stageOf[n] = len(s.Stages)
 			s.Stages = append(s.Stages, Stage{Name: stage.Name, Keyed: true}, Stage{Name: "count", Keyed: stage.Keyed})
@@ -63,17 +64,6 @@ func isKeyed(g *plan.Group) bool {
 		return len(g.Windows) == 1 && len(g.Windows[0].Partition) > 0
 	}
 	return len(g.Keys) > 0
-}
-
-// sharesStageWithInput reports whether n is an analytic function over another that has the same PARTITION BY.
-func sharesStageWithInput(n *plan.Node) bool {
-	upper, isAnalytic := n.Op.(*plan.Analytic)
-	if !isAnalytic {
-		return false
-	}
-	lower, isAnalytic := n.Inputs[0].Op.(*plan.Analytic)
-	sameColumn := func(a, b *plan.Expr) bool { return a.Op == plan.Read && b.Op == plan.Read && a.Column == b.Column }
-	return isAnalytic && slices.EqualFunc(upper.Partition, lower.Partition, sameColumn)
 }
 
 // shardsByValue reports whether n is a GROUP BY whose sets of COUNT(DISTINCT) are spread over

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"sluice/shared/query/value"
 )
 
@@ -58,6 +60,28 @@ func (n *Node) Stateful() bool {
 		return op.Reference == nil
 	}
 	return false
+}
+
+// SamePartitionBelow returns the analytic function that feeds n, if n is another one that
+// is partitioned by the same columns. Otherwise it returns nil. Like a fingerprint, it
+// sees through the nodes that only name or compute columns.
+func (n *Node) SamePartitionBelow() *Node {
+	upper, isAnalytic := n.Op.(*Analytic)
+	if !isAnalytic {
+		return nil
+	}
+	sameColumn := func(a, b *Expr) bool { return a.Op == Read && b.Op == Read && a.Column.key == b.Column.key }
+	for below := n.Inputs[0]; ; below = below.Inputs[0] {
+		switch lower := below.Op.(type) {
+		case *Step, *Compute:
+			continue
+		case *Analytic:
+			if slices.EqualFunc(upper.Partition, lower.Partition, sameColumn) {
+				return below
+			}
+		}
+		return nil
+	}
 }
 
 // Lookback returns how far before its own time a row's events can lie.
