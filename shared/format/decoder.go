@@ -17,6 +17,9 @@ import (
 // A Decoder turns bodies into events. It serves one goroutine, and is worth
 // keeping: it reuses its memory and learns the order of the stream's keys.
 type Decoder struct {
+	// Grow, unless it is nil, is told how large a compressed body may become next. It can wait for memory, or fail.
+	Grow func(bytes int) error
+
 	json    jsonfmt.BodyDecoder
 	wanted  *shape.Shape
 	options Options
@@ -43,7 +46,9 @@ func (d *Decoder) Decode(body []byte) ([][]value.Value, error) {
 		return nil, fmt.Errorf("the body is over %d MB", value.MaxBytes>>20)
 	}
 	if d.holdsMuchMemory() {
-		*d = *NewDecoder(d.wanted, d.options)
+		fresh := NewDecoder(d.wanted, d.options)
+		fresh.Grow = d.Grow
+		*d = *fresh
 	}
 
 	// Most bodies are plain JSON objects, which need none of the tests below.
@@ -120,7 +125,7 @@ func (d *Decoder) decompress(method inflate.Method, body []byte) ([]byte, error)
 		return body, nil
 	}
 	if d.inflater == nil {
-		d.inflater = new(inflate.Inflater)
+		d.inflater = &inflate.Inflater{Grow: d.Grow}
 	}
 	body, unread, err := d.inflater.Inflate(method, body)
 	if err != nil {

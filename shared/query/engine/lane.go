@@ -11,6 +11,10 @@ import (
 // A Lane runs the events of one input as far as they can go without state. It
 // serves one goroutine, and SetClock moves it from one partition to another.
 type Lane struct {
+	// Grow, unless it is nil, is told the size of the rows made of a body, once they are large.
+	// It can wait for memory, or fail the event.
+	Grow func(bytes int) error
+
 	*evaluator
 	scans     []laneScan
 	timestamp *timestamp // nil: the arrival time
@@ -108,9 +112,15 @@ const MaxRowBytes = 64 << 20
 var errRowBytes = fmt.Errorf("the rows made of one body come to more than %d MB", MaxRowBytes>>20)
 
 func (l *Lane) countRowBytes(size int) error {
+	const large = 1 << 20
 	l.bodyRowBytes += size
-	if l.bodyRowBytes > MaxRowBytes {
+	switch {
+	case l.bodyRowBytes <= large:
+		return nil
+	case l.bodyRowBytes > MaxRowBytes:
 		return errRowBytes
+	case l.Grow != nil:
+		return l.Grow(l.bodyRowBytes)
 	}
 	return nil
 }

@@ -97,7 +97,8 @@ func (w *partialWriter) push() error {
 	start := len(w.stagedKeys)
 	w.stagedKeys = appendPaneKey(w.stagedKeys, w.panes.End(w.lane.now), keys)
 	w.stagedEnds = append(w.stagedEnds, len(w.stagedKeys))
-	return w.lane.countRowBytes(len(w.stagedKeys) - start + newBytes(args, w.stagedArgs))
+	const copies = 2 // a key is staged, and then kept in the table
+	return w.lane.countRowBytes(copies*(len(w.stagedKeys)-start) + newBytes(args, w.stagedArgs))
 }
 
 // pushAndCommit is push for the usual query, in which one column is the key and

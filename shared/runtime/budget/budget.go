@@ -22,6 +22,7 @@ const DefaultLimit = 300 << 20
 const (
 	requestShare = 20
 	rowShare     = 20
+	growthShare  = 12
 	stateShare   = 40 // reference data, and the merge's state
 	mergeFloor   = 10 // of stateShare: the merge has this much, whatever references hold
 )
@@ -31,6 +32,10 @@ type Budget struct {
 	Limit    int64
 	Requests *Pool // the bodies of requests, and the events decoded from them
 	Rows     *Pool // rows that are read from a queue, and what a sink makes of them
+
+	// Growth is for what decompression and APPLY make of some bodies. LargeBody has room for
+	// one body that they make very large. Both are seldom full, so they borrow the collector's room.
+	Growth, LargeBody *Pool
 
 	references atomic.Int64
 	held       atomic.Int64 // by the merges that are whole
@@ -43,6 +48,8 @@ func New(limit int64) *Budget {
 		Limit:     limit,
 		Requests:  NewPool(limit / 100 * requestShare),
 		Rows:      NewPool(limit / 100 * rowShare),
+		Growth:    NewPool(limit / 100 * growthShare),
+		LargeBody: NewPool(1),
 		shardTurn: NewPool(1),
 	}
 }

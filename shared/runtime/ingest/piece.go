@@ -29,6 +29,7 @@ type piece struct {
 	// These are set for each call.
 	ctx       context.Context
 	partition *partition
+	growth    growth
 
 	// These are set for each piece.
 	head       *state.Entry
@@ -63,12 +64,14 @@ func (p *partition) newPiece(ctx context.Context) *piece {
 func buildPiece(job *flow.Job, input int) *piece {
 	in := &job.Inputs[input]
 	p := &piece{decoder: format.NewDecoder(job.Program.Inputs[input].Shape, in.Format)}
+	p.decoder.Grow = p.growBody
 	p.stage = job.NewStage(input, &p.tables)
 	for _, f := range job.Reading(input) {
 		p.routes = append(p.routes, p.newRoute(f))
 	}
 	for _, lane := range p.stage.Lanes {
 		lane.LimitTime(func() error { return p.timer.overdue() })
+		lane.Grow = p.growBody
 	}
 	return p
 }
@@ -83,7 +86,12 @@ func (p *piece) release() {
 		clear(r.sources)
 	}
 
-	p.partition.ingest.idleOf(p.partition.Input).put(p)
+	// The buffers of a very large body go with the piece, to make room for the next one.
+	isReusable := !p.growth.hasTurn
+	p.growth.release()
+	if isReusable {
+		p.partition.ingest.idleOf(p.partition.Input).put(p)
+	}
 }
 
 // take makes the first of the events durable, as many as fill a piece, and
@@ -145,6 +153,7 @@ func (p *piece) beginAt(head *state.Entry, generation *state.Generation, only []
 	p.undecoded = 0
 	p.largest = max(p.largest, p.size)
 	p.size = 0
+	p.growth.sent = 0
 	for _, r := range p.routes {
 		if err := r.begin(only); err != nil {
 			return err
@@ -160,7 +169,12 @@ func (p *piece) run(events []stream.Event) (int, error) {
 	defer p.timer.stop()
 	taken := 0
 	for taken < len(events) {
-		if err := p.runEvent(&events[taken]); err != nil {
+		p.growth.sent += len(events[taken].Body)
+		err := p.runEvent(&events[taken])
+		if refused := p.grow(p.size - p.growth.sent); refused != nil {
+			return 0, refused
+		}
+		if err != nil {
 			return 0, errors.Join(p.tables.Err, err)
 		}
 		taken++

@@ -31,6 +31,9 @@ func startPieceTimer(ctx context.Context, tuning instance.Tuning) *pieceTimer {
 
 func (t *pieceTimer) stop() { t.timer.Stop() }
 
+// excuse gives the body in hand back some time in which it waited.
+func (t *pieceTimer) excuse(waited time.Duration) { t.deadline = t.deadline.Add(waited) }
+
 func (t *pieceTimer) isUp() bool { return t.up.Load() }
 
 // overdue returns an error once the body in hand has had its time. A piece cannot end within a body,

@@ -65,6 +65,9 @@ var ErrTooLarge = fmt.Errorf("the body is over %d MB after decompression", value
 
 // An Inflater keeps its readers, which are costly to make, from body to body. The zero value is ready.
 type Inflater struct {
+	// Grow, unless it is nil, is told how many bytes the output may reach next. It can wait for memory, or fail.
+	Grow func(bytes int) error
+
 	gzip  gzip.Reader
 	zlib  io.ReadCloser
 	flate io.ReadCloser
@@ -83,15 +86,25 @@ func (z *Inflater) Inflate(method Method, body []byte) (out []byte, unread int, 
 	if err != nil {
 		return nil, 0, method.Damaged(err)
 	}
-	z.limited = io.LimitedReader{R: r, N: value.MaxBytes + 1}
-	size, err := z.out.ReadFrom(&z.limited)
-	if err != nil {
-		return nil, 0, method.Damaged(err)
+	// A small body can inflate a thousandfold, so Grow is asked before each larger limit.
+	const firstLimit, factor = 1 << 20, 8
+	for limit := firstLimit; ; limit = min(limit*factor, value.MaxBytes) {
+		if z.Grow != nil {
+			if err := z.Grow(limit); err != nil {
+				return nil, 0, err
+			}
+		}
+		z.limited = io.LimitedReader{R: r, N: int64(limit + 1 - z.out.Len())}
+		if _, err := z.out.ReadFrom(&z.limited); err != nil {
+			return nil, 0, method.Damaged(err)
+		}
+		if z.out.Len() <= limit {
+			return z.out.Bytes(), z.in.Len(), nil
+		}
+		if limit == value.MaxBytes {
+			return nil, 0, ErrTooLarge
+		}
 	}
-	if size > value.MaxBytes {
-		return nil, 0, ErrTooLarge
-	}
-	return z.out.Bytes(), z.in.Len(), nil
 }
 
 // Held returns the size in bytes of the buffer that the inflater keeps.
