@@ -14,6 +14,7 @@ import (
 
 	"sluice/shared/app"
 	"sluice/shared/app/job"
+	"sluice/shared/runtime/budget"
 	"sluice/shared/runtime/deadletter"
 	"sluice/shared/workbench/filerun"
 	"sluice/shared/workbench/replay"
@@ -39,6 +40,7 @@ func replayCommand(env *env) *cobra.Command {
 			if f.To != 0 && f.To <= f.From {
 				return usageError("--to must be after --from")
 			}
+			budget.LimitCollector()
 			return env.withJob(args[0], func(j *app.Job) error { return f.run(cmd.Context(), env, j, args[1:]) })
 		},
 	}
