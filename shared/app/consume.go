@@ -77,7 +77,11 @@ func (a *App) deliverTo(function string) func(context.Context, *stream.Batch) er
 		if err != nil {
 			return err
 		}
-		defer room.Release()
-		return f.Deliver(ctx, batch)
+		err = f.Deliver(ctx, batch)
+		room.Release()
+		if err == nil {
+			f.slowDown(ctx, batch.Partition)
+		}
+		return err
 	}
 }

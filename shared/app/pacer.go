@@ -34,9 +34,10 @@ func (p *Pacer) Hold(pace time.Duration, began, done time.Time, events int) {
 	p.Replied = reply
 }
 
-// Pace waits as the partition's Pacer says. An embedded hub is not paced.
+// Pace waits for a merge that has fallen behind, and then as the partition's Pacer says. An embedded hub has no Pacer.
 func (f Function) Pace(ctx context.Context, partition string, events int, began time.Time) {
 	j := f.Job
+	f.slowDown(ctx, partition)
 	if j.app.Services.Embedded(f.Input().Connection) {
 		return
 	}
@@ -51,4 +52,12 @@ func (f Function) Pace(ctx context.Context, partition string, events int, began 
 	case <-ctx.Done():
 	case <-time.After(time.Until(pacer.Replied)):
 	}
+}
+
+// slowDown is apart from Deliver, so that a batch which waits holds none of the memory that others need.
+func (f Function) slowDown(ctx context.Context, partition string) {
+	_ = f.Job.whileRunning(func() error { // a job that has stopped has nothing to wait for
+		f.Job.Pipeline.SlowDown(ctx, f.input, partition)
+		return nil
+	})
 }

@@ -114,7 +114,7 @@ func gather(folder, target string, handler []byte) (fs.FS, error) {
 
 	// A root may be a file or a folder.
 	source := os.DirFS(".")
-	for _, root := range []string{"docs", "README.md", "CHANGELOG.md", "LICENSE"} {
+	for _, root := range []string{"docs", "README.md", "CHANGELOG.md", "LICENSE", "shared/query/locale/cldr.LICENSE"} {
 		err := fs.WalkDir(source, root, func(name string, entry fs.DirEntry, err error) error {
 			if err != nil {
 				return err

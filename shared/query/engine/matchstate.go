@@ -150,5 +150,5 @@ func (all *attempts) Size() int {
 }
 
 func (s *stretch) size() int {
-	return int(unsafe.Sizeof(*s)) + cap(s.attempts)*int(unsafe.Sizeof(attempt{})) + value.HeapBytesOf(s.tracked)
+	return int(unsafe.Sizeof(*s)) + cap(s.attempts)*int(unsafe.Sizeof(attempt{})) + value.EstimateSize(s.tracked)
 }

@@ -6,7 +6,6 @@ import (
 	"hash/maphash"
 	"iter"
 	"slices"
-	"unsafe"
 
 	"sluice/shared/query/value"
 	"sluice/shared/query/wire"
@@ -168,7 +167,7 @@ func (x *referenceIndex) load(place int, into layout) {
 }
 
 func (x *referenceIndex) bytes() int {
-	size := 4*(len(x.addresses)+len(x.starts)) + len(x.decoded)*int(unsafe.Sizeof(value.Value{}))
+	size := 4*(len(x.addresses)+len(x.starts)) + len(x.decoded)*value.Width
 	for _, block := range x.blocks {
 		size += cap(block)
 	}

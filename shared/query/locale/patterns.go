@@ -13,7 +13,7 @@ import (
 //go:generate node generate.js
 
 // cldr has a line of all the locales' names, and then one for each set of locales: their names, a tab,
-// and their patterns as JSON.
+// and their patterns as JSON. The data is Unicode's, under the terms in cldr.LICENSE.
 //
 //go:embed cldr.txt.gz
 var cldr []byte

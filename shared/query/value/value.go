@@ -238,18 +238,6 @@ func (v Value) Clone() Value {
 // SharesMemory reports whether two values are not only equal, but have the same bytes or items in the same place.
 func (v Value) SharesMemory(other Value) bool { return v == other }
 
-// Size returns about how many bytes of text and items v refers to.
-func (v Value) Size() int {
-	if v.holdsText() {
-		return int(v.n)
-	}
-	size := 0
-	for _, item := range v.Items() {
-		size += int(unsafe.Sizeof(item)) + item.Size()
-	}
-	return size
-}
-
 // String returns v as JSON.
 func (v Value) String() string { return string(v.AppendJSON(nil)) }
 

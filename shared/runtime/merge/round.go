@@ -93,7 +93,7 @@ func backlog(committed *state.Merge, h lane.Head, limit shard.Limit) float64 {
 // cannot keep up with it. It calls no service.
 func (m *Merger) IsBehind(l *lane.Lane, heads lane.Heads) bool {
 	committed := &m.config.Commits.Head().Merge
-	if !committed.Sharding.On {
+	if !committed.Sharding.On || m.paused.Load() {
 		return false
 	}
 	head := lane.Head{Lane: l, Segment: l.Journal.Head()}

@@ -7,7 +7,6 @@ import (
 
 	"sluice/shared/query/value"
 	"sluice/shared/runtime/instance"
-	"sluice/shared/runtime/lane"
 )
 
 // This file says who waits for an advance. It runs in the background, so that an
@@ -73,28 +72,39 @@ func (p *Pipeline) advanceForTick(ctx context.Context) (instance.Runs, error) {
 	return nil, nil
 }
 
-// mergeAfterBatch starts an advance if one is due. The batch waits for a whole merge, which is
-// quick. A round can be long, so then it waits only while its own lane is too far ahead.
-func (p *Pipeline) mergeAfterBatch(ctx context.Context, l *lane.Lane, arrived value.Time) error {
+// mergeAfterBatch starts an advance if one is due. The batch waits for a whole merge, which
+// is quick, but not for a round, which can be long.
+func (p *Pipeline) mergeAfterBatch(ctx context.Context, arrived value.Time) error {
 	in := p.instance
-	for waited := time.Duration(0); ; waited += in.Tuning.Poll {
-		var started *advancing
+	if !p.schedule.mergeDue(in) {
+		return nil
+	}
+	// While a backlog is read, the other partitions are behind and not quiet.
+	caughtUp := arrived > in.Now().Add(-time.Minute)
+	started := p.startAdvance(ctx, pass{tendLanes: caughtUp && p.schedule.takeQuietTurn(in)})
+	outlastsBatch := in.Background != nil && p.commits.Head().Merge.Sharding.On
+	if started == nil || outlastsBatch {
+		return nil
+	}
+	_, err := p.await(ctx, started)
+	return err
+}
+
+// SlowDown waits while a partition is too far ahead of a sharded merge, and keeps that merge going. A
+// trigger calls it before it takes its next batch, so that a backlog shows in the hub.
+func (p *Pipeline) SlowDown(ctx context.Context, input int, partition string) {
+	if !p.commits.Head().Merge.Sharding.On {
+		return
+	}
+	l, err := p.lanes.Get(ctx, input, partition)
+	in := p.instance
+	for waited := time.Duration(0); err == nil && waited < in.Tuning.MergeWait; waited += in.Tuning.Poll {
+		if !p.merger.IsBehind(l, p.lanes.Known()) {
+			return
+		}
 		if p.schedule.mergeDue(in) {
-			// While a backlog is read, the other partitions are behind and not quiet.
-			caughtUp := arrived > in.Now().Add(-time.Minute)
-			started = p.startAdvance(ctx, pass{tendLanes: caughtUp && p.schedule.takeQuietTurn(in)})
+			p.startAdvance(ctx, pass{})
 		}
-		isSharded := p.commits.Head().Merge.Sharding.On
-		if started != nil && (!isSharded || in.Background == nil) {
-			if _, err := p.await(ctx, started); err != nil {
-				return err
-			}
-		}
-		if !isSharded || waited >= in.Tuning.MergeWait || !p.merger.IsBehind(l, p.lanes.Known()) {
-			return nil
-		}
-		if in.Sleep(ctx, in.Tuning.Poll) != nil {
-			return nil //nolint:nilerr // the batch is durable, and has waited as long as it can
-		}
+		err = in.Sleep(ctx, in.Tuning.Poll)
 	}
 }

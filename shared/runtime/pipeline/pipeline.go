@@ -149,14 +149,13 @@ func (p *Pipeline) accept(ctx context.Context, l *lane.Lane, events []stream.Eve
 	return box.DeliverIdempotent(ctx)
 }
 
-// followUp starts the delivery of a lane's rows, and merges if that is due. The reply waits
-// for the merge as it needs to, so that batches slow down when that falls behind.
+// followUp starts the delivery of a lane's rows, and merges if that is due.
 func (p *Pipeline) followUp(ctx context.Context, l *lane.Lane, arrived value.Time) error {
 	p.outboxes.OfLane(l).Deliver(ctx)
 
 	var err error
 	if len(p.job.Stateful) > 0 {
-		err = p.mergeAfterBatch(ctx, l, arrived)
+		err = p.mergeAfterBatch(ctx, arrived)
 	}
 	return errors.Join(err, p.trim(ctx, l))
 }

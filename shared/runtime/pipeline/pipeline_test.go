@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -185,4 +186,42 @@ func TestBatchesTicksAndDeliveriesSideBySideGiveEachRowOnce(t *testing.T) {
 		t.Errorf("%d rows, of which %d differ", len(copies.Rows()), len(distinct))
 	}
 	totals.Want(t, slices.Repeat([]string{`{"n":1}`}, 2*batches)...)
+}
+
+func TestALaneSlowsDownUntilAShardedMergeHasCaughtUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table := stagetest.Idempotent()
+		r := stagetest.New(t, "SELECT LAG(v) OVER (PARTITION BY v LIMIT DURATION(day, 1)) AS p INTO a FROM i", table)
+		r.Tuning.StateBytes = 1000
+		r.Tuning.RoundSegments = 4
+		p := start(t, r)
+		sendToBoth := func(v int) {
+			send(r, p, 0, fmt.Sprintf(`{"v":%d}`, v))
+			send(r, p, 1, fmt.Sprintf(`{"v":%d}`, -v))
+		}
+		for v := range 20 {
+			r.Skip(r.Tuning.MergeEvery)
+			sendToBoth(v)
+		}
+		// These come faster than merges are due.
+		for v := range 10 {
+			r.Skip(time.Millisecond)
+			sendToBoth(100 + v)
+		}
+
+		var returned atomic.Bool
+		go func() {
+			p.SlowDown(t.Context(), 0, "0")
+			returned.Store(true)
+		}()
+		time.Sleep(time.Second)
+		if returned.Load() {
+			t.Error("a lane that is five rounds ahead is not held")
+		}
+		r.Skip(r.Tuning.MergeEvery)
+		time.Sleep(time.Second)
+		if rows := len(table.Rows()); !returned.Load() || rows != 58 {
+			t.Errorf("it has returned: %v, with %d rows", returned.Load(), rows)
+		}
+	})
 }

@@ -174,6 +174,7 @@ func (f *farm) host(p *pipeline.Pipeline, id, instances int, isDone *atomic.Bool
 				if err := p.Process(ctx, 0, batch); err != nil {
 					f.t.Error(err)
 				}
+				p.SlowDown(ctx, 0, batch.Partition)
 			}
 		})
 	}

@@ -25,8 +25,8 @@ func (p *paged[S, P]) size(cells, free int) int {
 }
 
 func (*count) heapBytes() int     { return 0 }
-func (e *extreme) heapBytes() int { return e.best.HeapBytes() }
-func (l *list) heapBytes() int    { return value.HeapBytesOf(l.items) }
+func (e *extreme) heapBytes() int { return e.best.Size() }
+func (l *list) heapBytes() int    { return value.EstimateSize(l.items) }
 func (m *moments) heapBytes() int { return 8 * (cap(m.sum.terms) + cap(m.squares.terms)) }
 
 func (s *sum) heapBytes() int {
@@ -38,7 +38,7 @@ func (s *sum) heapBytes() int {
 
 func (r *ranking) heapBytes() int {
 	if r.total == nil {
-		return value.HeapBytesOf(r.items)
+		return value.EstimateSize(r.items)
 	}
 	const perItem = 2 * int(unsafe.Sizeof(rankedItem{})) // a tree's nodes are about half full
 	return r.total.Len() * perItem

@@ -32,7 +32,7 @@ func (s *previous) Step(c *Call, now value.Time, args []value.Value) (value.Valu
 func (s *previous) Encode(dst []byte) []byte { return encodeTimed(dst, timed[value.Value](*s)) }
 func (s *previous) Decode(r *wire.Reader)    { *s = previous(decodeTimed(r)) }
 func (*previous) Release()                   {}
-func (s *previous) Size() int                { return timedValueBytes + s.item.HeapBytes() }
+func (s *previous) Size() int                { return timedValueBytes + s.item.Size() }
 
 // last differs from previous in that the current row counts too.
 type last struct{ previous }
@@ -85,7 +85,7 @@ func (*recent) Release() {}
 func (s *recent) Size() int {
 	size := int(unsafe.Sizeof(*s)) + cap(s.values)*timedValueBytes
 	if len(s.values) > 0 {
-		size += len(s.values) * s.values[0].item.HeapBytes()
+		size += len(s.values) * s.values[0].item.Size()
 	}
 	return size
 }
