@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -93,14 +94,24 @@ func (t Taken) Watermark(flowID string) value.Time {
 // Snapshots holds the snapshots of one job.
 type Snapshots struct{ Packs }
 
+// compressors are reused, since each has a pool of its own, and the runtime keeps every pool alive for two
+// collections. With a new one for each snapshot, the heap that survives a collection can grow without end.
+var compressors = sync.Pool{New: func() any {
+	return s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(snapshotBlock))
+}}
+
 // Save streams some parts into one pack, for a version of the merge, and fills in their extents.
 func (s Snapshots) Save(ctx context.Context, version int64, parts []Part, write func(i int, w io.Writer) error) error {
+	w := compressors.Get().(*s2.Writer)
+	defer compressors.Put(w)
+	defer w.Reset(nil)
+
 	name := newPackName(version)
 	return s.create(ctx, name, func(pack io.Writer) error {
 		counter := &countingWriter{to: pack, count: int64(len(packStart))}
 		for i := range parts {
 			start := counter.count
-			w := s2.NewWriter(counter, s2.WriterConcurrency(1), s2.WriterBlockSize(snapshotBlock))
+			w.Reset(counter)
 			if err := errors.Join(write(i, w), w.Close()); err != nil {
 				return fmt.Errorf("snapshot %s: %w", parts[i].Flow, err)
 			}
