@@ -17,13 +17,14 @@ type idlePieces struct {
 	mu    sync.Mutex
 	small []*piece
 	// No budget counts an idle piece, so the garbage collector frees a large one that is not soon used again.
-	large sync.Pool
+	// The pool is apart, because the runtime keeps all that surrounds a pool alive for two collections.
+	large *sync.Pool
 }
 
 func (in *Ingest) idleOf(input int) *idlePieces {
 	idle, found := in.idle.Load(input)
 	if !found {
-		idle, _ = in.idle.LoadOrStore(input, new(idlePieces))
+		idle, _ = in.idle.LoadOrStore(input, &idlePieces{large: new(sync.Pool)})
 	}
 	return idle.(*idlePieces)
 }

@@ -64,7 +64,8 @@ func (w *world) asVersionOne(snapshot state.Snapshot) state.Snapshot {
 	if sections == nil {
 		return snapshot
 	}
-	old := state.Snapshot{Name: snapshot.Name + ".OLD", Bytes: snapshot.Bytes, Epoch: snapshot.Epoch}
+	// The name stays, since the instance that wrote it may yet delete every snapshot of another name.
+	old := state.Snapshot{Name: snapshot.Name, Bytes: snapshot.Bytes, Epoch: snapshot.Epoch}
 	old.Lanes = snapshot.Lanes
 	_ = w.store.Create(w.ctx, folder+old.Name, versionOne(&entry, sections)) // several commits can name it
 	return old
