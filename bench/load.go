@@ -97,7 +97,8 @@ func (d *deployment) writeScript(app string) error {
 		return nil
 	}
 	folder := filepath.Join(app, "functions", "job", "udf")
-	return errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(filepath.Join(folder, "score.js"), []byte(d.script), 0o600))
+	path := filepath.Join(folder, "score.js")
+	return errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(path, []byte(d.script), 0o600))
 }
 
 func (d *deployment) watchMemory(s *server) {

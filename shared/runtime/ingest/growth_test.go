@@ -23,9 +23,10 @@ func gzipped(text string) string {
 
 func TestABodyThatGrowsVeryLargeWaitsForItsTurn(t *testing.T) {
 	list := fmt.Sprintf(`{"k":%q,"a":[%s0]}`, strings.Repeat("x", 10_000), strings.Repeat("0,", 999))
+	compressed := gzipped(`{"k":"` + strings.Repeat("x", 10<<20) + `"}`)
 	for query, body := range map[string]string{
 		"SELECT k INTO o FROM i CROSS APPLY GetArrayElements(a) e": list,
-		"SELECT LEN(k) AS n INTO o FROM i":                         gzipped(`{"k":"` + strings.Repeat("x", 10<<20) + `"}`),
+		"SELECT LEN(k) AS n INTO o FROM i":                         compressed,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			out := stagetest.Idempotent()
