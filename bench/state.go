@@ -192,12 +192,21 @@ func (b *bench) resume(l load) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
+	// A tick would move the time on to today, past the join's span. So empty events follow the payment.
+	sequence := l.events
 	pay := func(id int) error {
-		request := hostRequest([][]byte{fmt.Appendf(nil, `{"paid":%d}`, id)}, 0, l.events+1+id)
-		if err := d.processes[0].invoke("job", request); err != nil {
-			return err
+		body := fmt.Appendf(nil, `{"paid":%d}`, id)
+		for began := time.Now(); d.gotRows.Load() <= int64(id); time.Sleep(200 * time.Millisecond) {
+			if time.Since(began) > 5*time.Minute {
+				return fmt.Errorf("payment %d gave no row", id)
+			}
+			sequence++
+			if err := d.processes[0].invoke("job", hostRequest([][]byte{body}, 0, sequence)); err != nil {
+				return err
+			}
+			body = []byte("{}")
 		}
-		return d.tickUntil(int64(id + 1))
+		return nil
 	}
 	// The first payment shows that the old process has merged all the orders.
 	err = d.addProcess(0)
